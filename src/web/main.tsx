@@ -6,6 +6,7 @@ import { notifyOfTurns } from './state/notifications.ts';
 import { usePreferences } from './state/preferences.ts';
 import { goTo } from './state/route.ts';
 import { connect } from './state/server.ts';
+import { recoverUnsent } from './state/unsent.ts';
 import { reportFailure } from './ui/toast.tsx';
 
 const root = createRoot(document.getElementById('root')!);
@@ -23,6 +24,8 @@ async function start() {
   const workspace = await acceptSignInLink().catch(() => undefined);
   if (workspace) goTo('new', workspace);
   connect();
+  // A browser without storage has nothing to recover.
+  recoverUnsent().catch(() => {});
   notifyOfTurns();
   usePreferences.subscribe((now, before) => {
     if (now.theme !== before.theme || now.language !== before.language) void draw();

@@ -13,7 +13,6 @@ afterAll(async () => (await browser).close());
 /** Playwright's assertions, which wait for the page. */
 export const see = playwrightExpect.configure({ timeout: PATIENCE_MS });
 
-/** A window. The test fails if its page throws, or breaks the content security policy. */
 export async function openWindow(url, options = {}) {
   const context = await (
     await browser
@@ -23,6 +22,11 @@ export async function openWindow(url, options = {}) {
     reducedMotion: 'reduce',
     ...options,
   });
+  return openPage(context, url);
+}
+
+/** The test fails if the page throws, or breaks the content security policy. */
+export async function openPage(context, url) {
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
   const faults = [];
@@ -38,7 +42,7 @@ export async function openWindow(url, options = {}) {
   await page.goto(url);
 
   const message = page.locator('#message');
-  const posture = page.getByRole('note', { name: 'Posture' });
+  const posture = page.getByRole('note');
   return {
     page,
     message,

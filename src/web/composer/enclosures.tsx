@@ -1,11 +1,22 @@
 import { MessageSquareText, X } from 'lucide-react';
 import { t } from '../i18n/language.ts';
 import { editDraft, type Writing } from '../state/drafts.ts';
+import { readImage } from '../state/images.ts';
+import { useLoaded } from '../state/loaded.ts';
 import { showReview } from '../state/route.ts';
 import { BlobImage } from '../ui/blob-image.tsx';
 import { Button } from '../ui/button.tsx';
-
 import { commentPlace } from './message.ts';
+
+function Thumbnail({ id }: { id: string }) {
+  const { value: blob } = useLoaded(id, () => readImage(id));
+  const look = 'block size-14 rounded-md border object-cover';
+  return blob ? (
+    <BlobImage blob={blob} alt={t('composer.image')} className={look} />
+  ) : (
+    <span className={look} />
+  );
+}
 
 /** The images and line comments that will go with the message. */
 export function Enclosures({
@@ -17,13 +28,9 @@ export function Enclosures({
   if (images.length + written.length === 0) return null;
   return (
     <div className="flex max-h-36 flex-wrap items-end gap-1.5 overflow-y-auto px-2.5 pt-2.5">
-      {images.map((image, index) => (
-        <span key={index} className="relative">
-          <BlobImage
-            blob={image.file}
-            alt={t('composer.image')}
-            className="size-14 rounded-md border object-cover"
-          />
+      {images.map((id, index) => (
+        <span key={id} className="relative">
+          <Thumbnail id={id} />
           <Button
             icon={X}
             label={t('common.remove')}

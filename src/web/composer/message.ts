@@ -1,4 +1,5 @@
 import type { Attachment } from '../../client/index.ts';
+import { t } from '../i18n/language.ts';
 import type { LineComment, Writing } from '../state/drafts.ts';
 
 export const commentPlace = ({ path, start, end }: LineComment) =>
@@ -19,18 +20,18 @@ const mentions = (text: string, path: string) =>
     .slice(1)
     .some((rest) => !/^[./-]?\w/.test(rest));
 
+/** All but the images, which take time to read. */
 export function composeMessage({ text, files, images, comments }: Writing): {
   message: string;
   attachments: Attachment[];
 } {
   const mentioned = [...new Set(files)].filter((path) => mentions(text, path));
+  const parts = [text.trim(), ...comments.filter((comment) => comment.text.trim()).map(describeComment)];
   return {
-    message: [text.trim(), ...comments.filter((comment) => comment.text.trim()).map(describeComment)]
-      .filter(Boolean)
-      .join('\n\n'),
-    attachments: [
-      ...mentioned.map((path) => ({ type: 'file' as const, path })),
-      ...images.map(({ attachment }) => attachment),
-    ],
+    // A turn needs some text, which also names its conversation.
+    message:
+      parts.filter(Boolean).join('\n\n') ||
+      (images.length > 0 ? t('composer.imageOnly', { count: images.length }) : ''),
+    attachments: mentioned.map((path) => ({ type: 'file', path })),
   };
 }

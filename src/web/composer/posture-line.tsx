@@ -2,6 +2,8 @@ import { Shield, ShieldAlert, ShieldCheck } from 'lucide-react';
 import type { ErrorInfo, TurnPosture } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { sayPosture } from '../i18n/posture.ts';
+import { sayError } from '../i18n/server/say.ts';
+import { InlineCode } from '../ui/inline-code.tsx';
 
 interface Props {
   value?: TurnPosture;
@@ -22,9 +24,11 @@ export function PostureLine({ value, names, error, fresh }: Props) {
     >
       <Icon className="mt-0.5" />
       <span className="min-w-0 wrap-anywhere">
-        {error
-          ? `${error.message} ${error.fix}`
-          : value && `${names ? `${names}: ` : ''}${sayPosture(value)}`}
+        {error ? (
+          <InlineCode text={sayError(error)} />
+        ) : (
+          value && `${names ? `${names}: ` : ''}${sayPosture(value)}`
+        )}
       </span>
     </p>
   );

@@ -1,5 +1,6 @@
 import { Clock, Pencil, X } from 'lucide-react';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { dismissError, unqueue, useOutbox } from '../state/outbox.ts';
 import { useServer } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
@@ -30,7 +31,9 @@ export function Queue({ draftKey, workspace }: { draftKey: string; workspace: st
           <span className="min-w-16 flex-1 truncate">
             {composeMessage(starting.letter.writing).message.slice(0, 300)}
           </span>
-          <output className="py-1 pr-2.5 text-xs text-soft">{progress ?? t('composer.starting')}</output>
+          <output className="py-1 pr-2.5 text-xs text-soft">
+            {progress ? say(progress) : t('composer.starting')}
+          </output>
         </li>
       )}
       {queue.map((letter) => (

@@ -109,6 +109,10 @@ export const ja: Translation = {
     denyHint: '拒否して、レシートに記録します',
     attach: '画像を添付',
     image: '添付画像',
+    imageOnly_one: '添付の画像を見てください。',
+    imageOnly_other: '添付の画像を見てください。',
+    imageGone: 'このメッセージの画像がブラウザーに残っていません。',
+    imageGoneFix: '削除して、もう一度添付してください。',
     noImages: '{{name}} は画像に対応していません。',
     notAttached: '{{name}} は添付されませんでした。',
     imageRule:

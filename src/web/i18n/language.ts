@@ -1,5 +1,6 @@
 import i18next from 'i18next';
 import { en } from './en.ts';
+import { loadSentences } from './server/say.ts';
 
 declare module 'i18next' {
   interface CustomTypeOptions {
@@ -32,7 +33,8 @@ export const currentLanguage = () => i18next.language;
 export async function switchLanguage(chosen: string | null) {
   const wanted = [chosen ?? '', ...navigator.languages.map((tag) => tag.split('-')[0]!)];
   const language = wanted.find((code) => Object.hasOwn(LANGUAGES, code)) ?? 'en';
-  i18next.addResourceBundle(language, 'translation', await LANGUAGES[language]!.load());
+  const [texts] = await Promise.all([LANGUAGES[language]!.load(), loadSentences(language)]);
+  i18next.addResourceBundle(language, 'translation', texts);
   await i18next.changeLanguage(language);
   document.documentElement.lang = language;
 }

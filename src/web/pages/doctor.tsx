@@ -2,6 +2,7 @@ import { CircleCheck, CircleDashed, RefreshCw, TriangleAlert } from 'lucide-reac
 import { type ReactNode, useEffect, useState } from 'react';
 import { formatNumber } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { Header } from '../shell/header.tsx';
 import { api } from '../state/api.ts';
 import { loadDoctor, useServer } from '../state/server.ts';
@@ -48,7 +49,7 @@ function Check({ name, ok, needed, note, fix }: CheckProps) {
           <span className="shrink-0 text-soft">{t(ok ? 'doctor.ready' : 'doctor.notReady')}</span>
         </p>
         {note && <p className="text-xs wrap-anywhere text-soft">{note}</p>}
-        {!ok && fix && <CopyLine text={fix} />}
+        {!ok && fix && <CopyLine text={say(fix)} />}
       </div>
     </div>
   );
@@ -100,7 +101,7 @@ export default function DoctorPage() {
                   key={path + reason}
                   name={t('doctor.config')}
                   ok={false}
-                  note={`${path}: ${reason}`}
+                  note={`${path}: ${say(reason)}`}
                 />
               ))}
             </Group>

@@ -1,5 +1,6 @@
 import type { ApplyRequest } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { ConflictActions } from '../receipt/conflict-dialog.tsx';
 import { api } from '../state/api.ts';
 import { goTo } from '../state/route.ts';
@@ -21,7 +22,7 @@ export async function applyAttempt(raceId: string, request: ApplyRequest) {
       void applyAttempt(raceId, { ...request, on_conflict });
     return openDialog(
       <Dialog label={t('race.conflict')} actions={<ConflictActions onChoose={again} />}>
-        <p className="wrap-anywhere">{data.message}</p>
+        <p className="wrap-anywhere">{say(data.message)}</p>
         <p className="text-soft">{t('conflict.text')}</p>
       </Dialog>,
     );

@@ -2,6 +2,7 @@ import { Ban, Check } from 'lucide-react';
 import { useState } from 'react';
 import type { Blocked } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
 import { readAgain } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
@@ -17,7 +18,7 @@ export function BlockedLine({ workspace, reason, allow }: Blocked & { workspace:
     readAgain();
   }
   return (
-    <Findings icon={Ban} tone="warn" title={t('receipt.blocked')} items={[reason]}>
+    <Findings icon={Ban} tone="warn" title={t('receipt.blocked')} items={[say(reason)]}>
       <div className="mt-2 flex flex-wrap items-center gap-2 *:first:min-w-48 *:first:flex-1">
         <CopyLine text={allow} />
         <Button

@@ -1,6 +1,7 @@
 import type { Conflict } from '../../client/index.ts';
 import { Sides } from '../code/code.tsx';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { Button } from '../ui/button.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
 import { Fold } from '../ui/fold.tsx';
@@ -57,7 +58,7 @@ export function ConflictDialog({ direction, conflicts, onChoose }: Props) {
             summary={
               <span className="flex min-w-0 flex-1 flex-wrap items-center gap-x-3">
                 <FilePath path={path} />
-                <span className="text-soft">{reason}</span>
+                <span className="text-soft">{say(reason)}</span>
               </span>
             }
           >

@@ -2,6 +2,8 @@ import type { LucideIcon } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { PathReason } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
+import { InlineCode } from '../ui/inline-code.tsx';
 
 const FIRST_ITEMS = 5;
 const TITLE_TONES = { plain: 'text-soft', warn: 'text-warn', bad: 'text-bad' };
@@ -33,7 +35,9 @@ export function Findings({ icon: Icon, title, tone = 'plain', items, children }:
               ) : (
                 <>
                   <code className="mr-2 text-xs">{item.path}</code>{' '}
-                  <span className="text-soft">{item.reason}</span>
+                  <span className="text-soft">
+                    <InlineCode text={say(item.reason)} />
+                  </span>
                 </>
               )}
             </li>

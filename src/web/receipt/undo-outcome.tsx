@@ -10,7 +10,8 @@ export function UndoOutcome({ receipt }: { receipt: Receipt }) {
   const { last } = useUndoing(receipt.turn_id);
   if (!last) return null;
   const { direction, request, result } = last;
-  const unknown = new Set(receipt.changes.filter(({ by }) => by === 'unknown').map(({ path }) => path));
+  // Git state can be the user's too, and is in no list of changes.
+  const keptAsYours = result.kept.some(({ reason }) => reason.includes('`--all`'));
   return (
     <>
       <Findings
@@ -24,7 +25,7 @@ export function UndoOutcome({ receipt }: { receipt: Receipt }) {
         </Button>
       </Findings>
       <Findings icon={Lock} title={t('undo.kept')} items={result.kept}>
-        {direction === 'undo' && !request.all && result.kept.some(({ path }) => unknown.has(path)) && (
+        {direction === 'undo' && !request.all && keptAsYours && (
           <Button className="mt-2" onClick={() => runUndo(receipt, direction, { ...request, all: true })}>
             {t('undo.all')}
           </Button>

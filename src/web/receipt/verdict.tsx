@@ -1,7 +1,9 @@
 import { CircleCheck, CircleDashed, CircleHelp, CircleX, FlaskConical, ListX } from 'lucide-react';
 import type { Verdict, VerdictState } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { Fold } from '../ui/fold.tsx';
+import { InlineCode } from '../ui/inline-code.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
 import { Findings } from './findings.tsx';
@@ -22,7 +24,7 @@ function comparison({ state, before }: Verdict) {
 /** `brief` keeps the output of a failure folded. */
 export function VerdictSection({ id, verdict, brief }: { id: string; verdict: Verdict; brief?: boolean }) {
   const { Icon, colour } = VERDICT_LOOKS[verdict.state];
-  const note = [verdict.reason, comparison(verdict)].filter(Boolean).join(' ');
+  const note = [say(verdict.reason ?? ''), comparison(verdict)].filter(Boolean).join(' ');
   return (
     <div className="divide-y">
       <Fold
@@ -44,7 +46,11 @@ export function VerdictSection({ id, verdict, brief }: { id: string; verdict: Ve
                   {t('verdict.stale')}
                 </Badge>
               )}
-              {note && <span className="min-w-0 wrap-anywhere text-soft">{note}</span>}
+              {note && (
+                <span className="min-w-0 wrap-anywhere text-soft">
+                  <InlineCode text={note} />
+                </span>
+              )}
             </span>
           </>
         }

@@ -3,6 +3,7 @@ import { memo, type ReactNode, useMemo, useState } from 'react';
 import type { Change, Receipt } from '../../client/index.ts';
 import { splitPatch } from '../code/hunks.ts';
 import { t } from '../i18n/language.ts';
+import { sayError } from '../i18n/server/say.ts';
 import { ChangeLine } from '../receipt/changes.tsx';
 import { runUndo } from '../receipt/undo.tsx';
 import { api } from '../state/api.ts';
@@ -45,7 +46,7 @@ export const FileSection = memo(({ receipt, change, split, readOnly }: Props) =>
 
   function body() {
     if (folder) return <Note>{t('review.folder')}</Note>;
-    if (error) return <Note>{`${error.message} ${error.fix}`}</Note>;
+    if (error) return <Note>{sayError(error)}</Note>;
     // Room for about the lines to come, or every file of a long list would be in sight and load at once.
     if (!diff)
       return (

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { BlobImage } from '../ui/blob-image.tsx';
@@ -27,7 +28,7 @@ function ImageSide({ turnId, path, side }: { turnId: string; path: string; side:
             onError={() => setSize(null)}
           />
         ) : (
-          (error?.message ?? (blob === null ? t('review.absent') : blob && t('review.binary')))
+          ((error && say(error.message)) ?? (blob === null ? t('review.absent') : blob && t('review.binary')))
         )}
       </div>
     </figure>

@@ -1,11 +1,6 @@
 import { create } from 'zustand';
 import { createJSONStorage, persist } from 'zustand/middleware';
-import type { Attachment, Entrant, Provider } from '../../client/index.ts';
-
-export interface Image {
-  file: File;
-  attachment: Attachment;
-}
+import type { Entrant, Provider } from '../../client/index.ts';
 
 export interface LineComment {
   id: string;
@@ -22,7 +17,8 @@ export interface Writing {
   text: string;
   /** Picked from the `@` list. One is attached while its mention is still in the text. */
   files: string[];
-  images: Image[];
+  /** Ids, for `readImage`. */
+  images: string[];
   comments: LineComment[];
 }
 
@@ -62,20 +58,6 @@ const useDrafts = create<Drafts>()(
         } catch {}
       },
     })),
-    // Images would overflow the browser's storage, and the text would be lost with them.
-    partialize: ({ drafts }) => ({
-      drafts: Object.fromEntries(
-        Object.entries(drafts).map(([key, draft]) => [key, { ...draft, images: [] }]),
-      ),
-    }),
-    merge: (stored, current) => ({
-      drafts: Object.fromEntries(
-        Object.entries((stored as Drafts | undefined)?.drafts ?? {}).map(([key, draft]) => [
-          key,
-          { ...draft, images: current.drafts[key]?.images ?? [] },
-        ]),
-      ),
-    }),
   }),
 );
 addEventListener('storage', ({ key }) => key === 'chimera.drafts' && void useDrafts.persist.rehydrate());
@@ -83,6 +65,8 @@ addEventListener('storage', ({ key }) => key === 'chimera.drafts' && void useDra
 export const useDraft = (key: string) => useDrafts(({ drafts }) => drafts[key] ?? EMPTY);
 export const useComments = (key: string) => useDrafts(({ drafts }) => (drafts[key] ?? EMPTY).comments);
 export const readDraft = (key: string) => useDrafts.getState().drafts[key] ?? EMPTY;
+
+export const draftImages = () => Object.values(useDrafts.getState().drafts).flatMap(({ images }) => images);
 
 export const editDraft = (key: string, change: Partial<Draft>) =>
   useDrafts.setState(({ drafts }) => ({ drafts: { ...drafts, [key]: { ...readDraft(key), ...change } } }));
@@ -101,7 +85,7 @@ export function giveBack(key: string, writings: Writing[]) {
       .filter(Boolean)
       .join('\n\n'),
     files: all.flatMap(({ files }) => files),
-    images: all.flatMap(({ images }) => images),
+    images: [...new Set(all.flatMap(({ images }) => images))],
     comments: all.flatMap(({ comments }) => comments),
   });
 }

@@ -1,14 +1,17 @@
 import { create } from 'zustand';
-import type { Entrant, ErrorInfo, TurnSetup } from '../../client/index.ts';
+import { ApiError, type Entrant, type ErrorInfo, type TurnSetup } from '../../client/index.ts';
 import { composeMessage } from '../composer/message.ts';
+import { t } from '../i18n/language.ts';
 import { reportFailure } from '../ui/toast.tsx';
 import { api } from './api.ts';
 import { readAhead, reloadConversation } from './conversation.ts';
 import { BLANK, editDraft, giveBack, readDraft, type Writing } from './drafts.ts';
 import { describeFailure } from './failure.ts';
+import { dropImages, readImage, toAttachment } from './images.ts';
 import { usePreferences } from './preferences.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
+import { keepUnsent, returnUnsent } from './unsent.ts';
 
 /** Who runs a message, and where. */
 export type Setup = Pick<TurnSetup, 'session_id' | 'provider' | 'provider_command' | 'model' | 'mode'> & {
@@ -49,6 +52,21 @@ export function unqueue(key: string, letters = read(key).queue) {
   );
 }
 
+async function readPrompt(writing: Writing) {
+  const { message, attachments } = composeMessage(writing);
+  for (const id of writing.images) {
+    const image = await readImage(id);
+    if (!image)
+      throw new ApiError(0, {
+        code: 'image_gone',
+        message: t('composer.imageGone'),
+        fix: t('composer.imageGoneFix'),
+      });
+    attachments.push(await toAttachment(image));
+  }
+  return { message, attachments };
+}
+
 async function start(key: string, letter: Letter, entrants: Entrant[] | null = null) {
   const stop = new AbortController();
   const route = useRoute.getState();
@@ -56,8 +74,8 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
   setProgress(letter.setup.workspace);
   // Options are read now: a queued message runs under the posture on the screen, not an earlier one.
   const options = usePreferences.getState().options[letter.setup.workspace];
-  const turn = { ...options, ...letter.setup, ...composeMessage(letter.writing), interactive: true };
   try {
+    const turn = { ...options, ...letter.setup, ...(await readPrompt(letter.writing)), interactive: true };
     if (entrants) {
       const {
         session_id: _id,
@@ -68,6 +86,7 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
         ...shared
       } = turn;
       const { race_id } = await api.races.start({ ...shared, agents: entrants });
+      void dropImages(letter.writing.images);
       if (stop.signal.aborted) api.races.cancel(race_id).catch(reportFailure);
       editDraft(key, { entrants: null });
       unqueue(key);
@@ -77,6 +96,7 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
     const { session_id, turn_id } = await api.startTurn(turn, stop.signal);
     // The turn runs from here, a moment before the screen has read it.
     edit(key, { starting: { letter, stop, taken: true } });
+    void dropImages(letter.writing.images);
     stop.signal.addEventListener('abort', () => void api.cancel(turn_id).catch(reportFailure));
     if (session_id === key) await reloadConversation();
     else {
@@ -137,12 +157,17 @@ export function stopTurn(key: string, turnId: string | undefined) {
   if (turnId) api.cancel(turnId).catch(reportFailure);
 }
 
+useOutboxes.subscribe((outboxes) =>
+  keepUnsent(
+    Object.entries(outboxes).flatMap(([key, { starting, queue }]) => {
+      const waiting = starting && !starting.taken ? [starting.letter, ...queue] : queue;
+      return waiting.length > 0 ? [[key, waiting.map(({ writing }) => writing)]] : [];
+    }),
+  ),
+);
+
 // A page that closes cannot send them, so they wait in the draft.
 addEventListener('pagehide', () => {
-  for (const [key, { starting }] of Object.entries(useOutboxes.getState())) {
-    unqueue(key);
-    if (starting && !starting.taken) giveBack(key, [starting.letter.writing]);
-    // Images are not stored, and one drawn by a closing page counts as a request that the content policy forbids.
-    if (readDraft(key).images.length > 0) editDraft(key, { images: [] });
-  }
+  returnUnsent();
+  useOutboxes.setState({}, true);
 });

@@ -4,6 +4,7 @@ import { Patch } from '../code/code.tsx';
 import { withoutEndMarks } from '../code/hunks.ts';
 import { formatKeys } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { Button } from '../ui/button.tsx';
@@ -60,7 +61,7 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
         </Scroller>
       )}
       {detail && detail !== title && <Detail kind={kind} detail={detail} />}
-      {reason && <p className="wrap-anywhere text-soft">{reason}</p>}
+      {reason && <p className="wrap-anywhere text-soft">{say(reason)}</p>}
       {armed_by && !reason?.includes(armed_by) && (
         <p className="wrap-anywhere text-warn">{t('permission.armedBy', { source: armed_by })}</p>
       )}

@@ -13,6 +13,7 @@ import type { Permission, Plan } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
 import { countLines, splitPatch, withoutEndMarks } from '../code/hunks.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { VerdictSection } from '../receipt/verdict.tsx';
 import { Fold } from '../ui/fold.tsx';
 import { FilePath, LineCounts } from '../ui/marks.tsx';
@@ -113,7 +114,7 @@ function AnsweredPermission({ answer, title, reason, by }: Permission) {
       {allowed ? <ShieldCheck /> : <ShieldX className="text-bad" />}
       <span className="min-w-0 wrap-anywhere">
         {t(allowed ? 'permission.allowed' : 'permission.denied', { title })}
-        {by !== 'user' && reason && ` · ${reason}`}
+        {by !== 'user' && reason && ` · ${say(reason)}`}
       </span>
     </p>
   );
@@ -144,7 +145,7 @@ export const StepView = memo(({ id, step: { event, data }, live, last }: Props) 
     case 'permission':
       return <AnsweredPermission {...data} />;
     case 'notice':
-      return <NoticeLine id={id} message={data.message} />;
+      return <NoticeLine id={id} message={say(data.message)} />;
     case 'error':
       return (
         <div className="py-1.5">

@@ -1,6 +1,7 @@
 import { ShieldQuestion } from 'lucide-react';
 import { formatDuration } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { useNow } from '../ui/clock.ts';
 import { Spinner } from '../ui/marks.tsx';
@@ -14,7 +15,7 @@ export function Working({ turnId, since }: { turnId: string; since: string }) {
     <p className="flex items-center gap-2 py-2 text-soft">
       {waiting ? <ShieldQuestion className="text-warn" /> : <Spinner />}
       <output className="truncate">
-        {waiting ? t('status.waiting') : (timeline.progress ?? t('status.running'))}
+        {waiting ? t('status.waiting') : timeline.progress ? say(timeline.progress) : t('status.running')}
       </output>
       {seconds > 0 && <span className="text-xs tabular-nums">{formatDuration(seconds * 1000)}</span>}
     </p>

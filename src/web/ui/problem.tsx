@@ -1,9 +1,12 @@
 import { CircleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { ErrorInfo } from '../../contract/error.ts';
+import { say } from '../i18n/server/say.ts';
 import { CopyButton } from './copy.tsx';
+import { InlineCode } from './inline-code.tsx';
 
 export function Problem({ error, children }: { error: ErrorInfo; children?: ReactNode }) {
+  const [message, fix] = [say(error.message), say(error.fix)];
   return (
     <div
       role="alert"
@@ -11,20 +14,14 @@ export function Problem({ error, children }: { error: ErrorInfo; children?: Reac
     >
       <CircleAlert className="mt-1.75 text-bad" />
       <div className="min-w-0 flex-1 py-1 wrap-anywhere whitespace-pre-wrap">
-        <p className="font-medium">{error.message}</p>
+        <p className="font-medium">
+          <InlineCode text={message} />
+        </p>
         <p className="text-soft">
-          {error.fix.split(/`([^`\n]+)`/).map((part, index) =>
-            index % 2 ? (
-              <code key={index} className="text-xs text-ink select-all">
-                {part}
-              </code>
-            ) : (
-              part
-            ),
-          )}
+          <InlineCode text={fix} />
         </p>
       </div>
-      {children ?? <CopyButton text={`${error.message}\n${error.fix}`} />}
+      {children ?? <CopyButton text={`${message}\n${fix}`} />}
     </div>
   );
 }

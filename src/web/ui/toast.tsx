@@ -1,8 +1,10 @@
 import { X } from 'lucide-react';
 import { create } from 'zustand';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { describeFailure } from '../state/failure.ts';
 import { Button } from './button.tsx';
+import { InlineCode } from './inline-code.tsx';
 
 interface Toast {
   title: string;
@@ -31,7 +33,7 @@ export function showToast(toast: Toast) {
 
 export function reportFailure(error: unknown) {
   const { message, fix } = describeFailure(error);
-  showToast({ title: message, detail: fix, failed: true });
+  showToast({ title: say(message), detail: say(fix), failed: true });
 }
 
 export function Toasts() {
@@ -42,7 +44,11 @@ export function Toasts() {
         <div key={keyOf(toast)} className="floating flex items-start gap-1 p-2 pl-3.5">
           <div className="min-w-0 flex-1 py-1 wrap-anywhere">
             <p className={`font-medium ${toast.failed ? 'text-bad' : ''}`}>{toast.title}</p>
-            {toast.detail && <p className="text-soft">{toast.detail}</p>}
+            {toast.detail && (
+              <p className="text-soft">
+                <InlineCode text={toast.detail} />
+              </p>
+            )}
           </div>
           {toast.open && (
             <Button
