@@ -1,10 +1,11 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
+import { keptCurrent } from '../platform/kept-current.ts';
 import { isInside } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import type { ChildPolicy } from './policy.ts';
 import { reachOf } from './sandbox/reach.ts';
-import { describeRule, type Rule } from './sandbox/rules.ts';
+import { describeRule, type Rule, type Rules } from './sandbox/rules.ts';
 import { policyEnvironment } from './sandbox/variables.ts';
 
 export type FileAccess = { allowed: true; realPath: string } | Refusal;
@@ -26,9 +27,18 @@ export function checkFileAccess(policy: ChildPolicy, path: string, access: 'read
   return fileRules(policy)(path, access);
 }
 
+// Building the rules takes milliseconds, and an agent may ask thousands of times.
+const keptRules = new WeakMap<ChildPolicy, () => Rules>();
+
+function currentRules(policy: ChildPolicy): Rules {
+  const build = () => reachOf({ ...policy, writableRegion: undefined }, policyEnvironment(policy));
+  if (!keptRules.has(policy)) keptRules.set(policy, keptCurrent(build));
+  return keptRules.get(policy)!();
+}
+
 /** `checkFileAccess` for many paths at one moment. */
 export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 'write') => FileAccess {
-  const rules = reachOf({ ...policy, writableRegion: undefined }, policyEnvironment(policy));
+  const rules = currentRules(policy);
   return (path, access) => {
     const real = path.includes('\0') ? null : realPath(isAbsolute(path) ? path : policy.cwd + sep + path);
     const refuse = ([why, reason]: Objection, fix: string): Refusal => ({

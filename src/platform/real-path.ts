@@ -21,21 +21,44 @@ export function ifPresent<T>(look: () => T): T | undefined {
   }
 }
 
-export const statIfPresent = (path: string) => ifPresent(() => statSync(path, { throwIfNoEntry: false }));
+/** `read` is given where what the path holds counts too, and not only what it is. */
+type Observer = (path: string, read?: () => string) => void;
+let observer: Observer | undefined;
+
+/** Tells `listener` of each path before `work` looks it up through this file. `work` is synchronous. */
+export function observeLookups<T>(listener: Observer | undefined, work: () => T): T {
+  const outer = observer;
+  observer = listener && ((path, read) => observeLookups(undefined, () => listener(path, read)));
+  try {
+    return work();
+  } finally {
+    observer = outer;
+  }
+}
+
+export function statIfPresent(path: string) {
+  observer?.(path);
+  return ifPresent(() => statSync(path, { throwIfNoEntry: false }));
+}
 
 export const mayAccess = (path: string, mode: number) =>
   ifPresent(() => accessSync(path, mode) ?? true) ?? false;
 
-export const namesIn = (folder: string) => ifPresent(() => readdirSync(folder)) ?? [];
+export function namesIn(folder: string): string[] {
+  observer?.(folder, () => namesIn(folder).join('/'));
+  return ifPresent(() => readdirSync(folder)) ?? [];
+}
 
 /** Empty for anything but a small regular file, so that a planted FIFO cannot hang the reader. */
 export function smallFileText(path: string): string {
+  observer?.(path, () => smallFileText(path));
   const stat = statIfPresent(path);
   return (stat?.isFile() && stat.size < 2 ** 20 && ifPresent(() => readFileSync(path, 'utf8'))) || '';
 }
 
 /** Where an absolute path leads, also if its end is missing or a dangling link. null for a loop of links. */
 export function realPath(path: string, budget = { links: MAX_LINKS }): string | null {
+  observer?.(path);
   const existing = existsSync(path) && ifPresent(() => realpathSync.native(path));
   if (existing || dirname(path) === path) return existing || path;
   const parent = realPath(dirname(path), budget);

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { Permission } from '../contract/permission.ts';
 import type { PermissionRequest } from '../executors/executor.ts';
-import { fileRules } from '../governance/file-rules.ts';
+import { checkFileAccess } from '../governance/file-rules.ts';
 import { ruleOnApproval, ruleOnRequest, type Ruling, type Situation } from '../governance/gate.ts';
 import { usageError } from '../platform/errors.ts';
 import { workspacePath } from '../platform/paths.ts';
@@ -11,8 +11,6 @@ import type { TurnPlan } from './plan.ts';
 import type { TurnRecord } from './record.ts';
 import type { ToolClock } from './tool-clock.ts';
 import { clip } from './tool-events.ts';
-
-const RULES_KEPT_MS = 1000;
 
 interface Refusal {
   reason: string;
@@ -28,7 +26,6 @@ export class Permissions {
   readonly #waiting = new Map<string, (answer: Partial<Permission>) => void>();
   /** An outside agent's file writes need one approval for the turn. */
   #writeApproval: Promise<Permission> | null = null;
-  #rules: { check: ReturnType<typeof fileRules>; untilMs: number } | null = null;
   #open = true;
 
   constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion, clock: ToolClock) {
@@ -57,7 +54,6 @@ export class Permissions {
   async authorize(request: PermissionRequest): Promise<Permission> {
     const { kind, paths = [] } = request;
     const situation = this.#situation;
-    if (kind === 'execute') this.#rules = null;
     const access = kind === 'edit' ? 'write' : kind === 'read' ? 'read' : null;
     // An outside agent may ask to write outside the workspace. The sandbox has the last word on that.
     const checks = access ? paths.map((path) => this.#check(path, access, !situation.mediated)) : [];
@@ -117,12 +113,8 @@ export class Permissions {
     access: 'read' | 'write',
     outsideIsAsked = false,
   ): Refusal | { realPath: string; mayLand: boolean } {
-    const { policy, settings, executor } = this.#plan;
-    // Where every command passes through here, only a command can move what the rules rest on.
-    if (!this.#rules || !executor.guarantees.mediatesEverything || Date.now() > this.#rules.untilMs) {
-      this.#rules = { check: fileRules(policy), untilMs: Date.now() + RULES_KEPT_MS };
-    }
-    const rule = this.#rules.check(path, access);
+    const { policy, settings } = this.#plan;
+    const rule = checkFileAccess(policy, path, access);
     const narrowed = settings.write_region.length > 0;
     if (!rule.allowed) {
       if (rule.why !== 'outside' || !outsideIsAsked || narrowed)

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -83,6 +84,29 @@ test('a refusal gives the option that lifts it, and that option does', () => {
   expect(checkFileAccess(policy, expand('keys/key'), 'write').allowed).toBe(false);
   expect(checkFileAccess(policy, expand('.mcp.json'), 'write').allowed).toBe(true);
   expect(checkFileAccess(policy, expand('STATE/token'), 'read').allowed).toBe(false);
+});
+
+test.for([
+  ['git config core.hooksPath tools', 'tools/pre-commit'],
+  ['git config include.path ../shared.gitconfig', 'shared.gitconfig'],
+  ['mkdir .git/modules && git init -q --bare .git/modules/a && ln -sf "$PWD/b" .git/modules/a/config', 'b'],
+  ['ln -sf src/a.ts .mcp.json', 'src/a.ts'],
+  ['ln -s inside .claude', 'src/settings.json'],
+  ['mkdir .codex && ln -s ../hop .codex/config.toml', 'b', 'ln -s b hop'],
+  ['ln -s "$PWD/src" ~/.aws', 'src/a.ts'],
+  ['ln -s ../notes.txt ~/.ssh/id_ed25519', '~/notes.txt'],
+  ['mkdir -p ~/.config/chromium', '~/.config/chromium/Cookies'],
+  ['echo color=no > ~/.npmrc', '~/.npmrc', 'echo _auth=ab > ~/.npmrc'],
+])('the rules follow the disk at once: %s', ([command, path, lastCommand]) => {
+  const { workspace, expand } = project();
+  const run = (line) => execFileSync('sh', ['-c', line], { cwd: workspace });
+  const policy = policyFor(workspace);
+  const access = path.startsWith('~') ? 'read' : 'write';
+  const allowed = () => checkFileAccess(policy, expand(path), access).allowed;
+  if (lastCommand) run(command);
+  expect(allowed()).toBe(true);
+  run(lastCommand ?? command);
+  expect(allowed()).toBe(false);
 });
 
 test('a link that is swapped in after the check is not followed', () => {

@@ -1,8 +1,7 @@
-import { readdirSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { isInside } from '../../platform/paths.ts';
-import { ifPresent, namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { URL_PASSWORD } from '../credential-values.ts';
 import { inHome, inXdg } from './home-folders.ts';
 import type { Rules } from './rules.ts';
@@ -136,8 +135,8 @@ export function hideCredentials(
   ];
   for (const path of paths) rules.set(path, 'hidden', 'credentials');
   for (const folder of stores.filter((path) => statIfPresent(path)?.isDirectory()))
-    for (const entry of ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [])
-      if (entry.isSymbolicLink()) rules.hideTarget(join(folder, entry.name), workspace);
+    for (const entry of namesIn(folder).map((name) => join(folder, name)))
+      if (realPath(entry) !== entry) rules.hideTarget(entry, workspace);
 
   // These also hold settings, such as which registry to use, so the child gets them without their credentials.
   for (const path of [

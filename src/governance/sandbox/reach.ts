@@ -1,10 +1,9 @@
-import { existsSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'node:path';
 import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
-import { realPath } from '../../platform/real-path.ts';
+import { realPath, statIfPresent } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
@@ -18,7 +17,10 @@ const FILES_IN_RUN = ['/run/media', '/run/current-system', '/run/opengl-driver']
 
 const realPaths = (paths: string[]) => paths.flatMap((path) => (isAbsolute(path) && realPath(path)) || []);
 
-/** What a child under this policy can reach. Where two steps name the same path, the later one decides. */
+/**
+ * What a child under this policy can reach. Where two steps name the same path, the later one decides.
+ * The steps look at the disk through real-path.ts, which is how the file rules know when to ask again.
+ */
 export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv: string[] = []): Rules {
   const rules = new Rules();
   makeTempPrivate(rules, policy);
@@ -79,7 +81,7 @@ function makeTempPrivate(rules: Rules, { workspace }: ChildPolicy): void {
   // The host's services listen here.
   for (const folder of realPaths(['/run', process.env.XDG_RUNTIME_DIR ?? '']))
     rules.set(folder, 'scratch', 'socket');
-  for (const path of FILES_IN_RUN) if (existsSync(path)) rules.show(path, 'system');
+  for (const path of FILES_IN_RUN) if (statIfPresent(path)) rules.show(path, 'system');
   // Some containers make /tmp the home folder, which is not the child's to write or to lose.
   if (realPath(tmpdir()) === realPath(homedir())) rules.variables.TMPDIR = '/var/tmp';
 }
@@ -95,7 +97,7 @@ function showNeeded(rules: Rules, policy: ChildPolicy, { variables }: ChildEnvir
     .filter(([name]) => !/^(OLD)?PWD$|^TMUX$|_SOCK$/.test(name))
     .flatMap(([, value]) => value.split(delimiter));
   const needed = [...new Set([policy.workspace, ...own, ...named, ...inVariables])].filter(
-    (path) => isAbsolute(path) && existsSync(path),
+    (path) => isAbsolute(path) && statIfPresent(path),
   );
   const temps = rules.list().filter(({ subject }) => subject === 'temp');
   for (const path of new Set([...needed, ...realPaths(needed)])) {

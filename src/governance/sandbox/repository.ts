@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isRepositoryRoot } from '../../platform/find-workspace.ts';
@@ -32,10 +31,10 @@ export function findRepository(workspace: string): Repository | null {
   const folder = statIfPresent(entry)?.isFile() ? pointer(entry) : realPath(entry);
   // Even with no HEAD, or one turn could remove it to unguard the hooks for the next.
   if (folder === entry) return { root, gitFolder: folder };
-  if (!folder || !existsSync(join(folder, 'HEAD'))) return null;
+  if (!folder || !statIfPresent(join(folder, 'HEAD'))) return null;
   if (basename(dirname(folder)) === 'worktrees') {
     const common = dirname(dirname(folder));
-    const pointsBack = pointer(join(folder, 'gitdir')) === entry && existsSync(join(common, 'objects'));
+    const pointsBack = pointer(join(folder, 'gitdir')) === entry && statIfPresent(join(common, 'objects'));
     return pointsBack ? { root, gitFolder: common } : null;
   }
   const config = smallFileText(join(folder, 'config'));
@@ -62,7 +61,7 @@ export function gitSettings({ root, gitFolder }: Repository): string[] {
 function settingsIn(gitFolder: string, depth = 0): string[] {
   const below = (name: string) => namesIn(join(gitFolder, name)).map((entry) => join(gitFolder, name, entry));
   // A submodule's name may hold slashes, so its git folder can lie several levels down.
-  if (depth > 0 && !existsSync(join(gitFolder, 'HEAD')))
+  if (depth > 0 && !statIfPresent(join(gitFolder, 'HEAD')))
     return depth > 8 ? [] : below('.').flatMap((folder) => settingsIn(folder, depth + 1));
   return [
     ...['hooks', 'config', 'config.worktree', 'commondir'].map((name) => join(gitFolder, name)),

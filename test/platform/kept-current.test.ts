@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { keptCurrent } from '../../src/platform/kept-current.ts';
+import { smallFileText } from '../../src/platform/real-path.ts';
+import { tempFolder, writeFiles } from '../support/tree.ts';
+
+test('a result is computed again when what it read changes, and only then', () => {
+  const folder = tempFolder();
+  let runs = 0;
+  const current = keptCurrent(() => [++runs, smallFileText(join(folder, 'a/b'))]);
+  const after = (files) => (writeFiles(folder, files), current());
+  expect([{}, { other: '' }, { 'a/b': '1' }, { 'a/c': '' }, { 'a/b': '2' }].map(after)).toEqual([
+    [1, ''],
+    [1, ''],
+    [2, '1'],
+    [2, '1'],
+    [3, '2'],
+  ]);
+});
