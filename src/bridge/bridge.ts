@@ -1,36 +1,42 @@
 import { addAbortListener } from 'node:events';
+import { type Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
 import type { App } from '../app.ts';
 import type { TurnSetup } from '../contract/options.ts';
 import type { SessionDetail } from '../contract/session.ts';
-import { type ErrorKind, notFound, toChimeraError, usageError } from '../platform/errors.ts';
+import { ChimeraError, type ErrorKind, notFound, toChimeraError, usageError } from '../platform/errors.ts';
 import { findWorkspace, realFolder } from '../platform/find-workspace.ts';
 import { isInside } from '../platform/paths.ts';
 import { version } from '../platform/version.ts';
 import { newId } from '../turn/plan.ts';
 import { Conversation } from './conversation.ts';
 import { configOptions, sessionState, SETTINGS } from './features.ts';
+import { checkedInput } from './input.ts';
 import { readMcpServers } from './message.ts';
 
 const ERROR_CODES: Partial<Record<ErrorKind, number>> = { usage: -32602, not_found: -32002 };
 
 /** Editors show only an error's message, so the fix goes there too. */
+function requestError(cause: unknown) {
+  const { kind, info } = toChimeraError(cause);
+  return new acp.RequestError(ERROR_CODES[kind] ?? -32603, `${info.message}\n${info.fix}`, info);
+}
+
 const explained =
   <Context, Response>(handler: (context: Context) => Response | Promise<Response>) =>
   async (context: Context) => {
     try {
       return await handler(context);
     } catch (cause) {
-      const { kind, info } = toChimeraError(cause);
-      throw new acp.RequestError(ERROR_CODES[kind] ?? -32603, `${info.message}\n${info.fix}`, info);
+      throw requestError(cause);
     }
   };
 
 interface BridgeOptions {
   /** The command line's turn options. With `workspace`, it holds for every session. */
   setup: TurnSetup;
-  input: ReadableStream<Uint8Array>;
-  output: WritableStream<Uint8Array>;
+  input: Readable;
+  output: Writable;
   signal: AbortSignal;
 }
 
@@ -96,6 +102,10 @@ export async function serveBridge(
     return sessionState(opened.features);
   }
 
+  const lines = checkedInput(input, (id, cause) => {
+    const error = requestError(cause).toErrorResponse();
+    output.write(`${JSON.stringify({ jsonrpc: '2.0', id, error })}\n`);
+  });
   const connection = acp
     .agent({ name: 'chimera' })
     .onRequest('initialize', () => ({
@@ -177,14 +187,11 @@ export async function serveBridge(
       explained(({ params, signal }) => conversation(params).prompt(params.prompt, signal)),
     )
     .onNotification('session/cancel', ({ params }) => conversations.get(params.sessionId)?.cancel())
-    .connect(acp.ndJsonStream(output, input));
+    .connect(acp.ndJsonStream(Writable.toWeb(output), ReadableStream.from(lines)));
 
   using _ = addAbortListener(signal, () => connection.close());
   await connection.closed;
-  if (connection.signal.reason instanceof acp.MessageTooLargeError)
-    throw usageError(
-      'message_too_large',
-      `The editor sent a message of more than ${acp.DEFAULT_MAX_MESSAGE_BYTES / 2 ** 20} MiB.`,
-      'Start the agent again, and attach less.',
-    );
+  // Nothing else ends a read that waits for the editor.
+  input.destroy();
+  if (connection.signal.reason instanceof ChimeraError) throw connection.signal.reason;
 }

@@ -6,9 +6,8 @@ import type { Permission } from '../contract/permission.ts';
 import type { Receipt, StoppedReason } from '../contract/receipt.ts';
 import type { SessionDetail } from '../contract/session.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
-import { parseSlashCommand } from '../turn/slash-commands.ts';
 import { commandsUpdate, featureUpdates, type Setting, SETTINGS } from './features.ts';
-import { readPrompt } from './message.ts';
+import { readCommand, readPrompt } from './message.ts';
 import { slashReply } from './slash-replies.ts';
 import { aside, textUpdates, Transcript } from './transcript.ts';
 
@@ -98,13 +97,18 @@ export class Conversation {
   async prompt(blocks: acp.ContentBlock[], requestSignal: AbortSignal): Promise<acp.PromptResponse> {
     if (this.#running)
       throw usageError('turn_running', 'A turn is running in this session.', 'Wait, or cancel it.');
-    const prompt = readPrompt(blocks, this.#state.context.cwd);
-    const command = parseSlashCommand(prompt.message);
+    const { id, stored, setup, context } = this.#state;
+    const command = readCommand(blocks, setup.workspace);
     this.#running = new AbortController();
     const signal = AbortSignal.any([this.#running.signal, requestSignal]);
     try {
-      if (!command) return promptResponse(await this.#runTurn(prompt, signal));
-      const { id, stored, setup } = this.#state;
+      if (!command) return promptResponse(await this.#runTurn(readPrompt(blocks, context.cwd), signal));
+      if (command.unused > 0)
+        await this.#send(
+          aside(
+            `/${command.name} does not use what was attached. To undo or redo one file, put it after --path.`,
+          ),
+        );
       const turns = stored ? (await this.#app.session(id)).turns : [];
       const receipts = turns.flatMap(({ receipt }) => receipt ?? []);
       await this.#send(
@@ -132,7 +136,9 @@ export class Conversation {
     this.#state.stored = true;
 
     const transcript = new Transcript(turnId, setup.workspace);
-    const asking = new Map<string, (answered: Permission) => void>();
+    const asking = new Map<string, (answer: Permission['answer']) => void>();
+    // A turn that could not be recorded ends without the answers.
+    using _ = { [Symbol.dispose]: () => asking.forEach((settle) => settle('denied')) };
     for await (const events of this.#app.events(turnId)) {
       for (const event of events) {
         await this.#send(transcript.updates(event));
@@ -140,7 +146,8 @@ export class Conversation {
         if (event.event === 'features') await this.#followAgent(event.data);
         if (event.event !== 'permission') continue;
         // It may be answered elsewhere: on the Code screen, or by a cancel.
-        asking.get(event.data.id)?.(event.data);
+        asking.get(event.data.id)?.(event.data.answer);
+        asking.delete(event.data.id);
         if (event.data.answer !== 'pending') continue;
         asking.set(event.data.id, await this.#ask(turnId, event.data, transcript));
       }
@@ -165,11 +172,11 @@ export class Conversation {
       .then((allow) => this.#app.answer(turnId, permission.id, allow))
       // It was answered elsewhere meanwhile.
       .catch(() => {});
-    return ({ answer }: Permission) => {
+    return (answer: Permission['answer']) => {
       question.abort();
-      const status = answer === 'allowed' ? 'completed' : 'failed';
-      if (!announced)
-        void this.#send([{ sessionUpdate: 'tool_call_update', toolCallId: toolCall.toolCallId, status }]);
+      // An editor need not heed the withdrawal of a request, so it is also told that the call has moved on.
+      const status = answer !== 'allowed' ? 'failed' : announced ? 'in_progress' : 'completed';
+      void this.#send([{ sessionUpdate: 'tool_call_update', toolCallId: toolCall.toolCallId, status }]);
     };
   }
 

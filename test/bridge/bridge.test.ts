@@ -69,6 +69,24 @@ test('/diff, /undo, /redo and /verify are answered by Chimera, and are no turns'
   expect((await chimeraJson(['log'], { cwd })).json).toHaveLength(2);
 });
 
+test('what is attached to /undo is no turn id: it is left out and said, or is the value of --path', async () => {
+  const { cwd, editor } = await editorIn({ 'a b.txt': 'old', 'c.txt': 'old' });
+  const texts = () => ['a b.txt', 'c.txt'].map((name) => readText(cwd, name));
+  const link = { type: 'resource_link', name: 'a', uri: `file://${cwd}/a%20b.txt` };
+  const buffer = { type: 'resource', resource: { uri: `file://${cwd}/c.txt`, text: "it's --all" } };
+  await editor.prompt(['a b.txt', 'c.txt'].map((edit) => ({ edit, content: 'new' })));
+  expect((await editor.prompt('/undo --path ', link)).text).not.toContain('attached');
+  expect(texts()).toEqual(['old', 'new']);
+  const image = { type: 'image', mimeType: 'image/tiff', data: 'AAAA' };
+  expect((await editor.prompt('/undo', link, buffer, image)).text).toContain(
+    'does not use what was attached',
+  );
+  expect(texts()).toEqual(['old', 'old']);
+  await editor.request('session/prompt', { prompt: [buffer, { type: 'text', text: '/redo' }] });
+  expect(texts()).toContain('new');
+  expect((await chimeraJson(['log'], { cwd })).json).toHaveLength(1);
+});
+
 test('permission requests go to the editor by default', async () => {
   const { cwd, editor } = await editorIn();
   const ask = { ask: 'Run it', kind: 'execute', input: { command: 'make all' } };
@@ -266,7 +284,24 @@ test('a request that is answered through the API is withdrawn from the editor; c
   expect(processesIn(cwd)).toEqual([]);
 });
 
-test('a message past the limit ends the bridge with the cause', async () => {
+test('an editor that ignores the withdrawal still hears that a call it was told of is no longer waiting', async () => {
+  const { cwd, editor } = await editorIn();
+  const { client } = await startServer(tempFolder());
+  editor.answer = () => new Promise(() => {});
+  const steps = [{ ask: 'make', kind: 'execute' }, { waitFor: 'go' }];
+  const response = editor.prompt([{ tool: 'make', kind: 'execute', steps }]);
+  await expect.poll(() => editor.questions).toHaveLength(1);
+  const { toolCallId } = editor.questions[0].toolCall;
+  expect(editor.told('tool_call')).toMatchObject([{ toolCallId }]);
+  await client.answer((await client.session(editor.sessionId)).turns[0].turn_id, '1', true);
+  await expect
+    .poll(() => editor.told('tool_call_update'))
+    .toMatchObject([{ toolCallId, status: 'in_progress' }]);
+  writeFiles(cwd, { go: '' });
+  expect((await response).stopReason).toBe('end_turn');
+});
+
+test('a line past the limit that is no request ends the bridge with the cause', async () => {
   const input = 'x'.repeat(33 * 2 ** 20);
   expect(await chimera(['acp', '--agent-command', scriptedAgent()], { input })).toMatchObject({
     code: 2,

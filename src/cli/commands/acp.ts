@@ -1,4 +1,3 @@
-import { Readable, Writable } from 'node:stream';
 import { serveBridge } from '../../bridge/bridge.ts';
 import { EXIT } from '../exit-code.ts';
 import { type AgentFlags, turnSetup } from '../flags.ts';
@@ -10,8 +9,8 @@ export const acp = (flags: AgentFlags) =>
     await serveBridge(app, {
       // Without -C, each session's folder decides.
       setup: { ...turnSetup(flags), workspace: flags.C === undefined ? undefined : workspace },
-      input: Readable.toWeb(process.stdin),
-      output: Writable.toWeb(out.stream),
+      input: process.stdin,
+      output: out.stream,
       signal,
     });
     return EXIT.done;

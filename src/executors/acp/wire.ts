@@ -1,11 +1,12 @@
 import type { Readable, Writable } from 'node:stream';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
+import { boundedLines } from '../../platform/bounded-lines.ts';
 import { exceededJsonLimit } from '../../platform/json-limits.ts';
 
 /** Also the most that an agent built on the protocol's SDK takes. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const ENVELOPE_BYTES = 1024;
-const JSON_LIMITS = { depth: 256, values: 1_000_000 };
+export const JSON_LIMITS = { depth: 256, values: 1_000_000 };
 
 /** Its message names the limit. */
 export class MessageTooLarge extends Error {}
@@ -40,34 +41,20 @@ export function messageStream(stdin: Writable, stdout: Readable, options: WireOp
   };
 }
 
-async function* readMessages(stdout: Readable, options: WireOptions): AsyncGenerator<AnyMessage[]> {
-  let unfinished: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stdout as AsyncIterable<Buffer>) {
-    const end = chunk.lastIndexOf('\n');
-    if (end === -1) {
-      unfinished.push(chunk);
-      size += chunk.length;
-      if (size > MAX_MESSAGE_BYTES) throw new MessageTooLarge(`more than ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`);
-      continue;
+async function* readMessages(
+  stdout: Readable,
+  { wanted, onStrayLine }: WireOptions,
+): AsyncGenerator<AnyMessage[]> {
+  for await (const lines of boundedLines(stdout, MAX_MESSAGE_BYTES)) {
+    const messages: AnyMessage[] = [];
+    for (const line of lines) {
+      if (typeof line !== 'string') throw new MessageTooLarge(`more than ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`);
+      const message = parseMessage(line);
+      if (!message) onStrayLine(line);
+      else if (wanted(message)) messages.push(message);
     }
-    const batch = parseLines([...unfinished, chunk.subarray(0, end)], options);
-    unfinished = [chunk.subarray(end + 1)];
-    size = chunk.length - end - 1;
-    if (batch.length > 0) yield batch;
+    if (messages.length > 0) yield messages;
   }
-  const last = parseLines(unfinished, options);
-  if (last.length > 0) yield last;
-}
-
-function parseLines(parts: Buffer[], { wanted, onStrayLine }: WireOptions): AnyMessage[] {
-  const messages: AnyMessage[] = [];
-  for (const line of Buffer.concat(parts).toString().split('\n')) {
-    const message = parseMessage(line);
-    if (!message) onStrayLine(line);
-    else if (wanted(message)) messages.push(message);
-  }
-  return messages;
 }
 
 function parseMessage(line: string): AnyMessage | null {
