@@ -1,32 +1,31 @@
-import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import type { Child } from '../../../governance/spawn.ts';
+import { boundedLines } from '../../../platform/bounded-lines.ts';
+import { MAX_REPLY_BYTES, type ReplyLimit } from './reply-limit.ts';
 
 /** MCP over the pipes of a child that Chimera started. The SDK's own transport would spawn outside the sandbox. */
-export function childTransport(child: Child): Transport {
-  const buffer = new ReadBuffer();
+export function childTransport(child: Child, limit: ReplyLimit): Transport {
+  const report = (error: unknown) => transport.onerror?.(error as Error);
   const transport: Transport = {
     async start() {
-      child.stdin!.on('error', (error) => transport.onerror?.(error));
-      child.stdout!.on('data', receive).on('close', () => transport.onclose?.());
+      child.stdin!.on('error', report);
+      void receive()
+        .catch(report)
+        .then(() => transport.onclose?.());
     },
     send: async (message) => void child.stdin!.write(serializeMessage(message)),
     close: () => child.kill(),
   };
 
-  function receive(chunk: Buffer) {
-    try {
-      buffer.append(chunk);
-    } catch {
-      // A message past the buffer's limit. Closing fails the call that waits for it.
-      return void child.kill();
-    }
-    for (;;) {
-      try {
-        const message = buffer.readMessage();
-        if (!message) return;
-        transport.onmessage?.(message);
-      } catch (error) {
-        transport.onerror?.(error as Error);
+  async function receive() {
+    for await (const lines of boundedLines(child.stdout!, MAX_REPLY_BYTES)) {
+      for (const line of lines) {
+        const text = typeof line === 'string' ? line : null;
+        try {
+          if (limit.admits(text)) transport.onmessage?.(deserializeMessage(text));
+        } catch (error) {
+          report(error);
+        }
       }
     }
   }

@@ -2,12 +2,12 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import type { McpServer } from '../../../contract/config.ts';
 import { spawnChild } from '../../../governance/spawn.ts';
 import { errorMessage } from '../../../platform/errors.ts';
-import { httpFetch } from '../http-fetch.ts';
 import { childPolicy } from '../tools/child-policy.ts';
 import { mcpTool } from '../tools/mcp-tool.ts';
 import type { Tool } from '../tools/tool.ts';
 import { notify, type Turn } from '../turn.ts';
 import { childTransport } from './child-transport.ts';
+import { ReplyLimit } from './reply-limit.ts';
 
 const START_LIMIT_MS = 30_000;
 
@@ -18,28 +18,31 @@ async function serverTools(
   cleanup: AsyncDisposableStack,
 ): Promise<Tool[]> {
   let stderr = '';
+  const limit = new ReplyLimit();
   async function openTransport() {
     if ('url' in server)
       return new StreamableHTTPClientTransport(new URL(server.url), {
         requestInit: { headers: server.headers },
-        fetch: httpFetch,
+        fetch: limit.fetch,
       });
     // Most servers exist to reach a service, so they keep the network and each call counts as a request.
     const argv = [server.command, ...(server.args ?? [])];
     const child = await spawnChild(argv, childPolicy(turn, true), { stdio: 'pipe', env: server.env });
     cleanup.defer(() => child.kill());
     child.stderr!.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-1000)));
-    return childTransport(child);
+    return childTransport(child, limit);
   }
 
   const client = new Client({ name: 'chimera', version: '1' });
-  const options = { signal: turn.signal, timeout: START_LIMIT_MS };
   try {
     const transport = await openTransport();
     cleanup.defer(() => client.close());
-    await client.connect(transport, options);
-    const { tools } = await client.listTools(undefined, options);
-    return tools.map((tool) => mcpTool({ name, client, local: 'command' in server }, tool));
+    const { tools } = await limit.guard(turn.signal, async (signal) => {
+      const options = { signal, timeout: START_LIMIT_MS };
+      await client.connect(transport, options);
+      return client.listTools(undefined, options);
+    });
+    return tools.map((tool) => mcpTool({ name, client, limit, local: 'command' in server }, tool));
   } catch (error) {
     if (!turn.signal.aborted)
       notify(

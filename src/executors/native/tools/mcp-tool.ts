@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { CallToolResult, Client, Tool as ServerTool } from '@modelcontextprotocol/client';
 import { errorMessage } from '../../../platform/errors.ts';
 import { clip } from '../clip.ts';
+import type { ReplyLimit } from '../mcp/reply-limit.ts';
 import { admit } from '../untrusted.ts';
 import { needsPerson } from './child-policy.ts';
 import { plainObjectSchema } from './mcp-schema.ts';
@@ -26,7 +27,7 @@ function resultText({ content, structuredContent }: CallToolResult): string {
 }
 
 export const mcpTool = (
-  server: { name: string; client: Client; local: boolean },
+  server: { name: string; client: Client; limit: ReplyLimit; local: boolean },
   tool: ServerTool,
 ): Tool => ({
   name: toolName(server.name, tool.name),
@@ -41,8 +42,10 @@ export const mcpTool = (
     needsPerson: server.local ? needsPerson(turn) : undefined,
     async run() {
       // A server's error is as much its own words as a result is.
-      const { ok, text } = await server.client
-        .callTool({ name: tool.name, arguments: input }, { signal: turn.signal, timeout: CALL_LIMIT_MS })
+      const { ok, text } = await server.limit
+        .guard(turn.signal, (signal) =>
+          server.client.callTool({ name: tool.name, arguments: input }, { signal, timeout: CALL_LIMIT_MS }),
+        )
         .then((result) => ({ ok: !result.isError, text: resultText(result) }))
         .catch((error) => ({ ok: false, text: errorMessage(error) }));
       const source = { kind: 'mcp', source: `${server.name}/${tool.name}` } as const;
