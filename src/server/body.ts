@@ -13,15 +13,22 @@ const tooLarge = (excess: string) =>
   });
 
 /** Reads JSON whatever the Content-Type says: `curl -d` gives a wrong one, and the token already keeps forms out. */
-export async function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
+export async function readJson(
+  request: IncomingMessage,
+  maxBytes: number,
+  onBytes: (count: number) => void,
+): Promise<unknown> {
   const tooLong = () => tooLarge(`more than ${maxBytes} bytes`);
-  if (Number(request.headers['content-length']) > maxBytes) throw tooLong();
+  const declared = Number(request.headers['content-length'] ?? 0);
+  if (declared > maxBytes) throw tooLong();
+  onBytes(declared);
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of request.iterator({ destroyOnReturn: false })) {
       size += chunk.length;
       if (size > maxBytes) throw tooLong();
+      if (!declared) onBytes(chunk.length);
       chunks.push(chunk);
     }
     const text = Buffer.concat(chunks).toString().trim() || '{}';

@@ -5,9 +5,10 @@ import { z } from 'zod';
 import { ErrorBody } from '../contract/error.ts';
 import { usageError } from '../platform/errors.ts';
 import { readJson } from './body.ts';
+import { serverCapacity } from './capacity.ts';
 import { jsonResponse } from './streams.ts';
 
-const MAX_BODY_BYTES = { signedIn: 64 * 1024 * 1024, open: 1024 };
+const MAX_BODY_BYTES = { usual: 64 * 1024 * 1024, small: 1024 };
 
 type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
@@ -28,6 +29,8 @@ interface Shapes<Query, Body, Answer> {
   also?: Record<number, [description: string, body?: z.ZodType]>;
   /** It comes before the token check in api.ts, and so takes only a small body. */
   open?: true;
+  /** It lets waiting requests go on, so it is taken however many wait, and only with a small body. */
+  urgent?: true;
 }
 
 interface Input<Path, Query, Body> {
@@ -41,7 +44,7 @@ export type Route = ReturnType<typeof routeDefiner>;
 
 /** One definition gives a route its validation, its types and its entry in the OpenAPI document. */
 export const routeDefiner =
-  (api: OpenAPIHono) =>
+  (api: OpenAPIHono, capacity = serverCapacity()) =>
   <
     Path extends string,
     Query extends z.ZodObject,
@@ -55,12 +58,17 @@ export const routeDefiner =
     ) => NoInfer<z.output<Answer>> | Response | Promise<NoInfer<z.output<Answer>> | Response>,
   ) => {
     const [method, path] = line.split(' ') as [Method, string];
-    const maxBytes = MAX_BODY_BYTES[shapes.open ? 'open' : 'signedIn'];
+    const alwaysTaken = shapes.open || shapes.urgent;
+    const maxBytes = MAX_BODY_BYTES[alwaysTaken ? 'small' : 'usual'];
     api.openAPIRegistry.registerPath(describe(method, path, shapes));
     api.on(method, path.replaceAll(/\{(\w+)\}/g, ':$1'), async (c) => {
+      const { incoming, outgoing } = c.env as HttpBindings;
+      using taken = new DisposableStack();
+      if (method === 'GET' && shapes.events) capacity.streams.takeUntilClosed(outgoing);
+      if (method === 'POST' && !alwaysTaken) taken.defer(capacity.working.take());
+      const onBytes = (count: number) => alwaysTaken || taken.defer(capacity.bodyBytes.take(count));
       const query = shapes.query && valid(shapes.query, c.req.query(), 'query');
-      const body =
-        shapes.body && valid(shapes.body, await readJson((c.env as HttpBindings).incoming, maxBytes), 'body');
+      const body = shapes.body && valid(shapes.body, await readJson(incoming, maxBytes, onBytes), 'body');
       const answer = await handle({ params: c.req.param(), query, body, c } as Input<Path, Query, Body>);
       if (answer instanceof Response) return answer;
       return shapes.answer ? jsonResponse(answer, shapes.status) : c.body(null, 204);

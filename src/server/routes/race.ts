@@ -41,7 +41,7 @@ export function raceRoutes({ route, app, workspaceOf }: Services) {
   );
   route(
     'POST /api/code/races/{id}/cancel',
-    { summary: 'Stop the attempts that have not ended.', answer: Race },
+    { summary: 'Stop the attempts that have not ended.', urgent: true, answer: Race },
     async ({ params }) => (await app.races()).cancel(params.id),
   );
   route(

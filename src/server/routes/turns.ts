@@ -79,7 +79,11 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
   );
   route(
     'POST /api/code/turns/{id}/cancel',
-    { summary: 'Stop it. Its events still end with a receipt.', answer: z.object({ ok: z.literal(true) }) },
+    {
+      summary: 'Stop it. Its events still end with a receipt.',
+      urgent: true,
+      answer: z.object({ ok: z.literal(true) }),
+    },
     ({ params }) => {
       app.cancel(params.id);
       return { ok: true as const };
@@ -87,7 +91,7 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
   );
   route(
     'POST /api/code/turns/{id}/permissions/{permission_id}',
-    { summary: 'Answer a `permission` event that is pending.', body: PermissionAnswer },
+    { summary: 'Answer a `permission` event that is pending.', urgent: true, body: PermissionAnswer },
     ({ params, body }) => app.answer(params.id, params.permission_id, body.allow),
   );
   route(
