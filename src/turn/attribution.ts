@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
 import { isSecretFile } from '../platform/secret-files.ts';
-import type { GitArrival, GitWrite } from '../workspace/git/changes.ts';
 import type { Entry } from '../workspace/snapshot/entry.ts';
 import type { DiskChange } from '../workspace/workspace.ts';
 import { FILE_CLOCK_MS, type ToolWindow, wasRunning } from './tool-clock.ts';
@@ -15,7 +14,7 @@ export interface Evidence {
 }
 
 /** Whether something that changed at this time, and was not mentioned, can be the executor's doing. */
-const couldBeExecutor = ({ windows, diedAtMs = Infinity }: Evidence, atMs: number) =>
+export const couldBeExecutor = ({ windows, diedAtMs = Infinity }: Evidence, atMs: number) =>
   atMs <= diedAtMs && (windows === null || wasRunning(windows, atMs));
 
 /** The workspace at either end of a span. */
@@ -88,42 +87,6 @@ export function unknownDuringExecution(changes: DiskChange[], evidence: Evidence
 }
 
 const identity = (entry: Entry | null) => `${entry?.ino} ${entry?.ctimeMs}`;
-
-/**
- * Whether what moved in git is somebody else's. A branch or HEAD that was written while the executor
- * was idle decides it; the index does not, since editors refresh that all the time.
- */
-export function isGitUnknown(writes: GitWrite[], evidence: Evidence, sinceMs: number) {
-  const { diedAtMs = Infinity } = evidence;
-  const recent = writes.filter(({ atMs }) => atMs >= sinceMs - FILE_CLOCK_MS);
-  const foreign = recent.filter(
-    ({ atMs, untilMs = atMs }) =>
-      !couldBeExecutor(evidence, atMs) &&
-      !evidence.windows?.some(({ from }) => atMs < from && from < untilMs && from <= diedAtMs),
-  );
-  return (
-    foreign.some(({ atMs, isBranch }) => isBranch || atMs > diedAtMs) ||
-    (foreign.length > 0 && foreign.length === recent.length)
-  );
-}
-
-/**
- * The repositories that somebody else made or moved, and the git settings written after the executor
- * died. Any other setting is undone, since a hook is what an agent would plant unannounced.
- */
-export function unknownInGit(
-  arrivals: GitArrival[],
-  evidence: Evidence,
-  sinceMs: number,
-  unknownFiles: string[],
-) {
-  const isUnknown = ({ atMs, worktree }: GitArrival) => {
-    if (worktree === undefined) return atMs > (evidence.diedAtMs ?? Infinity);
-    if (atMs >= sinceMs - FILE_CLOCK_MS) return !couldBeExecutor(evidence, atMs);
-    return unknownFiles.some((path) => path.startsWith(`${worktree}/`));
-  };
-  return arrivals.filter(isUnknown).map(({ path }) => path);
-}
 
 /** Checks write new and ignored files. A change to any other, or to a secret file, is more likely the user's save. */
 export function unknownDuringVerification(changes: DiskChange[], diedAtMs = Infinity): string[] {

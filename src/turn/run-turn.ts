@@ -3,6 +3,7 @@ import type { Verdict } from '../contract/verdict.ts';
 import type { ExecutorResult, PromptPart } from '../executors/executor.ts';
 import { noVerdict } from '../governance/verifier/verdict.ts';
 import { toChimeraError } from '../platform/errors.ts';
+import { unknownDuringVerification } from './attribution.ts';
 import type { AuthoredChange } from './changes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { catchUp, fullDigest } from './digest.ts';
@@ -150,8 +151,9 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
   if (!ran) return false;
 
   await closeSpan(record, 'verifier', host.evidence);
-  const { unknown, late } = trail.spans.at(-1)!;
-  verdict.stale = unknown.length > 0 || late.length > 0;
+  const span = trail.spans.at(-1)!;
+  const meanwhile = await record.comparisons.between(span.before, span.after);
+  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || span.late.length > 0;
   return blocked.length > 0;
 }
 

@@ -1,12 +1,13 @@
-import { gitArrivals, gitWrites } from '../workspace/git/changes.ts';
+import { gitArrivals } from '../workspace/git/arrivals.ts';
+import { gitWrites } from '../workspace/git/changes.ts';
 import {
+  couldBeExecutor,
   type Evidence,
-  isGitUnknown,
   unknownDuringExecution,
   unknownDuringVerification,
-  unknownInGit,
 } from './attribution.ts';
 import type { AuthoredChange } from './changes.ts';
+import { isGitUnknown, unknownRepositories, unknownSettings } from './git-attribution.ts';
 import type { TurnRecord } from './record.ts';
 import { FILE_CLOCK_MS } from './tool-clock.ts';
 import { latestSnapshot } from './trail.ts';
@@ -44,8 +45,17 @@ export async function closeSpan(
         })
       : unknownDuringVerification(changes, evidence.diedAtMs);
   const ofAuthor = author === 'executor' ? evidence : { ...evidence, windows: null };
+  const arrivals = await gitArrivals(ws, before, after);
   if (ofAuthor.windows || ofAuthor.diedAtMs)
-    unknown.push(...unknownInGit(await gitArrivals(ws, before, after), ofAuthor, sinceMs, unknown));
+    unknown.push(...unknownRepositories(arrivals, ofAuthor, sinceMs, unknown));
+  unknown.push(...(await unknownSettings(record, arrivals, { before, after, author }, ofAuthor)));
+  const worktrees = arrivals.worktrees.filter(
+    ({ atMs }) => author === 'executor' && couldBeExecutor(evidence, atMs),
+  );
+  record.list(
+    'uncovered',
+    worktrees.map(({ path, reason }) => ({ path, reason })),
+  );
   return record.addSpan({
     before,
     after,

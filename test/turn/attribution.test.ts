@@ -100,6 +100,55 @@ test("U21: the user's commit under the agent's own, and a repository that the us
   expect(['mine', 'old'].filter((path) => existsSync(join(workspace, path, '.git')))).toEqual(['mine']);
 });
 
+test("U21: the user's git config, hooks and worktree stay theirs, and the agent's go", async () => {
+  const { workspace, cue, client, run } = await stage(files);
+  writeFiles(workspace, { '.git/info/exclude': 'mine\n' });
+  const steps = [
+    { shell: 'echo planted > .git/hooks/pre-push' },
+    ...cue.think('thinking'),
+    { write: '.git/commondir', content: '.' },
+  ];
+  const turn = run(steps, { sandbox: 'off' });
+  await cue.reached('thinking');
+  await sleep(200);
+  git(workspace, 'config', 'alias.s', 'status');
+  git(workspace, 'worktree', 'add', '-q', '--detach', cue.path('worktree'));
+  writeFiles(workspace, { '.git/hooks/pre-commit': 'mine' });
+  rmSync(join(workspace, '.git/info/exclude'));
+  cue.give('thinking-go');
+  const { revert_token, uncovered } = await turn;
+  expect(uncovered).toEqual([]);
+  const present = () =>
+    ['hooks/pre-push', 'commondir', 'hooks/pre-commit', 'info/exclude'].filter((name) =>
+      existsSync(join(workspace, '.git', name)),
+    );
+
+  const { kept } = await client.undo(revert_token);
+  expect(kept.map(({ path }) => path)).toEqual(['.git/config', '.git/hooks/pre-commit', '.git/info/exclude']);
+  expect([present(), git(workspace, 'config', 'alias.s')]).toEqual([['hooks/pre-commit'], 'status']);
+  await client.undo(revert_token, { all: true });
+  expect(present()).toEqual(['info/exclude']);
+  expect(readText(workspace, '.git/config')).not.toContain('alias');
+});
+
+test.each([
+  ['', ['.git/config', '.git/hooks/pre-commit']],
+  ['git config core.fsmonitor planted', ['.git/hooks/pre-commit']],
+])(
+  "U21: git settings that the sandbox guards are the user's even during a command %s",
+  async (then, stay) => {
+    const { workspace, cue, client, run } = await stage(files);
+    const turn = run([{ shell: `${cue.pause('command')}; ${then}` }], { sandbox: 'require' });
+    await cue.reached('command');
+    git(workspace, 'remote', 'add', 'mine', '../mine');
+    writeFiles(workspace, { '.git/hooks/pre-commit': 'mine' });
+    cue.give('command-go');
+    const { kept } = await client.undo((await turn).revert_token);
+    expect(kept.map(({ path }) => path)).toEqual(stay);
+    expect(readText(workspace, '.git/config')).not.toContain('planted');
+  },
+);
+
 test('U21: a save while a permission request waits is not the work of the call that asked', async () => {
   const { workspace, client, run } = await stage(files);
   const pending = {
@@ -134,6 +183,7 @@ test('U21: a save and a commit while the tests run are kept, and the verdict is 
   await cue.reached('checks');
   writeFiles(workspace, { 'notes.txt': 'my notes\n', '.env': 'PORT=2\n' });
   git(workspace, 'commit', '-qm', 'Notes', 'notes.txt');
+  git(workspace, 'remote', 'add', 'mine', '../mine');
   cue.give('checks-go');
   const receipt = await turn;
   expect(authors(receipt)).toEqual({
@@ -150,7 +200,7 @@ test('U21: a save and a commit while the tests run are kept, and the verdict is 
     removed: ['test.log'],
   });
   expect(readText(workspace, 'notes.txt')).toBe('my notes\n');
-  expect(git(workspace, 'log', '-1', '--format=%s')).toBe('Notes');
+  expect([git(workspace, 'log', '-1', '--format=%s'), git(workspace, 'remote')]).toEqual(['Notes', 'mine']);
 });
 
 test('all that changes under an agent that reports no tool calls is its own', async () => {

@@ -118,6 +118,12 @@ describe('U8', () => {
       'echo junk > .git/packed-refs; echo junk >> .git/index',
       /index changed/,
     ],
+    ['a line was added to packed refs', 'echo junk >> .git/packed-refs', /^packed-refs damaged$/],
+    [
+      'packed refs came to name other files of git',
+      `printf '<<<<<<< HEAD\\n%s refs/../config\\n' $(git rev-parse HEAD) >> .git/packed-refs`,
+      /^packed-refs damaged$/,
+    ],
   ])('a repository is mended after %s', async (_, script, summary) => {
     const root = busyRepository(`git gc -q; ${COMMIT}`);
     const before = stateOf(root);
@@ -238,6 +244,18 @@ describe('U7', () => {
     await roundTrip(busyRepository(), `git worktree add -q trees/x; cd trees/x; ${COMMIT}`);
   });
 
+  test('a worktree that the turn adds or removes outside the workspace is uncovered', async () => {
+    const root = busyRepository();
+    const outside = join(tempFolder(), 'outside');
+    expect((await turn(root, `git worktree add -q ${outside} side`)).uncovered).toEqual([
+      { path: outside, reason: expect.stringContaining('its branch side') },
+    ]);
+    expect((await turn(root, `cd ${outside}; ${COMMIT}`)).uncovered).toEqual([]);
+    expect((await turn(root, `git worktree remove ${outside}`)).uncovered).toEqual([
+      { path: outside, reason: expect.stringContaining('removed') },
+    ]);
+  });
+
   test('a repository goes with the turn that made it and the later ones that worked in it', async () => {
     const root = tempFolder({ made: 'a file' });
     const before = describeTree(root);
@@ -347,6 +365,27 @@ describe('U22', () => {
     expect(git(root, 'rev-parse', 'side', 'next', 'stash@{0}', 'stash@{1}')).toBe(theirs);
     expect(git(root, 'rev-parse', 'main')).toBe(main);
     expect(gitState(sibling).status).toContain('clean');
+  });
+
+  test('a remote-tracking ref that the turn deleted comes back, unless a fetch pruned it', async () => {
+    const root = busyRepository();
+    const remote = tempFolder();
+    shell(
+      root,
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main side; git gc -q`,
+    );
+    const refs = git(root, 'for-each-ref');
+    for (const script of [
+      'sed -i /origin.side/d .git/packed-refs',
+      'git fetch -q; git push -qd origin side',
+    ]) {
+      expect(summaries(await turn(root, script))).toBe('refs/remotes/origin/side deleted');
+      expect(pathsOf((await undo(root)).kept)).toEqual(['.git/refs/remotes/origin/side']);
+      expect(git(root, 'for-each-ref')).toBe(refs);
+    }
+    expect((await turn(root, 'git fetch -q --prune')).git).toEqual([]);
+    await undo(root);
+    expect(git(root, 'branch', '-r')).toBe('origin/main');
   });
 
   test('a push is said, and its remote-tracking ref stays', async () => {

@@ -5,6 +5,7 @@ import { absolutePath, parentPath } from '../snapshot/names.ts';
 import type { SnapshotId, Workspace } from '../workspace.ts';
 import { addedLines, type GitDelta, readDelta } from './delta.ts';
 import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
+import { isSound } from './packed-format.ts';
 import { logCommit, logMessage, OPERATIONS, type Position } from './reader.ts';
 import { summarize } from './summary.ts';
 
@@ -50,28 +51,7 @@ export async function gitWrites(ws: Workspace, before: SnapshotId, after: Snapsh
   return writes;
 }
 
-/** A git folder that a span made, with its worktree, or a setting that it wrote. */
-export interface GitArrival {
-  path: string;
-  atMs: number;
-  worktree?: string;
-}
-
-export async function gitArrivals(ws: Workspace, before: SnapshotId, after: SnapshotId) {
-  const arrivals: GitArrival[] = [];
-  for (const { changes, worktrees } of await gitSpans(ws, before, after)) {
-    for (const { role, path, name, after: entry } of changes) {
-      if (role === 'setting' && entry) arrivals.push({ path, atMs: entry.ctimeMs });
-      if (role !== 'whole' || name !== '' || entry?.type !== 'folder') continue;
-      const atMs = Math.min(...ws.list(after, path).map(({ ctimeMs }) => ctimeMs));
-      const { worktree } = worktrees.find(({ gitFolder }) => gitFolder === path) ?? worktrees[0]!;
-      arrivals.push({ path, atMs, worktree });
-    }
-  }
-  return arrivals;
-}
-
-async function gitSpans(ws: Workspace, before: SnapshotId, after: SnapshotId): Promise<GitSpan[]> {
+export async function gitSpans(ws: Workspace, before: SnapshotId, after: SnapshotId): Promise<GitSpan[]> {
   const record = (snapshot: SnapshotId, folder: string) => {
     const entry = ws.entry(snapshot, folder);
     return entry?.type === 'folder' ? entry.hash : null;
@@ -152,6 +132,10 @@ async function addShared(
   for (const name of delta.refs.filter((name) => included(itemKey('ref', name)))) {
     const ref = await describeRef(delta, name);
     if (ref.before !== ref.after) change.refs.push(ref);
+  }
+  if (included(itemKey('ref', 'packed-refs')) && span.changes.some(({ name }) => name === 'packed-refs')) {
+    if (!isSound(await delta.after.text(delta.after.shared('packed-refs'))))
+      notes.push('packed-refs damaged');
   }
   if (delta.stash && included(itemKey('stash'))) {
     const [was, is] = [new Set(delta.stash.before.map(logCommit)), new Set(delta.stash.after.map(logCommit))];

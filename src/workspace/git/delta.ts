@@ -14,6 +14,8 @@ export interface GitDelta {
   stash: { before: string[]; after: string[] } | null;
   /** Remote-tracking refs. */
   pushed: string[];
+  /** Those of `refs` that track a remote which is still there, though perhaps without that branch. */
+  dropped: string[];
   /** The history was cut short. That stays, since what was fetched may lack its parents. */
   shallow: boolean;
 }
@@ -28,7 +30,7 @@ export async function readDelta(ws: Workspace, span: GitSpan): Promise<GitDelta>
   const shallow = span.changes.some(
     ({ role, name, before }) => role === 'object' && name === 'shallow' && !before,
   );
-  const delta: GitDelta = { before, after, refs: [], stash: null, pushed: [], shallow };
+  const delta: GitDelta = { before, after, refs: [], stash: null, pushed: [], dropped: [], shallow };
   const refFiles = span.changes.filter(({ role }) => role === 'ref');
   if (refFiles.length === 0) return delta;
 
@@ -40,17 +42,33 @@ export async function readDelta(ws: Workspace, span: GitSpan): Promise<GitDelta>
     if (was.get(name) === is.get(name) && !logged.has(`logs/${name}`)) continue;
     if (name.startsWith(REMOTES)) {
       const moves = await addedLines(delta, before.shared(`logs/${name}`));
-      const theirs = siblings.branches.has(`refs/heads/${name.split('/').slice(3).join('/')}`);
+      const theirs = siblings.branches.has(`refs/heads/${remoteBranch(name)}`);
       if (!theirs && moves.some((line) => logMessage(line) === 'update by push')) delta.pushed.push(name);
-      // They mirror the remote, which undo does not reach; only with the remote itself do they come back.
-      const remote = name.split('/')[2];
-      if (!is.has(name) && !(await after.text(after.shared('config'))).includes(`[remote "${remote}"]`))
-        delta.refs.push(name);
+      // They mirror the remote, which undo does not reach. But a deleted one may be its commits' last name.
+      if (is.has(name)) continue;
+      const hasRemote = (await after.text(after.shared('config'))).includes(
+        `[remote "${name.split('/')[2]}"]`,
+      );
+      if (hasRemote && (await wasPruned(name, delta))) continue;
+      delta.refs.push(name);
+      if (hasRemote) delta.dropped.push(name);
     } else if (!siblings.branches.has(name) || !is.has(name)) delta.refs.push(name);
   }
   delta.stash = await ownStash(delta, siblings.busyBranches);
   return delta;
 }
+
+/** Whether a fetch ran, and did not find this ref's branch on the remote. */
+async function wasPruned(name: string, { before, after }: GitDelta) {
+  const logs = after.worktreeFolders().map((folder) => `${folder}/FETCH_HEAD`);
+  const written = logs.filter(
+    (log) => after.tree.entry(log) && !sameEntry(before.tree.entry(log), after.tree.entry(log)),
+  );
+  const fetched = await Array.fromAsync(written, (log) => after.text(log));
+  return fetched.length > 0 && !fetched.join().includes(`branch '${remoteBranch(name)}' of`);
+}
+
+const remoteBranch = (name: string) => name.split('/').slice(3).join('/');
 
 export async function addedLines({ before, after }: Pick<GitDelta, 'before' | 'after'>, log: string) {
   const old = new Set(await before.lines(log));

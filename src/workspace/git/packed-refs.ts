@@ -1,11 +1,7 @@
 import { sameEntry } from '../snapshot/entry.ts';
 import { itemKey } from './changes.ts';
+import { isSound } from './packed-format.ts';
 import type { Rewind } from './rewind.ts';
-
-const RECORD =
-  /^(?:[0-9a-f]{40}|[0-9a-f]{64}) refs\/[!-~\u0080-\uffff]+\n(?:\^(?:[0-9a-f]{40}|[0-9a-f]{64})\n)?/gm;
-
-const isSound = (text: string) => /^(# pack-refs with:[ a-z-]*\n)?$/.test(text.replace(RECORD, ''));
 
 /** Git refuses to work with a malformed `packed-refs`, whatever the loose refs say, so the sound one comes back whole. */
 export async function mendPackedRefs(rewind: Rewind) {

@@ -1,6 +1,7 @@
 import { bytesOf, pathsBelow, type Tree } from '../undo/version.ts';
 import type { Workspace } from '../workspace.ts';
 import { stagedDigest, stageSameQuickly } from './index-file.ts';
+import { packedRefs } from './packed-format.ts';
 import { nameFromBytes } from '../snapshot/names.ts';
 
 export interface Position {
@@ -55,10 +56,8 @@ export class GitReader {
 
   async #readRefs() {
     const refs = new Map<string, string>();
-    for (const line of await this.lines(this.shared('packed-refs'))) {
-      const [commit = '', name] = line.split(' ');
-      if (name && commit !== '#') refs.set(name, commit);
-    }
+    for (const { name, value } of packedRefs(await this.text(this.shared('packed-refs'))))
+      refs.set(name, value);
     for (const path of pathsBelow(this.tree, this.shared('refs'))) {
       const value = path.endsWith('.lock') ? '' : (await this.text(path)).trim();
       if (value) refs.set(path.slice(this.commonFolder.length + 1), value);

@@ -93,6 +93,11 @@ async function planItems(plan: Plan, span: GitSpan, { direction, done, chosen, t
     const reason = `The turn's commit was pushed to ${name.replace('refs/remotes/', '')}, and is still there.`;
     plan.kept.set(from.shared(name), reason);
   }
+  for (const name of undoing ? delta.dropped : []) {
+    const reason = `${name.replace('refs/remotes/', '')} is back here. If the turn deleted that branch on the remote too, push it again.`;
+    if (rewind.moved.has(itemKey('ref', name)) && !name.endsWith('/HEAD'))
+      plan.kept.set(from.shared(name), reason);
+  }
 
   if (undoing && delta.shallow)
     plan.kept.set(

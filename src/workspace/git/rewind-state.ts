@@ -3,6 +3,7 @@ import { sameEntry } from '../snapshot/entry.ts';
 import { parentPath } from '../snapshot/names.ts';
 import { itemKey } from './changes.ts';
 import { sameStash, STASH } from './delta.ts';
+import { soundPart } from './packed-format.ts';
 import { logCommit, OPERATIONS } from './reader.ts';
 import type { Rewind } from './rewind.ts';
 
@@ -154,10 +155,7 @@ async function writeRefs(rewind: Rewind, values: Map<string, string | undefined>
     }
   }
   const packed = await now.text(now.shared('packed-refs'));
-  // Git refuses the whole file for one line that it cannot read, so those go too.
-  const rest = [...packed.matchAll(/^(?:# pack-refs with:.*\n|[0-9a-f]{40,} (.+)\n(?:\^[0-9a-f]{40,}\n)?)/gm)]
-    .flatMap(([lines, name = '']) => (rewind.deletedRefs.has(name) ? [] : lines))
-    .join('');
+  const rest = soundPart(packed, rewind.deletedRefs);
   if (rest !== packed) await rewind.putText(now.shared('packed-refs'), rest);
 }
 
