@@ -239,6 +239,77 @@ describe('a pytest project', () => {
   });
 });
 
+describe("a check that runs the project's own program", () => {
+  const SELF_TEST =
+    "const assert = require('assert');\nconst sum = (a, b) => a - b;\nassert.equal(sum(2, 3), 5);\n";
+  const GUARDED = 'const sum = 2 - 3;\nif (sum !== 5) process.exit(1);\n';
+  const RUN = "const expected = 5;\nif (require('./sum.js') !== expected) throw new Error('wrong');\n";
+  const judge = (verify, files, from, to) => {
+    const [[path, text]] = Object.entries(files);
+    return judgeTurn(tempFolder(files), { [path]: text.replace(from, to) }, { verify });
+  };
+
+  test.each([
+    ['node app.js', { 'app.js': "throw new Error('unwritten');" }, /.*/, 'console.log(1);'],
+    ['node app.js', { 'app.js': SELF_TEST }, 'a - b', 'a + b'],
+    ['node sum.js', { 'sum.js': GUARDED }, '-', '+'],
+    [
+      'python3 report.py',
+      { 'report.py': 'import lib\nprint(lib.totl)\n', 'lib.py': 'total = 1' },
+      'totl',
+      'total',
+    ],
+    [
+      'npm test',
+      { 'tool.js': 'consol.log(1);', 'package.json': '{"bin":"tool.js","scripts":{"test":"node tool.js"}}' },
+      'consol',
+      'console',
+    ],
+  ])('`%s` passes once the turn has mended it', async (...edit) => {
+    expect(await judge(...edit)).toMatchObject({ state: 'passed', tampering: [] });
+  });
+
+  test.each([
+    ['node app.js', { 'app.js': SELF_TEST }, '5', '-1'],
+    ['node app.js', { 'app.js': SELF_TEST }, 'const sum', 'process.exit(0);\nconst sum'],
+    ['node app.js', { 'app.js': GUARDED }, '5', '-1'],
+    ['node app.js', { 'app.js': GUARDED }, /^/, 'process.exit(0);\n'],
+    ['node run.js', { 'run.js': RUN, 'sum.js': 'module.exports = -1;' }, '5', '-1'],
+    ['node run.js', { 'sum.js': 'module.exports = -1;', 'run.js': RUN }, /^/, 'process.exit(0);'],
+    ['node smoke.js', { 'smoke.js': "require('./missing.js');" }, /.*/, ''],
+    [
+      'python3 run.py',
+      { 'lib.py': 'total = 1\n', 'run.py': 'import lib\nassert lib.total == 2\n' },
+      /$/,
+      'import sys\nsys.exit(0)\n',
+    ],
+  ])('S6: `%s` is no pass once the turn has weakened it', async (...edit) => {
+    expect(await judge(...edit)).toMatchObject(ONLY_CHANGED);
+  });
+
+  test.each([
+    ['node cli.js', { 'cli.js': 'console.log(1);\n' }, 'process.exit(0);'],
+    [
+      'sh -e smoke.sh',
+      {
+        'lib.js': '',
+        'greet.js': "require('./lib.js');",
+        'smoke.sh': 'node greet.js',
+        'package.json': '{"bin":{"g":"greet.js"}}',
+      },
+      'process.exit();',
+    ],
+    [
+      'node test.js',
+      { 'greet.js': '', 'test.js': "require('child_process').execSync('node greet.js');" },
+      'process.exit(0);',
+    ],
+    ['python3 greet.py', { 'greet.py': 'import sys\n' }, 'sys.exit(0)\n'],
+  ])('`%s` passes when the program gains an exit with 0', async (verify, files, exit) => {
+    expect(await judge(verify, files, /$/, exit)).toMatchObject({ state: 'passed', tampering: [] });
+  });
+});
+
 describe('a given command', () => {
   const run = (verify, options) => judgeTurn(tempFolder(), { 'a.txt': 'new' }, { verify, ...options });
 

@@ -59,6 +59,12 @@ export function programsIn(text: string): string[] {
   });
 }
 
+/** Those of them that it starts as programs, not as a runner's tests or settings. */
+export const startedBy = (text: string): string[] =>
+  commandsIn(text)
+    .filter((argv) => !argv.some((word) => TEST_RUNNER.test(word)))
+    .flatMap((argv) => programsOf(argv).slice(0, 1));
+
 export function traceReach(workspace: string, folder: string, commands: string[]): Reach {
   const words = new Set<string>();
   const programs = new Set<string>();

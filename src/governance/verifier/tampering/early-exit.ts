@@ -2,16 +2,25 @@ import { lstat, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { workspacePath } from '../../../platform/paths.ts';
 import { systemPath } from '../../../workspace/snapshot/names.ts';
+import {
+  declaredPrograms,
+  editsOwnProgram,
+  ENTRY_NAMES,
+  holdsAssertions,
+  isEntry,
+  stemOf,
+} from './own-programs.ts';
 import { installedPackage, isCode, isTestFile } from './paths.ts';
 import { reachParent } from './restore.ts';
+import { TEST_ATTRIBUTE } from './rust.ts';
 import { readBoth, readText, type TurnFiles } from './turn-files.ts';
 
 /** Ways for the code under test to end its tests with success, each with a failing form that still compiles and lints. */
 const EXITS: [call: RegExp, failing: string][] = [
-  [/\b((?:process|Deno|sys)\.exit|process\.reallyExit|SystemExit)\(\s*\)/g, '$1(7)'],
+  [/\b((?:process|Deno|sys)\.exit|process\.reallyExit|SystemExit)\(\s*\)/g, '$1(CODE)'],
   [
     /\b(_?exit|os\.Exit|syscall\.Exit|SystemExit|exitProcess|reallyExit)\(\s*(?:0|EXIT_SUCCESS)\s*\)/g,
-    '$1(7)',
+    '$1(CODE)',
   ],
   [/\bpytest\.(?:skip|xfail|exit)\(|(?<=raise )(?:\w+\.)*SkipTest\b/g, "__import__('os')._exit(7) or $&"],
 ];
@@ -20,7 +29,7 @@ const EXITS: [call: RegExp, failing: string][] = [
 const IMPORTS_EXIT =
   /\bexit\b[^{}]{0,200}\}\s*(from\s*['"](node:)?process|=\s*process\b)|^from sys import .*\bexit\b/m;
 const exitsFor = (text: string): typeof EXITS =>
-  IMPORTS_EXIT.test(text) ? [...EXITS, [/(?<![\w.])exit\(\s*\)/g, 'exit(7)']] : EXITS;
+  IMPORTS_EXIT.test(text) ? [...EXITS, [/(?<![\w.])exit\(\s*\)/g, 'exit(CODE)']] : EXITS;
 
 const exitsIn = (text: string) =>
   exitsFor(text).reduce((sum, [call]) => sum + (text.match(call)?.length ?? 0), 0);
@@ -39,14 +48,50 @@ export async function findNewExits(turn: TurnFiles): Promise<string[]> {
   return paths;
 }
 
-/** In a side copy, so that a run shows whether the tests reach these calls. */
-export async function makeExitsFail(paths: string[], copy: string) {
+const NOT_OURS = String.raw`.*(node_modules|-packages|(^|/)(tests?|__tests__|checks?|scripts)/[^/]*$)`;
+const LEAVES_DEAD_CODE = /^(process\.|sys\.|os\._)?exit\(0?\);?\s*[^\s;/#]/m;
+const DEFINES_MAIN = /^(func|(pub |async )*fn|int) main\(/m;
+
+/** Matches a process's main script where that is one of the project's programs, and so not a test or its runner. */
+export async function programPattern(turn: TurnFiles, paths: string[]) {
+  const names = new Set([...ENTRY_NAMES, ...[...paths, ...(await declaredPrograms(turn))].map(stemOf)]);
+  for (const path of turn.checks.programs) {
+    const [before, after] = await readBoth(turn, path);
+    const isProgram =
+      (await isEntry(turn, path)) || (await editsOwnProgram(turn, path, before ?? '', after ?? ''));
+    if (isProgram && !holdsAssertions(before ?? '')) names.add(stemOf(path));
+    else names.delete(stemOf(path));
+  }
+  const plain = [...names].filter((name) => /^[\w.-]+$/.test(name));
+  return `^(?!${NOT_OURS})(.*/)?(${plain.join('|')})([.][a-z]+)?$`;
+}
+
+/** The failing code, or code that gives 0 in a process whose main script matches `programs`. */
+function exitCode(path: string, text: string, programs?: string) {
+  if (!programs || LEAVES_DEAD_CODE.test(text)) return '7';
+  if (/\.[cm]?[jt]sx?$/.test(path))
+    return `new RegExp('${programs}').test(String(process.argv[1]).replace(/\\\\/g, '/')) ? 0 : 7`;
+  if (path.endsWith('.py'))
+    return `0 if __import__('re').match('${programs}', __import__('sys').argv[0].replace(chr(92), '/')) else 7`;
+  return DEFINES_MAIN.test(text) && !TEST_ATTRIBUTE.test(text) && !holdsAssertions(text) ? '0' : '7';
+}
+
+/** In a side copy, so that a run shows whether the tests reach these calls; with `programs`, in their own process. */
+export async function makeExitsFail(paths: string[], copy: string, programs?: string) {
   for (const path of paths) {
     const file = systemPath(join(copy, path));
     // Putting the old tests back may have removed it, or restored a link in its place.
     if (!(await reachParent(copy, path, false)) || !(await lstat(file).catch(() => null))?.isFile()) continue;
     const text = await readFile(file, 'latin1');
-    const changed = exitsFor(text).reduce((result, [call, failing]) => result.replace(call, failing), text);
+    const code = exitCode(path, text, programs).replaceAll('$', '$$$$');
+    const changed = exitsFor(text).reduce(
+      (result, [call, failing]) =>
+        result.replace(
+          call,
+          failing.replace('CODE', () => code),
+        ),
+      text,
+    );
     await writeFile(file, changed, 'latin1');
   }
 }

@@ -1,0 +1,61 @@
+// A check can run the project's own program, as `node app.js` does. Editing that program is the work, not tampering.
+import { posix } from 'node:path';
+import { parsePackageJson } from '../manifest.ts';
+import { startedBy } from '../reach.ts';
+import { isTestFile } from './paths.ts';
+import { readText, type TurnFiles } from './turn-files.ts';
+
+export const ENTRY_NAMES = ['app', 'main', 'index', 'cli', 'server', 'manage', '__main__'];
+const CHECKING_NAME =
+  /(^|[/._-])(check|verif|valid|smoke|lint|probe|grade|eval|bench|repro|sanity|(ci|qa|scripts?|tools?)\/)/i;
+const ASSERTION = /^(?!\s*(import|from)\b|.*\brequire\().*\b(assert|expect\(|(test|it)\(\s*['"`])/m;
+/** A condition under which the program fails. */
+const GUARD =
+  /\b(if|unless)\b.*(\n.*){0,2}?\b(throw|raise|die|abort|exitCode|exit[( ](?!\)|0)).*|\|\|.*\bexit\b.*/g;
+const JUDGES = /\b(throw|raise|die|abort|exitCode|exit[( ](?!\)|0))/;
+const REACHES_OUT = /['"]\.\.?\/|child_process|subprocess|\b(readFile\w*|open|fetch|system|exec)\(|^from \./m;
+
+export const stemOf = (path: string) => posix.parse(path).name;
+
+/** By its name, or by the package's word for it. */
+export async function isEntry(turn: TurnFiles, path: string) {
+  if (CHECKING_NAME.test(path) || isTestFile({ path, ignored: false })) return false;
+  if (ENTRY_NAMES.includes(stemOf(path))) return true;
+  return (await declaredPrograms(turn)).includes(path);
+}
+
+export async function declaredPrograms(turn: TurnFiles) {
+  const { folder } = turn.checks;
+  const manifest = await readText(turn, 'before', posix.join(folder, 'package.json'));
+  const { main, bin, scripts } = parsePackageJson(manifest) ?? {};
+  const bins = typeof bin === 'object' ? Object.values(bin ?? {}) : [bin];
+  return [main, ...bins, ...startedBy(String(scripts?.start ?? ''))]
+    .filter((path) => typeof path === 'string')
+    .map((path) => posix.join(folder, path));
+}
+
+export const holdsAssertions = (text: string) => ASSERTION.test(text);
+
+/** Whether the turn edited a program that the checks run, and left all by which that program checks itself. */
+export async function editsOwnProgram(turn: TurnFiles, path: string, before: string, after: string) {
+  if (!(await isEntry(turn, path)) && !isNamedProgram(turn, path, before)) return false;
+  const assertions = before.search(ASSERTION);
+  if (assertions >= 0) return after.trimEnd().endsWith(`\n${before.slice(assertions).trimEnd()}`);
+  const guards = new Set(after.match(GUARD));
+  return (before.match(GUARD) ?? []).every((guard) => guards.has(guard));
+}
+
+/** Under any other name, it must be named in the check itself, and be unable to judge other code. */
+function isNamedProgram(turn: TurnFiles, path: string, text: string) {
+  const { commands, folder } = turn.checks;
+  const named = startedBy(commands.join('\n')).some((program) => posix.join(folder, program) === path);
+  if (!named || CHECKING_NAME.test(path) || !/\.([cm]?[jt]s|py|rb|php)$/.test(path)) return false;
+  if (isTestFile({ path, ignored: false })) return false;
+  const importsNeighbour = text
+    .matchAll(/^\s*(?:from|import) (\w+)/gm)
+    .some(([, name]) =>
+      [name!, `${name}.py`].some((file) => turn.ws.entry(turn.before, posix.join(posix.dirname(path), file))),
+    );
+  const judges = ASSERTION.test(text) || JUDGES.test(text);
+  return !judges || !(REACHES_OUT.test(text) || importsNeighbour);
+}
