@@ -26,6 +26,12 @@ test('a proxy is used, but not for loopback or for what NO_PROXY names', async (
   expect(answers).toEqual(['proxied', 'direct', 'direct', 'direct']);
 });
 
+test('a proxy may be named in capitals, and with no scheme', async () => {
+  const [proxy, site] = [await startSite('proxied'), await startSite('direct')];
+  withVariables({ http_proxy: undefined, HTTP_PROXY: proxy.host });
+  expect(await (await post(`http://far.test:${site.port}/`)).text()).toBe('proxied');
+});
+
 test('a cancel ends the wait for a proxy that never opens its tunnel', async () => {
   const cancel = new AbortController();
   const proxy = createServer((socket) => {

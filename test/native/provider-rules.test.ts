@@ -62,6 +62,34 @@ test('compaction sends no thinking that was signed for the longer history', asyn
   expect([receipt.stopped_reason, refusals]).toEqual(['end_turn', []]);
 });
 
+test("OpenRouter's reasoning details go back whole, and to no other model", async () => {
+  const workspace = tempFolder({ 'a.txt': 'a' });
+  const text = { type: 'reasoning.text', format: 'anthropic-claude-v1', index: 0 };
+  const encrypted = { type: 'reasoning.encrypted', data: 'opaque', id: 'call_1', index: 1 };
+  const pieces = [
+    { ...text, text: 'Read ', signature: '' },
+    { ...text, text: 'it.' },
+    { ...text, signature: 'signed' },
+    encrypted,
+  ];
+  const chunk = (piece) =>
+    `data: ${JSON.stringify({ choices: [{ delta: { reasoning: piece.text, reasoning_details: [piece] } }] })}\n\n`;
+  const { bodies } = await startProxy(
+    model,
+    async (response, forward, number) =>
+      number === 1 && response.end(pieces.map(chunk).join('') + (await forward())),
+  );
+  model.play(read('a.txt'));
+  const routed = 'openrouter/anthropic/claude-sonnet-4.5';
+  const { session_id } = (await runTurn(workspace, { model: routed })).receipt;
+  await runTurn(workspace, { model: routed, session_id });
+  await runTurn(workspace, { model: 'openrouter/openai/gpt-5', session_id });
+  const details = [{ ...text, text: 'Read it.', signature: 'signed' }, encrypted];
+  expect(
+    bodies.map(({ messages }) => messages.flatMap((message) => message.reasoning_details ?? [])),
+  ).toEqual([[], details, details, []]);
+});
+
 test('a made-up tool name goes back in a form that providers take', async () => {
   const { bodies } = await startProxy(model);
   model.play(call('functions.read file', {}));

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import type { Agent, IncomingMessage } from 'node:http';
+import { proxyFor } from './proxy.ts';
 
 const SILENCE_LIMIT_MS = 15 * 60_000;
 const MAX_REDIRECTS = 5;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/;
-const PROXY_VARIABLE = /^(https?|no)_proxy$/i;
 const FORMATS: Record<string, string> = { gzip: 'gzip', deflate: 'deflate', br: 'brotli' };
 
 const agents = new Map<string, Agent>();
@@ -25,16 +24,10 @@ export async function httpFetch(address: string | URL | Request, init: RequestIn
 
 async function send(url: URL, init: RequestInit): Promise<IncomingMessage> {
   const client = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
-  // A proxy's loopback is not this machine's.
-  const proxies = Object.entries(LOOPBACK.test(url.hostname) ? {} : process.env).filter(([name]) =>
-    PROXY_VARIABLE.test(name),
-  );
-  const route = url.protocol + proxies.join();
-  if (!agents.has(route))
-    agents.set(
-      route,
-      new client.Agent({ keepAlive: true, timeout: 5000, proxyEnv: Object.fromEntries(proxies) }),
-    );
+  const { proxy, noProxy } = proxyFor(url) ?? {};
+  const proxyEnv = { http_proxy: proxy, https_proxy: proxy, no_proxy: noProxy };
+  const route = [url.protocol, proxy, noProxy].join();
+  if (!agents.has(route)) agents.set(route, new client.Agent({ keepAlive: true, timeout: 5000, proxyEnv }));
   const signal = init.signal ?? undefined;
   const outgoing = client.request(url, {
     method: init.method,

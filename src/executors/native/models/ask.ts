@@ -5,6 +5,7 @@ import { notify, type Turn } from '../turn.ts';
 import type { Model } from './choice.ts';
 import { CACHE_POINT, connect, requestOptions } from './connect.ts';
 import { describeFailure, retryDelayMs } from './failure.ts';
+import { withReasoningDetails } from './reasoning-details.ts';
 import { readReply, type Reply } from './reply.ts';
 
 export interface Question {
@@ -20,7 +21,7 @@ export function ask(turn: Turn, model: Model, { system, messages, tools, onText 
   const { signal } = turn;
   const prompt: LanguageModelV4Message[] = [
     { role: 'system', content: system },
-    ...joinUserMessages(messages),
+    ...joinUserMessages(messages).map(withReasoningDetails),
   ];
   // Writing to the cache costs extra, and only a loop comes back to read it.
   for (const index of tools ? [0, prompt.length - 1] : [])

@@ -2,6 +2,7 @@ import type { LanguageModelV4, SharedV4ProviderOptions } from '@ai-sdk/provider'
 import { httpFetch } from '../http-fetch.ts';
 import { baseUrl, PROVIDERS, variable } from '../providers.ts';
 import type { Model } from './choice.ts';
+import { collectReasoningDetails } from './reasoning-details.ts';
 
 /** Loads the one provider package that this model needs. */
 export async function connect({ provider, name }: Model): Promise<LanguageModelV4> {
@@ -20,9 +21,14 @@ export async function connect({ provider, name }: Model): Promise<LanguageModelV
     case 'openrouter':
     case 'local': {
       const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-      return createOpenAICompatible({ name: provider, ...server, apiKey, includeUsage: true }).chatModel(
-        name,
-      );
+      const metadataExtractor = provider === 'openrouter' ? collectReasoningDetails : undefined;
+      return createOpenAICompatible({
+        name: provider,
+        ...server,
+        apiKey,
+        includeUsage: true,
+        metadataExtractor,
+      }).chatModel(name);
     }
   }
 }

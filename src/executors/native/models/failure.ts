@@ -11,7 +11,7 @@ const FIRST_DELAY_MS = 500;
 const MAX_DELAY_MS = 120_000;
 const OVERFLOW =
   /context[ _](length|window|size)|prompt is too long|too many (input )?tokens|exceeds the maximum number of tokens/i;
-const REASONING = /signature|thinking.{0,3} block|encrypted.content|of type 'reasoning'/i;
+const REASONING = /signature|thinking.{0,3} block|encrypted.content|reasoning.details|of type 'reasoning'/i;
 const CERTIFICATE = /CERT|^UNABLE_TO_VERIFY/;
 
 /** What the AI SDK throws, and what it reports inside a stream, share these fields. */

@@ -91,6 +91,9 @@ export async function readReply(
   const { unified: finish = 'error', raw } = end?.finishReason ?? {};
   if (!end || finish === 'error' || finish === 'interrupted' || (finish === 'other' && raw === undefined))
     throw new Error(raw ? `the reply ended with ${raw}` : 'the stream ended before the reply did');
+  const reasoning_details = end.providerMetadata?.openrouter?.reasoning_details;
+  if (reasoning_details)
+    content.unshift({ type: 'reasoning', text: '', providerOptions: { openrouter: { reasoning_details } } });
   return {
     // Providers refuse a blank text block when it comes back to them.
     content: content.filter((block) => block.type !== 'text' || block.text.trim()),

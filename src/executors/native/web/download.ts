@@ -1,9 +1,11 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
-import { isIP, type LookupFunction } from 'node:net';
-import { Agent, fetch, type Response } from 'undici';
+import { isIP } from 'node:net';
+import { fetch, type Response } from 'undici';
 import { errorMessage, systemCode } from '../../../platform/errors.ts';
+import { proxyFor } from '../proxy.ts';
 import { isAllowedHost, isPublicAddress } from './addresses.ts';
+import { routeTo } from './route.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_BYTES = 5 * 2 ** 20;
@@ -28,19 +30,33 @@ export interface Download {
   body: Buffer;
 }
 
-async function checkedAddresses(
+/** Refuses a private address. A host that the user allows is not checked, and a proxy may resolve it. */
+async function checkedRoute(
   url: URL,
   { allowed, resolve = (host) => lookup(host, { all: true }) }: DownloadOptions,
 ) {
   if (!/^https?:$/.test(url.protocol))
     throw new AddressRefused(`Only http and https are fetched, not ${url.protocol}`);
   const host = url.hostname.replace(/^\[|\]$/g, '');
-  const addresses = isIP(host) ? [{ address: host, family: isIP(host) }] : await resolve(host);
-  if (isAllowedHost(url, allowed) || addresses.every(({ address }) => isPublicAddress(address)))
-    return addresses;
+  if (isAllowedHost(url, allowed)) return routeTo(url, () => resolve(host), true);
+  const addresses = isIP(host)
+    ? [{ address: host, family: isIP(host) }]
+    : await resolve(host).catch((error) => Promise.reject(unreachable(url, error, allowed)));
+  if (addresses.every(({ address }) => isPublicAddress(address)))
+    return routeTo(url, async () => addresses, false);
   throw new AddressRefused(
     `${url.host} is a private or loopback address. To allow it: --allow-fetch ${url.host}`,
   );
+}
+
+function unreachable(url: URL, error: Error, allowed: string[]) {
+  // The code alone: the message of a TLS error quotes the server's certificate.
+  const cause = systemCode(error.cause) ?? systemCode(error) ?? errorMessage(error);
+  const hint =
+    proxyFor(url) && !isAllowedHost(url, allowed)
+      ? `. If the proxy needs the host's name: --allow-fetch ${url.host}`
+      : '';
+  return new Error(`Could not fetch from ${url.host}: ${cause}${hint}`);
 }
 
 async function readBody({ body }: Response) {
@@ -58,18 +74,11 @@ async function readBody({ body }: Response) {
 export async function download(start: URL, options: DownloadOptions): Promise<Download> {
   const signal = AbortSignal.any([options.signal, AbortSignal.timeout(TIME_LIMIT_MS)]);
   for (let url = start, hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const addresses = await checkedAddresses(url, options);
-    const pinned: LookupFunction = (_host, _options, answer) => answer(null, addresses);
-    const dispatcher = new Agent({ connect: { lookup: pinned, autoSelectFamily: true } });
+    const dispatcher = await checkedRoute(url, options);
     try {
       const headers = { 'user-agent': 'Chimera', accept: 'text/markdown, text/*;q=0.9, */*;q=0.5' };
-      const response = await fetch(url, { dispatcher, signal, headers, redirect: 'manual' }).catch(
-        (error) => {
-          // The code alone: the message of a TLS error quotes the server's certificate.
-          throw new Error(
-            `Could not fetch from ${url.host}: ${systemCode(error.cause) ?? errorMessage(error)}`,
-          );
-        },
+      const response = await fetch(url, { dispatcher, signal, headers, redirect: 'manual' }).catch((error) =>
+        Promise.reject(unreachable(url, error, options.allowed)),
       );
       options.onResponse();
       const location = REDIRECTS.has(response.status) && response.headers.get('location');
