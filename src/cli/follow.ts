@@ -9,6 +9,34 @@ import { err, out } from './output.ts';
 /** Whether someone is at the terminal to answer a question. */
 export const canAsk = () => isatty(0) && isatty(2);
 
+/** Asks at the terminal, until the request is settled there, on another screen or by the agent. */
+export async function putToUser(
+  app: App,
+  turnId: string,
+  eventId: number,
+  permission: Permission,
+  signal: AbortSignal,
+) {
+  if (!canAsk()) return;
+  const { askPermission } = await import('./ask.ts');
+  const settled = new AbortController();
+  const open = AbortSignal.any([signal, settled.signal]);
+  async function watch() {
+    for await (const events of app.events(turnId, { after: eventId, signal: open }))
+      if (events.some(({ event, data }) => event === 'permission' && data.id === permission.id))
+        settled.abort();
+  }
+  // The reader of the whole turn reports a log that cannot be read.
+  watch().catch(() => {});
+  const allow = await askPermission(permission, open).finally(() => settled.abort());
+  try {
+    app.answer(turnId, permission.id, allow);
+  } catch (error) {
+    // It was withdrawn, or answered on another screen.
+    if (!(error instanceof ChimeraError)) throw error;
+  }
+}
+
 /** Shows a turn's events, puts its permission requests to the user, and gives its receipt. */
 export async function followTurn(
   app: App,
@@ -19,18 +47,6 @@ export async function followTurn(
   const failed = new AbortController();
   receipt.catch(() => failed.abort()).finally(() => ended.abort());
 
-  async function answer(permission: Permission) {
-    if (!canAsk()) return;
-    const { askPermission } = await import('./ask.ts');
-    const allow = await askPermission(permission, ended.signal);
-    try {
-      app.answer(turnId, permission.id, allow);
-    } catch (error) {
-      // It was withdrawn, or answered on another screen.
-      if (!(error instanceof ChimeraError)) throw error;
-    }
-  }
-
   for await (const events of app.events(turnId, { signal: failed.signal })) {
     const settled = new Set(
       events.flatMap(({ event, data }) =>
@@ -40,7 +56,7 @@ export async function followTurn(
     for (const event of events) {
       show(event);
       if (event.event === 'permission' && !settled.has(event.data.id) && !ended.signal.aborted)
-        await answer(event.data);
+        await putToUser(app, turnId, event.id, event.data, ended.signal);
     }
     await Promise.all([out.drain(), err.drain()]);
   }

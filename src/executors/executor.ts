@@ -48,6 +48,9 @@ export interface TurnInput {
 
 export type ExecutorEvent = NewEvent<'token' | 'tool' | 'edit' | 'plan' | 'notice' | 'features'>;
 
+/** Absolute paths, each with all that is below it. */
+export type Grants = Record<'read' | 'write', string[]>;
+
 export interface PermissionRequest extends Pick<Permission, 'title' | 'kind'> {
   /** Absolute. */
   paths?: string[];
@@ -56,6 +59,10 @@ export interface PermissionRequest extends Pick<Permission, 'title' | 'kind'> {
   needsPerson?: string;
   /** Why the executor's own rules refuse it. It is recorded as denied. */
   refusal?: string;
+  /** What the agent wants opened for its commands. */
+  grants?: Grants;
+  /** Aborted when the executor no longer wants an answer. */
+  withdrawn?: AbortSignal;
 }
 
 /**
@@ -83,8 +90,12 @@ export interface TurnHost {
   saveState(state: unknown): void;
   /** The turn so far as a patch, from the disk. */
   diff(): Promise<string>;
-  /** Hides the known secret values in a text. */
+  /** Hides the known secret values in a text for a model. */
   mask(text: string): string;
+  /** The secrets that are plain words, each given once. */
+  newPlainSecrets(): string[];
+  /** From now on `mask` hides this one only where it stands as a password. Events still hide it everywhere. */
+  markOrdinary(word: string): void;
 }
 
 export interface ExecutorResult {

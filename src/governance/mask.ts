@@ -16,6 +16,8 @@ export interface Mask {
   learn(secretFileContent: string): void;
   /** How many values it hides. */
   count(): number;
+  /** For what a model reads, where a password that is also an ordinary word of the project must stay legible. */
+  forModel: Pick<Mask, 'text' | 'json'> & { newPlainSecrets(): string[]; markOrdinary(word: string): void };
 }
 
 export const MASKED = '[masked]';
@@ -26,6 +28,23 @@ const HEAD = 4;
 const PLAIN_WORD = /^[a-z_-]{1,15}$/i;
 const NAMING_KEY =
   /^(paths?|workspace|kind|by|state|status|executor|external|stopped_reason|role|type|toolName)$/;
+
+const CONTEXT = 200;
+
+/** Whether the text at a range may stay as it is. */
+type Spares = (text: string, start: number, end: number) => boolean;
+const isPlainWord: Spares = (text, start, end) => PLAIN_WORD.test(text.slice(start, end));
+
+function standsAsPassword(text: string, start: number, end: number) {
+  const word = text.slice(start, end);
+  const before = text
+    .slice(Math.max(0, start - CONTEXT), start)
+    .split('\n')
+    .at(-1)!;
+  const after = text.slice(end, end + CONTEXT).split('\n', 1)[0]!;
+  if (!/([=:>]|password)\s*["']?$/.test(before)) return text.length < CONTEXT && text.trim() === word;
+  return credentialsInFile(before + word + after).includes(word);
+}
 
 /** Knows the secrets in this process's environment, forwarded or not, and those in the workspace's secret files. */
 export async function createMask(
@@ -56,12 +75,15 @@ export async function learnFile(mask: Mask, ws: Workspace, snapshot: SnapshotId,
 export function maskOf(values: string[]): Mask {
   const byHead = new Map<string, Set<string>>();
   const shortStarts = new Set<string>();
+  const newPlain: string[] = [];
+  const ordinary = new Set<string>();
   let heads: RegExp | null = null;
   let longest = 0;
 
   function add(secrets: string[]) {
     if (secrets.length === 0) return;
     for (const value of secrets.filter(({ length }) => length >= HEAD)) {
+      if (PLAIN_WORD.test(value) && !byHead.get(value.slice(0, HEAD))?.has(value)) newPlain.push(value);
       const quoted = JSON.stringify(value).slice(1, -1);
       for (const form of new Set([value, quoted, encodeURIComponent(value.toWellFormed())])) {
         const head = form.slice(0, HEAD);
@@ -94,18 +116,22 @@ export function maskOf(values: string[]): Mask {
   }
 
   /** Colour can fall inside a secret, as with `grep --color`, and a screen that drops it would show the whole. */
-  function text(input: string, isName = false): string {
-    const masked = replace(input, isName);
-    if (isName || !masked.includes('\x1b')) return masked;
-    const plain = stripVTControlCharacters(masked);
-    return ranges(plain).length > 0 ? replace(plain, false) : masked;
+  function text(input: string, spares?: Spares): string {
+    const masked = replace(input, spares);
+    if (spares === isPlainWord || !masked.includes('\x1b')) return masked;
+    const bare = stripVTControlCharacters(masked);
+    const again = replace(bare, spares);
+    return again === bare ? masked : again;
   }
 
-  function replace(input: string, isName: boolean): string {
+  const isOrdinary: Spares = (input, start, end) =>
+    ordinary.has(input.slice(start, end)) && !standsAsPassword(input, start, end);
+
+  function replace(input: string, spares?: Spares): string {
     let output = '';
     let from = 0;
     for (const [start, end] of ranges(input)) {
-      if (isName && PLAIN_WORD.test(input.slice(start, end))) continue;
+      if (spares?.(input, start, end)) continue;
       output += input.slice(from, start) + MASKED;
       from = end;
     }
@@ -123,11 +149,13 @@ export function maskOf(values: string[]): Mask {
     return input.length;
   }
 
-  function json(value: unknown, key = ''): unknown {
-    if (typeof value === 'string') return text(value, NAMING_KEY.test(key));
+  function json(value: unknown, spares?: Spares, key = ''): unknown {
+    if (typeof value === 'string') return text(value, NAMING_KEY.test(key) ? isPlainWord : spares);
     if (typeof value !== 'object' || value === null || !heads) return value;
-    if (Array.isArray(value)) return value.map((entry) => json(entry, key));
-    return Object.fromEntries(Object.entries(value).map(([name, entry]) => [name, json(entry, name)]));
+    if (Array.isArray(value)) return value.map((entry) => json(entry, spares, key));
+    return Object.fromEntries(
+      Object.entries(value).map(([name, entry]) => [name, json(entry, spares, name)]),
+    );
   }
 
   function stream(): TextStream {
@@ -149,5 +177,11 @@ export function maskOf(values: string[]): Mask {
     stream,
     learn: (content) => add(credentialsInFile(content)),
     count: () => byHead.values().reduce((sum, { size }) => sum + size, 0),
+    forModel: {
+      text: (input) => text(input, isOrdinary),
+      json: <T>(value: T) => json(value, isOrdinary) as T,
+      newPlainSecrets: () => newPlain.splice(0),
+      markOrdinary: (word) => void ordinary.add(word),
+    },
   };
 }

@@ -195,7 +195,7 @@ export class Host implements TurnHost {
   saveState(state: unknown) {
     const { store, row, mask } = this.#record;
     if (store.sessions.get(row.session_id))
-      store.contexts.saveState(row.session_id, runnerKey(this.#plan.runner), mask.json(state));
+      store.contexts.saveState(row.session_id, runnerKey(this.#plan.runner), mask.forModel.json(state));
   }
 
   async diff() {
@@ -207,12 +207,15 @@ export class Host implements TurnHost {
       { turnId: row.id, spans: [{ before: trail.before, after, unknown: [] }], mentioned: [] },
       {},
     );
-    return mask.text(Buffer.concat(await Array.fromAsync(patch)).toString());
+    return mask.forModel.text(Buffer.concat(await Array.fromAsync(patch)).toString());
   }
 
   mask(text: string) {
-    return this.#record.mask.text(text);
+    return this.#record.mask.forModel.text(text);
   }
+
+  newPlainSecrets = () => this.#record.mask.forModel.newPlainSecrets();
+  markOrdinary = (word: string) => this.#record.mask.forModel.markOrdinary(word);
 
   beginWork() {
     this.#stage = 'working';

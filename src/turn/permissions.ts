@@ -3,8 +3,9 @@ import type { Permission } from '../contract/permission.ts';
 import type { PermissionRequest } from '../executors/executor.ts';
 import { checkFileAccess } from '../governance/file-rules.ts';
 import { ruleOnApproval, ruleOnRequest, type Ruling, type Situation } from '../governance/gate.ts';
+import { findRepository } from '../governance/sandbox/repository.ts';
 import { usageError } from '../platform/errors.ts';
-import { workspacePath } from '../platform/paths.ts';
+import { isInside, workspacePath } from '../platform/paths.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import type { WriteRegion } from '../workspace/write-region.ts';
 import type { TurnPlan } from './plan.ts';
@@ -52,11 +53,13 @@ export class Permissions {
   }
 
   async authorize(request: PermissionRequest): Promise<Permission> {
-    const { kind, paths = [] } = request;
+    const { kind } = request;
     const situation = this.#situation;
-    const access = kind === 'edit' ? 'write' : kind === 'read' ? 'read' : null;
-    // An outside agent may ask to write outside the workspace. The sandbox has the last word on that.
-    const checks = access ? paths.map((path) => this.#check(path, access, !situation.mediated)) : [];
+    const wanted = this.#wanted(request).map(({ path, access }) => {
+      // An outside agent may ask to write outside the workspace. The sandbox has the last word on that.
+      return { path, access, check: this.#check(path, access, !situation.mediated) };
+    });
+    const checks = wanted.map(({ check }) => check);
     const own = request.refusal ?? (this.#open ? undefined : 'The turn has ended.');
     const refusal = own ? { reason: own, fix: '' } : checks.find((check) => 'reason' in check);
     const ruling: Ruling = refusal ? { action: 'deny', ...refusal } : ruleOnRequest(request, situation);
@@ -65,22 +68,38 @@ export class Permissions {
     }
 
     const permission = await this.#decide(request, ruling);
-    if (access && permission.answer === 'denied') {
-      const entries = paths.map((path) => ({ path: this.#shown(path), reason: permission.reason! }));
-      this.#record.list(access === 'write' ? 'refused_writes' : 'refused_reads', entries);
-    } else if (access === 'write') {
-      for (const check of checks)
-        if ('realPath' in check && check.mayLand) this.#noteOutsideWrite(check.realPath);
+    if (request.withdrawn?.aborted) return permission;
+    for (const { path, access, check } of wanted) {
+      if (permission.answer === 'denied') this.#noteRefusal(path, access, permission.reason!);
+      else if (access === 'write' && 'realPath' in check && check.mayLand)
+        this.#noteOutsideWrite(check.realPath);
     }
     return permission;
+  }
+
+  #wanted({ kind, paths = [], grants }: PermissionRequest): { path: string; access: 'read' | 'write' }[] {
+    const gitFolder = grants && findRepository(this.#plan.policy.workspace)?.gitFolder;
+    // Commands may commit. Only Chimera's own file tools keep out of git's folder.
+    const opened = grants?.write.filter((path) => !gitFolder || !isInside(gitFolder, path)) ?? [];
+    return [
+      ...[...(kind === 'edit' ? paths : []), ...opened].map((path) => ({ path, access: 'write' as const })),
+      ...[...(kind === 'read' ? paths : []), ...(grants?.read ?? [])].map((path) => ({
+        path,
+        access: 'read' as const,
+      })),
+    ];
+  }
+
+  #noteRefusal(path: string, access: 'read' | 'write', reason: string) {
+    this.#record.list(access === 'write' ? 'refused_writes' : 'refused_reads', [
+      { path: this.#shown(path), reason },
+    ]);
   }
 
   /** The real path to read or write. A refusal is recorded and thrown. */
   async admit(path: string, access: 'read' | 'write'): Promise<string> {
     const refuse = ({ reason, fix }: Refusal) => {
-      this.#record.list(access === 'write' ? 'refused_writes' : 'refused_reads', [
-        { path: this.#shown(path), reason },
-      ]);
+      this.#noteRefusal(path, access, reason);
       return usageError(
         `${access}_refused`,
         `Chimera refused to ${access} ${this.#shown(path)}: ${reason}`,
@@ -175,6 +194,13 @@ export class Permissions {
         resolve(update(answer));
         if (this.#waiting.size === 0) record.setStatus('running');
       });
+      request.withdrawn?.addEventListener('abort', () =>
+        this.#waiting.get(permission.id)?.({
+          answer: 'denied',
+          by: 'policy',
+          reason: 'The agent withdrew it.',
+        }),
+      );
       update(why);
       record.setStatus('waiting');
     });

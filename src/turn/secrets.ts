@@ -24,7 +24,13 @@ export const maskOfTurn = (ws: Workspace, trail: Trail, ...others: SnapshotId[])
 export function learnMcpCredentials(mask: Mask, servers: Record<string, McpServer>) {
   for (const server of Object.values(servers)) {
     const values = 'command' in server ? server.env : { url: server.url, ...server.headers };
-    mask.learn(JSON.stringify(values ?? {}, null, 1).replace(/"(Bearer|Basic|Token) +/gi, '"'));
+    const args = 'command' in server ? (server.args ?? []) : [];
+    // `--token VALUE` reads as `--token=VALUE`.
+    const options = args.map((arg, at) =>
+      /^-[\w-]+$/.test(arg) && /^[^-]/.test(args[at + 1] ?? '') ? `${arg}=${args[at + 1]}` : arg,
+    );
+    const text = [JSON.stringify(values ?? {}, null, 1), ...options].join('\n');
+    mask.learn(text.replace(/(["=:] *)(Bearer|Basic|Token) +/gi, '$1'));
   }
 }
 
@@ -70,8 +76,8 @@ export class SecretWatch {
 /** Masks what was stored before its secrets were known. Call it inside a transaction. Says whether there was any. */
 export function maskStored(store: Store, { seq, session_id }: TurnRow, mask: Mask): boolean {
   let found = false;
-  const rewrite = <T>(value: T, write: (masked: T) => void) => {
-    const masked = mask.json(value);
+  const rewrite = <T>(value: T, write: (masked: T) => void, hide = mask.json) => {
+    const masked = hide(value);
     if (JSON.stringify(masked) === JSON.stringify(value)) return;
     found = true;
     write(masked);
@@ -91,8 +97,10 @@ export function maskStored(store: Store, { seq, session_id }: TurnRow, mask: Mas
   }
   rewrite(store.sessions.get(session_id)!.title, (title) => store.sessions.rename(session_id, title));
   for (const executor of store.contexts.executors(session_id)) {
-    rewrite(store.contexts.state(session_id, executor), (state) =>
-      store.contexts.saveState(session_id, executor, state),
+    rewrite(
+      store.contexts.state(session_id, executor),
+      (state) => store.contexts.saveState(session_id, executor, state),
+      mask.forModel.json,
     );
   }
   return found;

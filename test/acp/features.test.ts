@@ -105,3 +105,18 @@ test('the credentials of MCP servers reach the agent, and are masked where it pr
     { url: 'http://127.0.0.1:1/mcp', headers: [{ value: 'Bearer [masked]' }] },
   ]);
 });
+
+test.each([
+  ['--api-key made-up-hush', '--api-key [masked]'],
+  ['--token=made-up-hush --port 8080', '--token=[masked] --port 8080'],
+  ['-e TRACKER_TOKEN=made-up-hush some/image', '-e TRACKER_TOKEN=[masked] some/image'],
+  ['--header Authorization:Bearer\tmade-up-hush', '--header Authorization:Bearer\t[masked]'],
+  ['postgres://app:made-up-hush@db/app', 'postgres://app:[masked]@db/app'],
+  ['https://example.com/mcp?a=1&apiKey=made-up-hush', 'https://example.com/mcp?a=1&apiKey=[masked]'],
+  ['-y some-server-package --use-token --verbose', '-y some-server-package --use-token --verbose'],
+])('the arguments of an MCP server are masked: %s', async (line, shown) => {
+  const words = (text) => text.split(' ').map((word) => word.replace('\t', ' '));
+  const mcpServers = { local: { command: 'true', args: words(line) } };
+  const [server] = (await converse({ context: { mcpServers } }).inspect()).mcpServers;
+  expect(server.args).toEqual(words(shown));
+});

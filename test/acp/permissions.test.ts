@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { git } from '../support/tree.ts';
 import { converse } from './conversation.ts';
 
 const edit = { ask: 'Edit a.txt', paths: ['a.txt'], allowed: [{ write: 'a.txt', content: 'two' }] };
@@ -31,6 +32,29 @@ test('a request to write outside the write region is rejected, wherever it names
     answer: '[reject_once][reject_once][allow_once]',
     refused_writes: [{ path: 'a.txt' }, { path: 'b.txt' }],
   });
+});
+
+test('the paths that Codex wants opened obey the write region and the file rules', async () => {
+  const open = (fileSystem, field = 'permissions') => ({
+    ask: 'Additional sandbox permissions',
+    kind: field === 'permissions' ? 'other' : 'execute',
+    input: { [field]: { network: null, fileSystem: { read: null, write: null, ...fileSystem } } },
+  });
+  const entry = (path, access = 'write') => ({ entries: [{ path, access }] });
+  const chat = converse({ write_region: ['src/**'] });
+  git(chat.workspace, 'init', '-q');
+  const receipt = await chat.turn([
+    open({ write: ['src', '.git'], read: ['docs'] }),
+    open(entry({ type: 'path', path: 'docs' }, 'read')),
+    open({ write: ['docs'] }),
+    open(entry({ type: 'path', path: 'a.txt' }), 'additionalPermissions'),
+    open(entry({ type: 'glob_pattern', pattern: 'lib/**/*.js' })),
+    open(entry({ type: 'special', value: { kind: 'root' } })),
+    open({ read: [process.env.CHIMERA_HOME] }),
+  ]);
+  expect(receipt.answer).toBe('[allow_once]'.repeat(2) + '[reject_once]'.repeat(5));
+  expect(receipt.refused_writes.map(({ path }) => path)).toEqual(['docs', 'a.txt', 'lib', '/']);
+  expect(receipt.refused_reads).toHaveLength(1);
 });
 
 test("ask and deny select a mode that asks, and the user's own mode comes back after", async () => {

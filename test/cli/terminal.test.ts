@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { createApp } from '../../src/app.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { script, scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
 import { inTerminal } from '../support/terminal.ts';
@@ -23,6 +24,22 @@ test('A13: a permission is asked for, and only a yes typed after the question gr
   await terminal.shows(/third[^]*Allow\?/);
   terminal.press('C-c');
   await terminal.shows(/Stopped +cancelled[^]*\[exit 130\]/);
+  expect(['first', 'second', 'third'].filter((name) => existsSync(join(cwd, name)))).toEqual(['second']);
+});
+
+test('a question closes when the agent withdraws it, or another screen answers it', async () => {
+  const cwd = tempFolder();
+  const steps = [{ ...asks('first'), withdrawOn: 'go' }, asks('second'), asks('third')];
+  const terminal = inTerminal(scriptedRun(steps, '--permissions', 'ask'), { cwd });
+  await terminal.shows(/first[^]*Allow\?/);
+  writeFiles(cwd, { go: '' });
+  await terminal.shows(/withdrew[^]*\[cancelled\][^]*second[^]*Allow\?/);
+  const app = createApp({ workspace: cwd });
+  app.answer(app.findTurn(), '2', true);
+  await app.close();
+  await terminal.shows(/third[^]*Allow\?/);
+  terminal.type('n');
+  await terminal.shows('[exit 0]');
   expect(['first', 'second', 'third'].filter((name) => existsSync(join(cwd, name)))).toEqual(['second']);
 });
 

@@ -97,12 +97,18 @@ const actions = {
     const { error } = await request('fs/write_text_file', { path: absolute(path), content });
     if (error) await say(`[refused: ${error.message}]`);
   },
-  async ask({ ask: title, kind = 'edit', paths, input, options, allowed, denied }) {
+  async ask({ ask: title, kind = 'edit', paths, input, options, allowed, denied, withdrawOn }) {
     const kinds = options ?? ['allow_always', 'allow_once', 'reject_once', 'reject_always'];
-    const { result } = await request('session/request_permission', {
+    const answer = request('session/request_permission', {
       toolCall: { toolCallId: `call-${nextId++}`, title, kind, locations: locations(paths), rawInput: input },
       options: kinds.map((kind, index) => ({ optionId: `option-${index}`, name: kind, kind })),
     });
+    if (withdrawOn) {
+      const requestId = nextId - 1;
+      await play([{ waitFor: withdrawOn }]);
+      await send({ method: '$/cancel_request', params: { requestId } });
+    }
+    const { result } = await answer;
     const chosen = kinds[result?.outcome.optionId?.slice('option-'.length)] ?? 'cancelled';
     await say(`[${chosen}]`);
     await play(chosen.startsWith('allow') ? allowed : denied);

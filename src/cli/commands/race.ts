@@ -5,7 +5,7 @@ import type { Receipt } from '../../contract/receipt.ts';
 import { usageError } from '../../platform/errors.ts';
 import { EXIT, exitCodeOf } from '../exit-code.ts';
 import { type Flags, type TurnFlags, turnOptions } from '../flags.ts';
-import { canAsk, followTurn } from '../follow.ts';
+import { canAsk, followTurn, putToUser } from '../follow.ts';
 import { readMessage } from '../message.ts';
 import { err, out, printJson } from '../output.ts';
 import { printError } from '../render/error.ts';
@@ -57,9 +57,7 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
   async function show(turnId: string, label: string, event: TurnEvent) {
     if (watched) printLaneEvent(output, label.padEnd(width), event);
     if (event.event !== 'permission' || event.data.answer !== 'pending' || signal.aborted) return;
-    const { askPermission } = await import('../ask.ts');
-    const allow = await askPermission({ ...event.data, title: `${label}: ${event.data.title}` }, signal);
-    app.answer(turnId, event.data.id, allow);
+    await putToUser(app, turnId, event.id, { ...event.data, title: `${label}: ${event.data.title}` }, signal);
   }
 
   async function followAttempt(turnId: string, label: string) {

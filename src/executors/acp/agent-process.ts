@@ -28,7 +28,10 @@ const SIGNS_OF_WORK = new Set<unknown>(['agent_message_chunk', 'agent_thought_ch
 /** What an agent may tell or ask of Chimera. There is no terminal: it would bypass the sandbox. */
 export interface AgentHandlers {
   update(update: acp.SessionUpdate): void;
-  permission(request: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse>;
+  permission(
+    request: acp.RequestPermissionRequest,
+    withdrawn: AbortSignal,
+  ): Promise<acp.RequestPermissionResponse>;
   read(request: acp.ReadTextFileRequest): Promise<acp.ReadTextFileResponse>;
   write(request: acp.WriteTextFileRequest): Promise<void>;
 }
@@ -128,6 +131,7 @@ export class AgentProcess {
     const kind = (message.params as Partial<acp.SessionNotification> | null | undefined)?.update
       ?.sessionUpdate;
     this.hasWorked ||= 'id' in message || SIGNS_OF_WORK.has(kind);
+    if (message.method === '$/cancel_request') return true;
     return 'id' in message || (message.method === 'session/update' && HANDLED_UPDATES.has(kind));
   }
 

@@ -23,7 +23,9 @@ console.error = (...args: unknown[]) => {
 export const connect = (stream: Stream, handlers: AgentHandlers): ClientConnection =>
   client({ name: 'chimera' })
     .onNotification('session/update', ({ params }) => handlers.update(params.update))
-    .onRequest('session/request_permission', ({ params }) => explained(handlers.permission(params)))
+    .onRequest('session/request_permission', ({ params, signal }) =>
+      explained(handlers.permission(params, signal)),
+    )
     .onRequest('fs/read_text_file', ({ params }) => explained(handlers.read(params)))
     .onRequest('fs/write_text_file', ({ params }) => explained(handlers.write(params)))
     .connect(stream);

@@ -52,7 +52,7 @@ export class LiveAgent {
     const turn = async () => agent.link ?? Promise.reject(new Error('No turn is running.'));
     agent.process = await AgentProcess.start(setup.launch, setup.policy, {
       update: (update) => agent.#update(update),
-      permission: async (request) => (await turn()).permission(request),
+      permission: async (request, withdrawn) => (await turn()).permission(request, withdrawn),
       read: async (request) => (await turn()).read(request),
       write: async (request) => (await turn()).write(request),
     });

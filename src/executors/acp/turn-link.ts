@@ -1,6 +1,7 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { Permission } from '../../contract/permission.ts';
 import type { TurnHost, TurnInput } from '../executor.ts';
+import { codexGrants } from './codex-grants.ts';
 import { readTextFile, writeTextFile } from './files.ts';
 import { type Place, ReportedCall } from './reported-call.ts';
 
@@ -68,12 +69,12 @@ export class TurnLink {
     }
   }
 
-  async permission({
-    toolCall,
-    options,
-  }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionResponse> {
+  async permission(
+    { toolCall, options }: acp.RequestPermissionRequest,
+    withdrawn: AbortSignal,
+  ): Promise<acp.RequestPermissionResponse> {
     const cancelled = { outcome: { outcome: 'cancelled' } } as const;
-    if (this.#signal.aborted) return cancelled;
+    if (this.#signal.aborted || withdrawn.aborted) return cancelled;
     // Some agents describe a call only here, and later say no more than how it ended.
     const tracked = this.#track(toolCall.toolCallId);
     const { call } = tracked;
@@ -85,6 +86,8 @@ export class TurnLink {
       kind: call.leavesPlan ? 'leave_plan' : call.writes ? 'edit' : (PERMISSION_KINDS[call.kind] ?? 'other'),
       paths: call.paths,
       detail: call.detail,
+      grants: codexGrants(toolCall.rawInput, this.#place.cwd),
+      withdrawn,
       refusal: option('allow_once') ? undefined : 'The agent offered no way to allow it just once.',
     });
     call.denied = answer !== 'allowed';
@@ -92,6 +95,7 @@ export class TurnLink {
     if (tracked.shown.shape)
       this.#toolCall({ toolCallId: call.id, status: call.denied ? 'failed' : 'in_progress' });
     else this.#account(tracked);
+    if (withdrawn.aborted) return cancelled;
     const chosen = call.denied ? (option('reject_once') ?? option('reject_always')) : option('allow_once');
     return chosen ? { outcome: { outcome: 'selected', optionId: chosen.optionId } } : cancelled;
   }

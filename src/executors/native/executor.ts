@@ -9,6 +9,7 @@ import { type Agent, runLoop } from './loop.ts';
 import { chooseCast } from './models/choice.ts';
 import { LimitReached, Meter } from './models/meter.ts';
 import { openingMessage } from './opening.ts';
+import { findOrdinaryWords } from './ordinary-words.ts';
 import { EDIT, systemPrompt } from './prompts.ts';
 import { makePlan, review } from './roles/advice.ts';
 import { READING_TOOLS } from './roles/investigate.ts';
@@ -65,6 +66,7 @@ export function nativeExecutor(settings: Settings): Executor {
 async function work(turn: Turn, history: Message[] | null, advised: boolean): Promise<ExecutorResult> {
   const { input, host, cast } = turn;
   await using cleanup = new AsyncDisposableStack();
+  await findOrdinaryWords(turn);
   const messages = [...(history ?? []), await openingMessage(turn, history, cleanup)];
   const save = () => host.saveState(savedState(cast.edit.id, messages, turn.seen));
   save();

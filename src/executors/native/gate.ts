@@ -7,6 +7,7 @@ import { ChimeraError, errorMessage } from '../../platform/errors.ts';
 
 import type { Settings } from '../../platform/settings.ts';
 import { parseArguments } from './models/reply.ts';
+import { findOrdinaryWords } from './ordinary-words.ts';
 import type { Outcome, Reach, Tool } from './tools/tool.ts';
 import type { Turn } from './turn.ts';
 
@@ -88,6 +89,8 @@ async function runCall(turn: Turn, tool: Tool | undefined, call: LanguageModelV4
     const { answer, reason } = await host.authorize({ ...request, refusal: ruledOut(input.settings, tool) });
     if (answer !== 'allowed')
       throw new Error(`Refused. ${reason} Do not look for a way round; tell the user what you need.`);
+    // An earlier call may have written a secret file.
+    await findOrdinaryWords(turn);
     signal.throwIfAborted();
     event.paths = request.paths ?? [];
     report({ status: 'in_progress' });

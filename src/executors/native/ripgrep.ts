@@ -9,7 +9,13 @@ const TIME_LIMIT_MS = 60_000;
  * Yields ripgrep's output in batches of records, and ends the process when the caller stops reading.
  * It follows no link and runs nothing, but it sees hidden files: callers check each path that they use.
  */
-export async function* ripgrep(args: string[], cwd: string, separator: '\n' | '\0', signal: AbortSignal) {
+export async function* ripgrep(
+  args: string[],
+  cwd: string,
+  separator: '\n' | '\0',
+  signal: AbortSignal,
+  input = '',
+) {
   const common = [
     '--no-config',
     '--hidden',
@@ -24,13 +30,15 @@ export async function* ripgrep(args: string[], cwd: string, separator: '\n' | '\
     env: { HOME: homedir(), XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME },
     signal,
     timeout: TIME_LIMIT_MS,
-    stdio: ['ignore', 'pipe', 'pipe'],
+    // Given a pipe and no path, it would search the pipe.
+    stdio: [input ? 'pipe' : 'ignore', 'pipe', 'pipe'],
   });
+  child.stdin?.on('error', () => {}).end(input);
   const ended = new Promise((resolve) => child.on('error', resolve).on('close', resolve));
-  const complaint = text(child.stderr);
+  const complaint = text(child.stderr!);
   try {
     let rest = '';
-    for await (const chunk of child.stdout.setEncoding('utf8')) {
+    for await (const chunk of child.stdout!.setEncoding('utf8')) {
       const records = (rest + chunk).split(separator);
       rest = records.pop()!;
       yield records;
