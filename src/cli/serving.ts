@@ -1,6 +1,6 @@
 import { once } from 'node:events';
+import { keepHeapSmall } from '../platform/heap.ts';
 import { oneLine } from '../platform/terminal-text.ts';
-import { holdYoungGeneration } from '../platform/young-generation.ts';
 import { isLoopback } from '../server/guards.ts';
 import { type Address, startServer } from '../server/server.ts';
 import { tokenSource } from '../server/token.ts';
@@ -24,7 +24,7 @@ export async function serveUntilStopped(
   flags: ServeFlags,
   onListening?: (appUrl: string) => void,
 ) {
-  using _ = holdYoungGeneration();
+  keepHeapSmall();
   const server = await startServer(app, flags);
   announce(server.url, server.signInLink(), workspace, flags);
   if (!flags.json) out.line(out.paint('dim', 'Ctrl-C stops it.'));

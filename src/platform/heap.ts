@@ -1,16 +1,14 @@
 import { holdYoungGeneration } from './young-generation.ts';
 
-const LONG_MS = 500;
+let kept = false;
 
-/** For work that is known to be vast only once it lasts. V8 would let the heap reach four times what is alive. */
-export function holdHeapIfLong(): Disposable {
-  const holds = new DisposableStack();
-  const timer = setTimeout(() => {
-    const { setFlagsFromString } = process.getBuiltinModule('node:v8');
-    holds.use(holdYoungGeneration());
-    setFlagsFromString('--heap-growing-percent=50');
-    holds.defer(() => setFlagsFromString('--heap-growing-percent=0'));
-  }, LONG_MS);
-  holds.defer(() => clearTimeout(timer));
-  return holds;
+/**
+ * For a process that will live long or hold much, and for the rest of its life. Left to itself, V8 lets
+ * the heap reach four times what is alive. A short command is spared the time that this takes.
+ */
+export function keepHeapSmall() {
+  if (kept) return;
+  kept = true;
+  holdYoungGeneration();
+  process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=40');
 }

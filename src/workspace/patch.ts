@@ -13,6 +13,9 @@ import { bytesOf } from './undo/version.ts';
 import type { Workspace } from './workspace.ts';
 
 const MAX_SHOWN_BYTES = 2 << 20;
+/** A binary patch holds both sides, at 1.3 times their size, and `git apply` refuses a patch of 1 GiB. */
+const MAX_PATCHED_BYTES = 256 << 20;
+const CHUNK_BYTES = 64 << 10;
 
 /** The turn as a patch that `git apply` accepts, and what it leaves out. */
 export async function turnPatch(
@@ -22,7 +25,8 @@ export async function turnPatch(
 ): Promise<{ patch: AsyncIterable<Uint8Array>; omitted: PathReason[] }> {
   const ignoredByPath = new Map<string, boolean>();
   for (const { before, after } of turn.spans)
-    for (const { path, ignored } of await ws.compare(before, after)) ignoredByPath.set(path, ignored);
+    for (const { path, ignored } of await ws.compare(before, after, { countsLines: false }))
+      ignoredByPath.set(path, ignored);
 
   const omitted: PathReason[] = [];
   const files: { path: string; before: PatchSide; after: PatchSide }[] = [];
@@ -35,12 +39,27 @@ export async function turnPatch(
     else if (!secret && ignoredByPath.get(path) && !includeIgnored) omitted.push({ path, reason: 'ignored' });
     else if (before?.type === 'uncovered' || after?.type === 'uncovered')
       omitted.push({ path, reason: 'uncovered' });
+    else if (isTooLarge(before, after)) omitted.push({ path, reason: 'large' });
     else files.push({ path, before: asSide(before), after: asSide(after) });
   }
   async function* patch() {
-    for (const { path, before, after } of files) yield* gitPatch(ws, path, before, after);
+    let [chunks, bytes] = [[] as Buffer[], 0];
+    for (const { path, before, after } of files) {
+      for await (const chunk of gitPatch(ws, path, before, after)) {
+        chunks.push(chunk);
+        if ((bytes += chunk.length) < CHUNK_BYTES) continue;
+        yield chunks.length > 1 ? Buffer.concat(chunks) : chunk;
+        [chunks, bytes] = [[], 0];
+      }
+    }
+    if (bytes > 0) yield Buffer.concat(chunks);
   }
   return { patch: patch(), omitted };
+}
+
+function isTooLarge(before: Entry | null, after: Entry | null) {
+  if (before?.type === 'file' && after?.type === 'file' && before.hash === after.hash) return false;
+  return [before, after].some((entry) => entry?.type === 'file' && entry.size > MAX_PATCHED_BYTES);
 }
 
 /** One file's change, for reading. Undo numbers hunks in the order of this patch. */

@@ -84,8 +84,8 @@ class Workspace {
   }
 
   /** Files and links, sorted by path, never git's own. */
-  compare(before: SnapshotId, after: SnapshotId): Promise<DiskChange[]> {
-    return compareSnapshots(this.#store, this.root, before, after);
+  compare(before: SnapshotId, after: SnapshotId, { countsLines = true } = {}): Promise<DiskChange[]> {
+    return compareSnapshots(this.#store, this.root, before, after, countsLines);
   }
 
   /** Every entry that differs, parents first. It does not look below an uncovered one. */

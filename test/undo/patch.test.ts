@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, expect, test } from 'vitest';
 import { createApp } from '../../src/app.ts';
-import { LAUNCHER } from '../support/cli.ts';
+import { chimera, LAUNCHER } from '../support/cli.ts';
 import { describeTree, tempFolder, tempRepository } from '../support/tree.ts';
 import { numbered, shell, turn } from './turns.ts';
 
@@ -32,7 +32,7 @@ test('git applies the patch, forwards and backwards, to the same trees', async (
     String.raw`sed -i '2s/.*/two/; 9d; 30s/$/\nextra/' edited; sed -i '5s/5/five/' crlf; printf 'a\nc' > 'no newline'
      printf 'th\xe9\n' > latin1; head -c 700001 /dev/urandom > binary; rm -r dir empty retyped grows; touch 'new empty'
      chmod +x script; ln -s script retyped; ln -sfn crlf link; echo y >> tab*; echo z > $'\xff'; mkdir grows; echo g > grows/g
-     printf '\0' > new.bin; seq 3000000 > long`,
+     printf '\0' > new.bin; seq 3000000 > long; head -c 2500001 /dev/urandom > noise`,
   );
   const patch = execFileSync(process.execPath, [LAUNCHER, 'diff'], { cwd: root, maxBuffer: Infinity });
   const apply = (...args) =>
@@ -41,6 +41,15 @@ test('git applies the patch, forwards and backwards, to the same trees', async (
   expect(describeTree(copy)).toEqual(describeTree(root));
   apply('--reverse', '--exclude=retyped');
   expect({ ...describeTree(copy), retyped: before.retyped }).toEqual(before);
+});
+
+test('a file over 256 MiB is named and left out, unless only its mode changed', async () => {
+  const root = tempFolder();
+  shell(root, 'truncate -s 257M program');
+  await turn(root, 'echo more > small; truncate -s 257M vast; chmod +x program');
+  const { code, stdout, stderr } = await chimera(['diff'], { cwd: root });
+  expect([code, stdout.match(/(?<=^diff --git a\/)\w+/gm)]).toEqual([0, ['program', 'small']]);
+  expect(stderr).toMatch(/256 MiB\s+vast +large/);
 });
 
 test('ignored and secret files are named, and included only when asked for', async () => {

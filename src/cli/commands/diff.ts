@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { usageError } from '../../platform/errors.ts';
-import { listing, pathItems } from '../../turn/report/section.ts';
+import { joined, listing, pathItems } from '../../turn/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { err, out, printLongJson } from '../output.ts';
@@ -28,7 +28,12 @@ export const diff = (turn: string | undefined, flags: DiffFlags) =>
     } else {
       await printPatch(out, patch);
     }
-    const hint = '--include-ignored and --include-secrets add such files';
+    const reasons = new Set(omitted.map(({ reason }) => reason));
+    const hint = joined(
+      (reasons.has('ignored') || reasons.has('secret')) &&
+        '--include-ignored and --include-secrets add such files',
+      reasons.has('large') && 'a patch holds no file over 256 MiB',
+    );
     printSections(
       err,
       listing('Left out', 'warn', hint, pathItems(omitted)),

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { createDeflate } from 'node:zlib';
+import { createDeflate, deflateSync } from 'node:zlib';
 import type { FileEntry, LinkEntry } from '../snapshot/entry.ts';
+import { PIECE_BYTES } from '../snapshot/hash.ts';
 import { nameToBytes } from '../snapshot/names.ts';
 import { fileHeader, hunkText, patchName } from '../text-patch.ts';
 import { MAX_TEXT_BYTES } from '../undo/version.ts';
@@ -43,25 +43,33 @@ export async function* gitPatch(
   else if (!after) header += `deleted file mode ${oldMode}\n`;
   else if (oldMode !== newMode) header += `old mode ${oldMode}\nnew mode ${newMode}\n`;
   if (sameContent) return yield latin1(header);
-  header += `index ${await blobId(ws, before)}..${await blobId(ws, after)}${oldMode === newMode ? ` ${newMode}` : ''}\n`;
+  const [was, is] = [await readSide(ws, before), await readSide(ws, after)];
+  header += `index ${was.id}..${is.id}${oldMode === newMode ? ` ${newMode}` : ''}\n`;
 
-  if (Math.max(sizeOf(before), sizeOf(after)) <= MAX_TEXT_BYTES) {
-    const [was, is] = [await buffer(contentOf(ws, before)), await buffer(contentOf(ws, after))];
-    if (!was.includes(0) && !is.includes(0)) {
-      const hunks = hunkText(was.toString('latin1'), is.toString('latin1'));
-      return yield latin1(header + (hunks && fileHeader(name, before !== null, after !== null) + hunks));
-    }
+  if (was.bytes && is.bytes && !was.bytes.includes(0) && !is.bytes.includes(0)) {
+    const hunks = hunkText(was.bytes.toString('latin1'), is.bytes.toString('latin1'));
+    return yield latin1(header + (hunks && fileHeader(name, before !== null, after !== null) + hunks));
   }
   yield latin1(`${header}GIT binary patch\n`);
-  yield* literal(ws, after);
-  yield* literal(ws, before);
+  yield* literal(ws, after, is.start);
+  yield* literal(ws, before, was.start);
 }
 
-async function blobId(ws: Workspace, side: PatchSide) {
-  if (!side) return '0'.repeat(40);
+/** Git's id of a side, its first piece, and all its bytes if they are few enough to be patched as text. */
+async function readSide(ws: Workspace, side: PatchSide) {
   const id = createHash('sha1').update(`blob ${sizeOf(side)}\0`);
-  for await (const piece of contentOf(ws, side)) id.update(piece);
-  return id.digest('hex');
+  const isSmall = sizeOf(side) <= MAX_TEXT_BYTES;
+  const pieces: Buffer[] = [];
+  for await (const piece of contentOf(ws, side)) {
+    id.update(piece);
+    if (isSmall || pieces.length === 0) pieces.push(piece);
+  }
+  const [start = Buffer.alloc(0)] = pieces;
+  return {
+    id: side ? id.digest('hex') : '0'.repeat(40),
+    start,
+    bytes: isSmall && (pieces.length > 1 ? Buffer.concat(pieces) : start),
+  };
 }
 
 const LINE_BYTES = 52;
@@ -69,15 +77,19 @@ const DIGITS = latin1(
   '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~',
 );
 
-async function* literal(ws: Workspace, side: PatchSide) {
+/** Deflating what is compressed already takes ten times as long as all the rest. */
+function deflated(ws: Workspace, side: PatchSide, start: Buffer) {
+  const packed = deflateSync(start, { level: 1 });
+  if (sizeOf(side) <= PIECE_BYTES) return [packed];
+  const level = packed.length < 0.95 * start.length ? 1 : 0;
+  // An error destroys the deflater, and so comes out of the reader's loop.
+  return pipeline(contentOf(ws, side), createDeflate({ level, chunkSize: 1 << 18 }), () => {});
+}
+
+async function* literal(ws: Workspace, side: PatchSide, start: Buffer) {
   yield latin1(`literal ${sizeOf(side)}\n`);
   let rest = Buffer.alloc(0);
-  // An error destroys the deflater, and so comes out of the loop.
-  for await (const chunk of pipeline(
-    contentOf(ws, side),
-    createDeflate({ level: 1, chunkSize: 1 << 18 }),
-    () => {},
-  )) {
+  for await (const chunk of deflated(ws, side, start)) {
     rest = Buffer.concat([rest, chunk]);
     const whole = rest.length - (rest.length % LINE_BYTES);
     yield base85Lines(rest.subarray(0, whole));
@@ -96,7 +108,7 @@ function base85Lines(bytes: Buffer) {
     text[at++] = DIGITS[9 + length]!;
     for (let word = start; word < start + length; word += 4, at += 5) {
       let value = padded.readUInt32BE(word);
-      for (let digit = 4; digit >= 0; digit--, value = Math.floor(value / 85))
+      for (let digit = 4; digit >= 0; digit--, value = (value / 85) >>> 0)
         text[at + digit] = DIGITS[value % 85]!;
     }
     text[at++] = 0x0a;

@@ -2,7 +2,6 @@ import { diffSnapshots } from './diff.ts';
 import type { Entry, EntryChange, SnapshotId } from './entry.ts';
 import { ignoreTest } from './ignored.ts';
 import { countLines, UNCOUNTED, type LineCounts } from './line-count.ts';
-import { holdYoungGeneration } from '../../platform/young-generation.ts';
 import { nameToBytes, parentPath } from './names.ts';
 import { pacer, runSteps } from './steps.ts';
 import type { Store } from './store.ts';
@@ -30,6 +29,7 @@ export async function compareSnapshots(
   root: string,
   before: SnapshotId,
   after: SnapshotId,
+  countsLines: boolean,
 ): Promise<DiskChange[]> {
   const files = (await runSteps(diffSnapshots(store.trees, before, after))).flatMap(asFileChange);
   if (files.length === 0) return [];
@@ -37,12 +37,11 @@ export async function compareSnapshots(
   const pace = pacer();
   const changes: DiskChange[] = [];
   const many = files.length > MANY_CHANGES;
-  using _ = files.length > 10 * MANY_CHANGES ? holdYoungGeneration() : null;
   let leftMs = many ? COUNTING_MS.many : COUNTING_MS.few;
   for (const file of files) {
     const ignoredAs = await findIgnored(file);
     const binary = [file.before, file.after].some((entry) => entry?.type === 'file' && entry.binary);
-    const counts = !binary && leftMs > 0 && (ignoredAs === null || !many);
+    const counts = countsLines && !binary && leftMs > 0 && (ignoredAs === null || !many);
     const start = performance.now();
     const lines = counts ? countChange(store, file) : UNCOUNTED;
     leftMs -= performance.now() - start;
@@ -52,7 +51,8 @@ export async function compareSnapshots(
       ignored: ignoredAs !== null,
       ignoredFolder: ignoredAs === file.path ? null : ignoredAs,
       binary,
-      ...lines,
+      added: lines.added,
+      removed: lines.removed,
       changedAtMs: file.after?.ctimeMs ?? nearestChange(store, after, file.path),
     });
     await pace();

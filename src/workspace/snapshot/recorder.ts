@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { SnapshotLimits } from '../../contract/config.ts';
 import { usageError } from '../../platform/errors.ts';
+import { keepHeapSmall } from '../../platform/heap.ts';
 import { commitDraft, type CommitOptions } from './commit.ts';
 import { Draft } from './draft.ts';
 import { type Manifest, type SnapshotId } from './entry.ts';
@@ -30,6 +31,9 @@ export interface Head {
   readAtMs: number;
   limits: SnapshotLimits;
 }
+
+/** Reading what has changed takes longer only where thousands of files have. */
+const VAST_MS = 100;
 
 /** Takes the snapshots of one folder. The caller holds the store's lock, and makes one call at a time. */
 export class Recorder {
@@ -86,6 +90,7 @@ export class Recorder {
     using _ = head ? null : holdYoungGeneration();
     const sweeps = head && reliable && JSON.stringify(head.limits) === JSON.stringify(coverage.limits);
     const unchangedIn = sweeps ? await this.#sweeper.sweep(head.readAtMs, signal) : () => null;
+    using _vast = head && setTimeout(keepHeapSmall, VAST_MS);
     const source = !head && writtenFrom && store.isSound(writtenFrom) ? writtenFrom : undefined;
     const { draft, scan } = this.#startScan(store, head, coverage, afterTurn, unchangedIn, !!source);
     const known = head?.id ?? source;

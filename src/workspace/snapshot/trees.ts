@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import { keepHeapSmall } from '../../platform/heap.ts';
 import { isInside, workspacePath } from '../../platform/paths.ts';
 import type { Entry, FolderEntry, Manifest, SnapshotId } from './entry.ts';
 import { childPath } from './names.ts';
@@ -7,13 +8,23 @@ import type { Objects } from './objects.ts';
 const CACHED_ENTRIES = 100_000;
 /** Undo looks each path up in several snapshots. Were a vast folder read again each time, it would take hours. */
 const VERSIONS = 8;
+/** A record that goes unused for this many new snapshots is most likely a folder as it no longer is. */
+const KEPT_SNAPSHOTS = 16;
+/** Reading this much of records means work on thousands of files. */
+const VAST_BYTES = 1 << 20;
+
+type TreeRecord = Manifest | readonly Entry[];
+
+const entriesIn = (record: TreeRecord) => (Array.isArray(record) ? record.length : 1);
 
 /** Reads snapshots. Each folder is a record, the JSON of its entries sorted by name. */
 export class Trees {
   readonly #objects: Objects;
-  readonly #records = new Map<string, Manifest | readonly Entry[]>();
+  readonly #records = new Map<string, { record: TreeRecord; usedAt: number }>();
   #cachedEntries = 0;
   #largestRecord = 0;
+  #snapshots = 0;
+  #bytesRead = 0;
 
   constructor(objects: Objects) {
     this.#objects = objects;
@@ -27,12 +38,10 @@ export class Trees {
     return entry?.type === 'folder' ? (this.#record(entry.hash) as readonly Entry[]) : [];
   }
 
-  remember(hash: string, record: Manifest | readonly Entry[]) {
-    const entries = Array.isArray(record) ? record.length : 1;
-    if (this.#cachedEntries > Math.max(CACHED_ENTRIES, VERSIONS * this.#largestRecord)) this.dropCache();
-    this.#records.set(hash, record);
-    this.#cachedEntries += entries;
-    this.#largestRecord = Math.max(this.#largestRecord, entries);
+  /** Takes a record that was just made. A manifest comes last in its snapshot. */
+  remember(hash: string, record: TreeRecord) {
+    this.#cache(hash, record);
+    if (!Array.isArray(record) && ++this.#snapshots % KEPT_SNAPSHOTS === 0) this.#dropUnused();
   }
 
   dropCache() {
@@ -68,10 +77,34 @@ export class Trees {
 
   #record(hash: string) {
     const cached = this.#records.get(hash);
-    if (cached) return cached;
-    const record = JSON.parse(this.#objects.read(hash).toString()) as Manifest | Entry[];
-    this.remember(hash, record);
+    if (cached) {
+      cached.usedAt = this.#snapshots;
+      return cached.record;
+    }
+    const bytes = this.#objects.read(hash);
+    if ((this.#bytesRead += bytes.length) > VAST_BYTES) keepHeapSmall();
+    const record = JSON.parse(bytes.toString()) as TreeRecord;
+    this.#cache(hash, record);
     return record;
+  }
+
+  #cache(hash: string, record: TreeRecord) {
+    if (this.#cachedEntries > Math.max(CACHED_ENTRIES, VERSIONS * this.#largestRecord)) this.dropCache();
+    if (!this.#records.has(hash)) this.#count(record);
+    this.#records.set(hash, { record, usedAt: this.#snapshots });
+  }
+
+  #count(record: TreeRecord) {
+    this.#cachedEntries += entriesIn(record);
+    this.#largestRecord = Math.max(this.#largestRecord, entriesIn(record));
+  }
+
+  #dropUnused() {
+    this.#cachedEntries = this.#largestRecord = 0;
+    for (const [hash, { record, usedAt }] of this.#records) {
+      if (usedAt < this.#snapshots - KEPT_SNAPSHOTS) this.#records.delete(hash);
+      else this.#count(record);
+    }
   }
 }
 

@@ -1,5 +1,4 @@
 import type { UndoRequest, UndoResult } from '../../contract/undo.ts';
-import { holdHeapIfLong } from '../../platform/heap.ts';
 import type { SnapshotId, Workspace } from '../workspace.ts';
 import { conclude, emptyResult } from './conclude.ts';
 import { finishInterruptedUndo } from './journal.ts';
@@ -35,21 +34,9 @@ async function moveTurns(
     await finishInterruptedUndo(ws);
     forgetUndo(turnsWithUndone(ws.root).filter((turnId) => !ws.isPinned(turnId)));
   }
-  const latest = turns.flatMap(({ spans }) => spans).at(-1);
-  if (!latest) return emptyResult();
+  if (turns.every(({ spans }) => spans.length === 0)) return emptyResult();
 
-  using _ = holdHeapIfLong();
-  const selection = new Selection(ws.root, request);
-  const passes: Pass[] = [];
-  for (const turn of direction === 'undo' ? turns.toReversed() : turns)
-    if (turn.spans.length > 0)
-      passes.push(await preparePass(ws, turn, { direction, selection, all: request.all ?? false }));
-  selection.refuseUnmatched();
-
-  // Only the turns' own paths are read, and they are saved before anything is decided.
-  const saved = await ws.snapshotPaths(latest.after, [...new Set(passes.flatMap(({ paths }) => paths))]);
-  const plan = new Plan(ws, saved, request.on_conflict);
-  for (const pass of passes) await planPass(plan, pass);
+  const plan = await planMoves(ws, turns, request, direction);
   const result = await conclude(plan, request.dry_run);
   if (request.dry_run || result.conflicts.length > 0 || plan.reopened.isSubsetOf(reopened)) return result;
 
@@ -58,6 +45,22 @@ async function moveTurns(
   for (const list of ['restored', 'removed', 'merged'] as const)
     rest[list] = [...new Set([...result[list], ...rest[list]])].sort();
   return { ...rest, git: [...result.git, ...rest.git] };
+}
+
+async function planMoves(ws: Workspace, turns: TurnSpans[], request: UndoRequest, direction: Direction) {
+  const selection = new Selection(ws.root, request);
+  const passes: Pass[] = [];
+  for (const turn of direction === 'undo' ? turns.toReversed() : turns)
+    if (turn.spans.length > 0)
+      passes.push(await preparePass(ws, turn, { direction, selection, all: request.all ?? false }));
+  selection.refuseUnmatched();
+
+  // Only the turns' own paths are read, and they are saved before anything is decided.
+  const latest = turns.flatMap(({ spans }) => spans).at(-1)!;
+  const saved = await ws.snapshotPaths(latest.after, [...new Set(passes.flatMap(({ paths }) => paths))]);
+  const plan = new Plan(ws, saved, request.on_conflict);
+  for (const pass of passes) await planPass(plan, pass);
+  return plan;
 }
 
 /**
