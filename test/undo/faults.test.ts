@@ -55,6 +55,33 @@ describe('U13', () => {
     expect(step).toBeGreaterThan(20);
   }, 240_000);
 
+  test('a kill at each step of redo leaves whole files, and a second redo finishes the job', async () => {
+    const root = tempFolder({ merged: numbered(9), forced: 'old', retyped: 'old', gone: 'old' });
+    const { turn_id } = await turn(
+      root,
+      'sed -i 1d merged; echo turn > forced; rm gone retyped; mkdir retyped; ln -s x retyped/link',
+    );
+    const after = describeTree(root);
+    after.merged = describeTree(tempFolder({ merged: `${readText(root, 'merged')}user\n` })).merged;
+    await app.undo(turn_id, {});
+    shell(root, 'echo user | tee -a merged forced');
+    const undone = describeTree(root);
+
+    let step = 1;
+    for (; await killed('redo', root, step); step++) {
+      const found = describeTree(root);
+      for (const path of ['merged', 'forced', 'gone'])
+        expect([undone[path], after[path]]).toContain(found[path]);
+      expect((await app.redo(turn_id, { on_conflict: 'overwrite' })).ok).toBe(true);
+      expect([describeTree(root), temporaries(root)]).toEqual([after, []]);
+      expect(await app.receipt(turn_id)).toMatchObject({ undone: false, partly_undone: false });
+      // What the redo overwrote comes back.
+      await app.undo(turn_id, {});
+      expect(describeTree(root)).toEqual(undone);
+    }
+    expect(step).toBeGreaterThan(10);
+  }, 120_000);
+
   test('a turn finishes an interrupted undo first, and what the user wrote in between stays', async () => {
     const root = tempFolder({ a: 'old', b: 'old', c: 'old' });
     const { turn_id } = await turn(root, 'echo turn | tee a b c');
@@ -155,6 +182,16 @@ describe('U14', () => {
     });
     expect(run('ls -A; cat large; rm filler')).toBe('filler\nlarge\nsmall\nnew\n');
     expect((await undo(folder, [], { prefix })).code).toBe(0);
+    expect(run('sha1sum *')).toBe(before);
+  });
+
+  test('a disk with room for few files at a time is enough', async () => {
+    const { folder, prefix, run } = await smallDisk('4m');
+    const fill = 'for name in $(seq 150); do head -c 20000 /dev/urandom > $name; done';
+    run(fill);
+    const before = run('sha1sum *');
+    await turn(folder, `cd ${folder}; ${fill}`, { prefix });
+    expect(await undo(folder, [], { prefix })).toMatchObject({ code: 0, failed: [] });
     expect(run('sha1sum *')).toBe(before);
   });
 

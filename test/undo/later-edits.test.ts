@@ -86,6 +86,11 @@ describe('U10', () => {
     expect(readText(root, 'a')).toBe('turn\n');
     await app.undo(turn_id, {});
     expect(readText(root, 'a')).toBe('user\n');
+    // This redo meets no conflict, and still replaces the user's work.
+    await app.redo(turn_id, {});
+    expect(readText(root, 'a')).toBe('turn\n');
+    await app.undo(turn_id, {});
+    expect(readText(root, 'a')).toBe('user\n');
   });
 
   test('the copy of what was overwritten outlives a store that is over its quota', async () => {

@@ -55,22 +55,28 @@ test.each([
   expect([rowsIn(root), readText(root, 'dev.log')]).toEqual([3, 'request\n'.repeat(3)]);
 });
 
-test('a database goes back only together with a log that the turn never saw', async () => {
-  const root = tempFolder({ 'dev.log': '' });
-  shell(root, sql('PRAGMA journal_mode = WAL; CREATE TABLE rows (n)'));
-  const before = describeTree(root);
-  await turn(root, sql('INSERT INTO rows VALUES (1)'));
-  const server = await startServer(root);
-  await fetch(server.url);
-  await server.crash();
-  shell(root, ': > dev.log');
-  const crashed = describeTree(root);
+test.each([0, 1000])(
+  'a database among %i files goes back only with a log that the turn never saw',
+  async (files) => {
+    const root = tempFolder({ 'dev.log': '' });
+    shell(root, sql('PRAGMA journal_mode = WAL; CREATE TABLE rows (n)'));
+    const before = describeTree(root);
+    await turn(
+      root,
+      `${sql('INSERT INTO rows VALUES (1)')}; mkdir new; cd new; seq ${files} | xargs -r touch`,
+    );
+    const server = await startServer(root);
+    await fetch(server.url);
+    await server.crash();
+    shell(root, ': > dev.log');
+    const crashed = describeTree(root);
 
-  expect(pathsOf((await undo(root)).conflicts)).toContain('dev.db');
-  expect(describeTree(root)).toEqual(crashed);
-  await undo(root, ['--on-conflict', 'overwrite', '--path', 'dev.db']);
-  expect(describeTree(root)).toEqual(before);
-});
+    expect(pathsOf((await undo(root)).conflicts)).toContain('dev.db');
+    expect(describeTree(root)).toEqual(crashed);
+    await undo(root, ['--on-conflict', 'overwrite', '--path', 'dev.db', '--path', 'new']);
+    expect(describeTree(root)).toEqual(before);
+  },
+);
 
 test('a log that appears after the undo survives a second undo, and stops a redo', async () => {
   const root = tempFolder();

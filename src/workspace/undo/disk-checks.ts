@@ -15,6 +15,22 @@ export function refuseLinks(root: string, folder: string) {
   throw new Error(`${folder || root} now leads through a link.`);
 }
 
+const CHECK_HOLDS_MS = 1;
+
+/**
+ * `refuseLinks` for a run of writes, each in the folder that was asked about last. No such write can
+ * change the way to that folder, so its neighbours in the same millisecond share one check.
+ */
+export function linkRefuser(root: string) {
+  let last = { folder: '', atMs: -Infinity };
+  return (folder: string) => {
+    const atMs = performance.now();
+    if (folder === last.folder && atMs - last.atMs < CHECK_HOLDS_MS) return;
+    refuseLinks(root, folder);
+    last = { folder, atMs };
+  };
+}
+
 export function lookAt(file: string | Buffer) {
   try {
     return fs.lstatSync(file, { throwIfNoEntry: false });

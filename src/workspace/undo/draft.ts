@@ -24,8 +24,8 @@ export class Draft implements Tree {
     return [...names].filter((name) => this.entry(childPath(folder, name)));
   }
 
-  set(path: string, to: Version, traits: Pick<Step, 'unit' | 'git'>) {
-    this.#planned.set(path, { path, from: this.disk.entry(path), to, ...traits });
+  set(path: string, to: Version, { unit, git }: Pick<Step, 'unit' | 'git'>) {
+    this.#planned.set(path, { path, from: this.disk.entry(path), to, unit, git });
     if (path === '') return;
     const names = this.#plannedNames.get(parentPath(path)) ?? new Set();
     this.#plannedNames.set(parentPath(path), names.add(path.slice(path.lastIndexOf('/') + 1)));

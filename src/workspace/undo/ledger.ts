@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync } from 'node:sqlite';
+import { constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import { chimeraFolders } from '../../platform/paths.ts';
 import { durably, openDatabase, transaction } from '../../store/database.ts';
 import type { SnapshotId } from '../workspace.ts';
@@ -18,6 +19,8 @@ export interface Undone {
   gitItems?: string[];
   /** What a redo overwrote, which the next undo gives back. */
   displaced?: Move;
+  /** The undo gave that back, so a redo displaces it again, though nothing collides. */
+  gaveBack?: true;
 }
 
 /** A change to the ledger. It is made unless a step on the path or unit that it `needs` fails. */
@@ -45,8 +48,11 @@ export interface Journal {
 const MIGRATIONS = [
   `CREATE TABLE turns (id TEXT PRIMARY KEY, root TEXT NOT NULL, state TEXT NOT NULL) STRICT;
    CREATE TABLE undone (turn TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (turn, key)) STRICT;
-   CREATE TABLE journals (root TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL) STRICT;`,
+   CREATE TABLE journals (root TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL) STRICT;`,
 ];
+
+const JOURNAL_ROW_ITEMS = 200;
+const FASTEST = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
 
 const databases = new Map<string, DatabaseSync>();
 const ledgerFile = () => join(chimeraFolders().state, 'undo.db');
@@ -71,13 +77,14 @@ const select = (query: string, ...values: string[]) =>
 export const readState = (turnId: string) =>
   (select('SELECT state AS value FROM turns WHERE id = ?', turnId)[0]?.value ?? 'applied') as UndoState;
 
-export const readUndone = (turnId: string) =>
-  new Map<string, Undone>(
-    select('SELECT key, value FROM undone WHERE turn = ?', turnId).map(({ key, value }) => [
-      JSON.parse(key),
-      JSON.parse(value),
-    ]),
-  );
+export function readUndone(turnId: string) {
+  const undone = new Map<string, Undone>();
+  if (!existsSync(ledgerFile())) return undone;
+  const statement = ledger().prepare('SELECT key, value FROM undone WHERE turn = ?');
+  for (const { key, value } of statement.iterate(turnId))
+    undone.set(JSON.parse(key as string), JSON.parse(value as string));
+  return undone;
+}
 
 export function readUndoneAt(turnId: string, path: string): Undone | undefined {
   const [row] = select('SELECT value FROM undone WHERE turn = ? AND key = ?', turnId, JSON.stringify(path));
@@ -86,19 +93,23 @@ export function readUndoneAt(turnId: string, path: string): Undone | undefined {
 
 export function readJournal(root: string): Journal | undefined {
   const rows = select('SELECT key, value FROM journals WHERE root = ? ORDER BY rowid', root);
-  const part = (name: string) => rows.flatMap(({ key, value }) => (key === name ? [JSON.parse(value)] : []));
+  const part = (name: string) =>
+    rows.flatMap(({ key, value }) => (key === name ? JSON.parse(zstdDecompressSync(value).toString()) : []));
   const [head] = part('head');
-  return head && { ...head, steps: part('step'), marks: part('mark') };
+  return head && { ...head, steps: part('steps'), marks: part('marks') };
 }
 
-/** A row for each step and mark, so that a large journal is never in memory as one text. */
+/** In many rows, so that a large journal is never in memory as one text. */
 export function openJournal(root: string, { steps, marks, ...head }: Journal) {
   const db = ledger();
   const insert = db.prepare('INSERT INTO journals VALUES (?, ?, ?)');
   durably(db, () => {
-    insert.run(root, 'head', JSON.stringify(head));
-    for (const step of steps) insert.run(root, 'step', JSON.stringify(step));
-    for (const mark of marks) insert.run(root, 'mark', JSON.stringify(mark));
+    for (const [key, items] of Object.entries({ head: [head], steps, marks })) {
+      for (let start = 0; start < items.length; start += JOURNAL_ROW_ITEMS) {
+        const text = JSON.stringify(items.slice(start, start + JOURNAL_ROW_ITEMS));
+        insert.run(root, key, zstdCompressSync(text, FASTEST));
+      }
+    }
   });
 }
 

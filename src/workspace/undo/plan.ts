@@ -98,7 +98,7 @@ export class Plan {
 
   async #propose(wish: Wish): Promise<Proposal> {
     const from = this.draft.entry(wish.path);
-    const proposal: Proposal = { wish, from, to: from, forced: false };
+    const proposal: Proposal = { wish, from, to: from, forced: false, blended: false, clash: undefined };
     if (from?.type === 'uncovered' && from.was !== 'other') {
       const to = wish.moves.at(-1)?.to;
       // Giving back its mode loses nothing, and may be all that keeps it from being read.

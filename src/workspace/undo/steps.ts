@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
+import { systemCode } from '../../platform/errors.ts';
 import { absolutePath, childPath, diskPath, parentPath, systemPath } from '../snapshot/names.ts';
 import { syncFolder } from '../snapshot/packs.ts';
 import { pacer } from '../snapshot/steps.ts';
 import type { Workspace } from '../workspace.ts';
-import { explain, gitLockReason, refuseLinks, stands } from './disk-checks.ts';
+import { explain, gitLockReason, linkRefuser, stands } from './disk-checks.ts';
 import { ReplacedFiles } from './replaced-files.ts';
 import type { Move, Version } from './version.ts';
 import { flushAndClose, keepOwner, writeChecked } from './write-file.ts';
@@ -18,6 +19,10 @@ export interface Step extends Move {
 
 /** Flushes that run together share one commit of the file system's journal. */
 const BATCH = 64;
+
+function* inBatches(steps: Step[]) {
+  for (let start = 0; start < steps.length; start += BATCH) yield steps.slice(start, start + BATCH);
+}
 
 const isFolder = (version: Version) => version?.type === 'folder';
 
@@ -42,7 +47,7 @@ export async function takeSteps(
 ): Promise<Map<string, string>> {
   const taker = new StepTaker(ws, operation, steps);
   // After the caller has closed its journal, whose flush would queue behind this.
-  using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced?.release(), 5) };
+  using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced.release(), 5) };
   await taker.openFolders();
   await taker.checkMoved();
   await taker.prepareUnits();
@@ -56,19 +61,25 @@ export async function takeSteps(
 
 class StepTaker {
   readonly failures = new Map<string, string>();
-  replaced: ReplacedFiles | undefined;
+  readonly replaced: ReplacedFiles;
   readonly #ws: Workspace;
   readonly #operation: string;
   readonly #steps: Step[];
   readonly #staged = new Map<Step, string | Buffer>();
   readonly #flushing: Promise<unknown>[] = [];
   readonly #pace = pacer();
+  readonly #refuseLinks: (folder: string) => void;
+  readonly #written: Step[] = [];
+  /** On its way to the disk. */
+  #unplaced = { batch: [] as Step[], flushed: Promise.resolve<unknown>(null) };
   #temporaries = 0;
 
   constructor(ws: Workspace, operation: string, steps: Step[]) {
     this.#ws = ws;
     this.#operation = operation;
     this.#steps = steps;
+    this.replaced = new ReplacedFiles(ws.root);
+    this.#refuseLinks = linkRefuser(ws.root);
   }
 
   openFolders() {
@@ -110,41 +121,51 @@ class StepTaker {
     }
   }
 
-  clear() {
-    return this.#attempt(this.#steps.filter(clears).reverse(), (step) => {
-      this.#check(step, step.from);
-      (isFolder(step.from) ? fs.rmdirSync : fs.unlinkSync)(this.#at(step.path));
-    });
+  async clear() {
+    for (const batch of inBatches(this.#steps.filter(clears).reverse())) {
+      await this.#attempt(batch, (step) => {
+        this.#check(step, step.from);
+        if (isFolder(step.from)) return fs.rmdirSync(this.#at(step.path));
+        this.replaced.hold(this.#at(step.path));
+        fs.unlinkSync(this.#at(step.path));
+      });
+      await this.replaced.releaseIfMany();
+    }
   }
 
   makeFolders() {
     const missing = this.#steps.filter(({ from, to }) => isFolder(to) && !isFolder(from));
-    return this.#attempt(missing, (step) => {
+    return this.#attemptInRoom(missing, (step) => {
       this.#check(step, null);
       fs.mkdirSync(this.#at(step.path), 0o700);
       keepOwner(this.#at(step.path), this.#at(parentPath(step.path)), step.to);
     });
   }
 
+  /** Each batch is written while the disk takes the one before. */
   async writeFiles() {
-    const files = this.#steps.filter(writes);
-    for (let start = 0; start < files.length; start += BATCH) {
-      const batch = files.slice(start, start + BATCH);
-      // On a full disk, this batch may need the room of the last.
-      await this.replaced?.release();
-      await this.#attempt(
-        batch,
-        (step) => this.#staged.has(step) || this.#stage(step, parentPath(step.path)),
-      );
-      await this.#flushed();
-      await this.#attempt(batch, (step) => {
-        this.#check(step, clears(step) ? null : step.from);
-        if (step.from && !clears(step))
-          (this.replaced ??= new ReplacedFiles(this.#ws.root)).hold(this.#at(step.path));
-        fs.renameSync(this.#staged.get(step)!, this.#at(step.path));
-        this.#staged.delete(step);
+    for (const batch of inBatches(this.#steps.filter(writes))) {
+      await this.#attemptInRoom(batch, async (step) => {
+        if (!this.#staged.has(step)) await this.#stage(step, parentPath(step.path));
+        this.#written.push(step);
       });
+      await this.#advance();
     }
+    await this.#advance();
+  }
+
+  /** Puts the batch before in its place, and makes those written since the next. */
+  async #advance() {
+    const { batch, flushed } = this.#unplaced;
+    this.#unplaced = { batch: this.#written.splice(0), flushed: this.#flushed() };
+    await flushed;
+    await this.#attempt(batch, (step) => {
+      this.#check(step, clears(step) ? null : step.from);
+      if (step.from && !clears(step)) this.replaced.hold(this.#at(step.path));
+      fs.renameSync(this.#staged.get(step)!, this.#at(step.path));
+      this.#staged.delete(step);
+    });
+    await this.replaced.releaseIfMany();
   }
 
   /** So that a power cut cannot take back a step that the ledger counts as taken. */
@@ -191,9 +212,28 @@ class StepTaker {
     }
   }
 
+  /** On a full disk, a step may need the room that the ones before it are about to free. */
+  #attemptInRoom(steps: Step[], action: (step: Step) => unknown) {
+    return this.#attempt(steps, async (step) => {
+      try {
+        await action(step);
+      } catch (error) {
+        if (systemCode(error) !== 'ENOSPC' && systemCode(error) !== 'EDQUOT') throw error;
+        this.#unstage(step);
+        while (this.#written.length + this.#unplaced.batch.length > 0) await this.#advance();
+        await this.replaced.release();
+        await action(step);
+      }
+    });
+  }
+
   /** Its temporary file goes at once, since on a full disk the next one may fit in its place. */
   #fail(step: Step, reason: string) {
     if (!this.failures.has(step.path)) this.failures.set(step.path, reason);
+    this.#unstage(step);
+  }
+
+  #unstage(step: Step) {
     try {
       if (this.#staged.has(step)) fs.unlinkSync(this.#staged.get(step)!);
     } catch {
@@ -203,7 +243,7 @@ class StepTaker {
   }
 
   #check({ path, git }: Step, expected: Version) {
-    if (path !== '') refuseLinks(this.#ws.root, parentPath(path));
+    if (path !== '') this.#refuseLinks(parentPath(path));
     const locked = git && gitLockReason(this.#ws.root, path);
     if (locked) throw new Error(locked);
     if (!stands(this.#at(path), expected)) throw new Error('It changed just now. Try again.');
@@ -211,7 +251,7 @@ class StepTaker {
 
   async #stage(step: Step, folder: string) {
     const { path, from, to } = step;
-    refuseLinks(this.#ws.root, folder);
+    this.#refuseLinks(folder);
     const file = this.#at(childPath(folder, temporaryPrefix(this.#operation) + this.#temporaries++));
     this.#staged.set(step, file);
     if (to?.type === 'link') fs.symlinkSync(systemPath(to.target), file);
@@ -223,7 +263,7 @@ class StepTaker {
   }
 
   async #flush(pending: Promise<unknown>) {
-    if (this.#flushing.push(pending) >= BATCH) await this.#flushed();
+    if (this.#flushing.push(pending) > BATCH) await this.#flushed();
   }
 
   #flushed() {

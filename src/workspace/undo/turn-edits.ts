@@ -55,9 +55,9 @@ export async function turnEdits(ws: Workspace, { spans }: TurnSpans): Promise<Tu
         if (theirs) unknown.add(path);
       }
     }
-    for (const [path, change] of changes) {
-      if (!edits.byPath.has(path)) edits.byPath.set(path, []);
-      edits.byPath.get(path)!.push({ ...change, span: index, unknown: unknown.has(path) });
+    for (const [path, { before, after, git }] of changes) {
+      const edit = { path, before, after, git, span: index, unknown: unknown.has(path) };
+      edits.byPath.set(path, edits.byPath.get(path)?.concat(edit) ?? [edit]);
     }
   }
   return edits;

@@ -33,6 +33,8 @@ export interface Asked {
 
 const UNKNOWN = 'The executor does not seem to have made this change. `--all` undoes it too.';
 
+const NOTHING_UNDONE: Undone = { moves: [] };
+
 const reversed = ({ from, to }: Move): Move => ({ from: to, to: from });
 
 /** What a request asks of each of a turn's files and folders, given what is `undone` already. */
@@ -61,7 +63,7 @@ export async function turnWishes(
 
   for (const path of new Set([...byPath.keys(), ...recorded])) {
     const edits = byPath.get(path) ?? [];
-    let before = undone.get(path) ?? { moves: [] };
+    let before = undone.get(path) ?? NOTHING_UNDONE;
     const unit = units.get(path);
     const open = edits.filter(({ span }) => !before.spans?.includes(span));
     const hunks = selection.hunksOf(path);
@@ -93,11 +95,13 @@ export async function turnWishes(
 
     const partly = hunks && !covered && (await hunkWish(ws, path, edits, before, hunks, direction));
     if (partly && direction === 'undo') result.leavesSome = true;
-    const wish =
+    const { moves, record } =
       partly ||
       (direction === 'undo' ? await undoWish(ws, path, edits, chosen, before) : redoWish(path, before));
     result.wishes.push({
-      ...wish,
+      path,
+      moves,
+      record,
       unit,
       git: edits[0]?.git,
       quiet: !covered && !hunks,
@@ -118,6 +122,7 @@ function beyondUndo(root: string, edits: Edit[]): string | undefined {
   return `No copy of it could be taken, so it is not removed (${left.reason}).`;
 }
 
+/** Its lists are made by `concat`, since one that is pushed to or spread has room for 17. */
 async function undoWish(
   ws: Workspace,
   path: string,
@@ -129,19 +134,26 @@ async function undoWish(
   for (const edit of chosen.toReversed()) {
     const last = moves.at(-1);
     if (last && sameEntry(last.to, edit.after)) last.to = edit.before;
-    else moves.push({ from: edit.after, to: edit.before });
+    else moves = moves.concat({ from: edit.after, to: edit.before });
   }
   if (before.displaced) moves = [reversed(before.displaced)];
   else if (before.hunks && moves.length === 1 && chosen.length === edits.length)
     moves[0]!.from = await (await hunksOf(ws, moves[0]!.to, moves[0]!.from)).without(before.hunks);
-  const spans = [...(before.spans ?? []), ...chosen.map(({ span }) => span)];
-  return { path, moves, record: ({ from, to }) => ({ moves: [...before.moves, { from, to }], spans }) };
+  const spans = (before.spans ?? []).concat(chosen.map(({ span }) => span));
+  const gaveBack = before.displaced ? true : before.gaveBack;
+  return {
+    path,
+    moves,
+    record: ({ from, to }) => ({ moves: before.moves.concat({ from, to }), spans, gaveBack }),
+  };
 }
 
 const redoWish = (path: string, before: Undone): TurnWish => ({
   path,
   moves: before.moves.map(reversed).reverse(),
-  record: afterRedo,
+  record: before.gaveBack
+    ? (move) => afterRedo({ ...move, forced: !sameEntry(move.from, move.to) })
+    : afterRedo,
 });
 
 export const afterRedo = ({ from, to, forced }: Granted): Undone | null =>

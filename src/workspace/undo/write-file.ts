@@ -33,7 +33,9 @@ export async function writeChecked(
   }
 }
 
-export const flushAndClose = (fd: number) => promisify(fdatasync)(fd).finally(() => closeSync(fd));
+const flush = promisify(fdatasync);
+
+export const flushAndClose = (fd: number) => flush(fd).finally(() => closeSync(fd));
 
 /** What root restores in someone's project stays theirs. */
 export function keepOwner(file: string | Buffer, model: string | Buffer, version: Version) {
@@ -51,5 +53,6 @@ function* readBack(fd: number, size: number) {
     if (length === 0) return;
     position += length;
     yield piece.subarray(0, length);
+    if (position === size && length < piece.length) return;
   }
 }
