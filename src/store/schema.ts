@@ -40,6 +40,12 @@ export const MIGRATIONS = [
     receipt TEXT NOT NULL
   );
 
+  -- The message and the answer as a search reads them, so that it need not parse every receipt.
+  CREATE TABLE turn_texts (
+    turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    folded TEXT NOT NULL
+  );
+
   CREATE TABLE heartbeats (
     turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
     alive_at INTEGER NOT NULL

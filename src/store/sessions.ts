@@ -13,6 +13,9 @@ export interface SessionQuery {
 
 export type Runner = Pick<Session, 'provider' | 'provider_command'>;
 
+/** SQLite ignores the case of ASCII letters only, and takes several times as long when it does. */
+export const foldForSearch = (text: string) => text.toLowerCase().normalize();
+
 const latestTurn = (column: string) =>
   `(SELECT ${column} FROM turns WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)`;
 const SELECT = `
@@ -70,17 +73,17 @@ export class SessionTable {
 
   list({ workspace, search, limit }: SessionQuery) {
     const pattern = search ? `%${search.replaceAll(/[\\%_]/g, '\\$&')}%` : null;
-    const like = `LIKE ?2 ESCAPE '\\'`;
     return this.#sql.all<Session>(
       `${SELECT} WHERE id IN (
-         SELECT id FROM sessions WHERE race_id IS NULL AND (?1 IS NULL OR workspace = ?1) AND (?2 IS NULL OR title ${like} OR EXISTS (
-           SELECT 1 FROM turns JOIN turn_records ON turn_seq = seq
-           WHERE session_id = sessions.id AND (receipt ->> 'message' ${like} OR receipt ->> 'answer' ${like})))
+         SELECT id FROM sessions WHERE race_id IS NULL AND (?1 IS NULL OR workspace = ?1) AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
+           SELECT 1 FROM turns JOIN turn_texts ON turn_seq = seq
+           WHERE session_id = sessions.id AND instr(folded, ?4)))
          ORDER BY updated_at DESC LIMIT ?3)
        ORDER BY updated_at DESC`,
       workspace ?? null,
       pattern,
       limit ?? -1,
+      foldForSearch(search ?? ''),
     );
   }
 

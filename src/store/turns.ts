@@ -2,6 +2,7 @@ import type { EventEmitter } from 'node:events';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Session } from '../contract/session.ts';
 import type { Verdict } from '../contract/verdict.ts';
+import { foldForSearch } from './sessions.ts';
 import type { Sql } from './sql.ts';
 
 export type Phase = 'executing' | 'verifying' | 'done';
@@ -60,6 +61,11 @@ export class TurnTable {
       seq,
       JSON.stringify(trail),
       JSON.stringify(receipt),
+    );
+    this.#sql.run(
+      'INSERT INTO turn_texts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET folded = ?2 WHERE folded != ?2',
+      seq,
+      foldForSearch(`${receipt.message}\n${receipt.answer}`),
     );
   }
 
