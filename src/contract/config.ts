@@ -2,12 +2,26 @@ import { z } from 'zod';
 import { Provider, TurnOptions } from './options.ts';
 
 const text = z.string().trim().min(1);
-const strings = z.record(z.string(), z.string());
+// Other programs expand these, and a server would get the name in place of the secret.
+const literal = z
+  .string()
+  .refine((value) => !/\$\{[\w:-]+\}/.test(value), 'variables are not expanded, so give the value itself');
+const strings = z.record(z.string(), literal);
 const count = z.int().positive();
 
+/** `type` says nothing new, but servers' own instructions have it. */
 export const McpServer = z.union([
-  z.strictObject({ command: text, args: z.array(z.string()).optional(), env: strings.optional() }),
-  z.strictObject({ url: z.url({ protocol: /^https?$/ }), headers: strings.optional() }),
+  z.strictObject({
+    type: z.literal('stdio').optional(),
+    command: text,
+    args: z.array(z.string()).optional(),
+    env: strings.optional(),
+  }),
+  z.strictObject({
+    type: z.literal('http').optional(),
+    url: z.url({ protocol: /^https?$/ }),
+    headers: strings.optional(),
+  }),
 ]);
 export type McpServer = z.infer<typeof McpServer>;
 
@@ -30,7 +44,9 @@ export const WorkspaceConfig = TurnOptions.extend({
   $schema: z.string().optional(),
   agent: Provider.optional(),
   agent_command: text.optional(),
-  mcp_servers: z.record(z.string().regex(/^[\w-]+$/), McpServer).optional(),
+  mcp_servers: z
+    .record(z.string().regex(/^[\w-]+$/, 'a name has only letters, digits, _ and -'), McpServer)
+    .optional(),
   snapshot: SnapshotLimits.partial().optional(),
 });
 export type WorkspaceConfig = z.infer<typeof WorkspaceConfig>;

@@ -54,6 +54,16 @@ test.each([
   ['{"sandbox": "require",\n"sandbox": "off"}', /config\.jsonc:2: "sandbox" is set twice/],
   ['{"write_region": [\n"caf\uFFFD"]}', /config\.jsonc:2: "caf." is not UTF-8/],
   ['{"model": "a\u00A0b",\n"verify": ["npm\u00A0test"]}', /config\.jsonc:2: "verify" holds a no-break space/],
+  ['{"mcp_servers": {"a": {"command": "npx\u00A0a"}}}', /"mcp_servers" holds a no-break space/],
+  [
+    '{"mcp_servers": {"a": {"command": "a", "env": {\n"PORT": 80}}}}',
+    /:2: "mcp_servers\.a\.env\.PORT": .*string/,
+  ],
+  [
+    '{"mcp_servers": {"a": {"url": "https://a", "headers": {"A": "Bearer ${A}"}}}}',
+    /headers\.A": .*not expanded/,
+  ],
+  ['{"mcp_servers": {"a.b": {"command": "a"}}}', /only letters, digits/],
   ['[]', /config\.jsonc:1: the top level/],
   ['['.repeat(500_000), /nested more than 100/],
   [' '.repeat(2_000_000), /at most 1 MiB/],
@@ -63,6 +73,14 @@ test.each([
     code: 'bad_config',
     message: expect.stringMatching(message),
   });
+});
+
+test("an MCP server as its own instructions give it is taken, and their key's spelling is corrected", async () => {
+  const servers = { a: { type: 'stdio', command: 'a' }, b: { type: 'http', url: 'https://b.example/mcp' } };
+  userConfig(JSON.stringify({ mcpServers: servers }));
+  await expect(loadSettings(tempFolder())).rejects.toMatchObject({ fix: 'Write it as "mcp_servers".' });
+  userConfig(JSON.stringify({ mcp_servers: servers }));
+  expect((await loadSettings(tempFolder())).settings.mcp_servers).toEqual(servers);
 });
 
 test('a project config that links to a device is refused', async () => {

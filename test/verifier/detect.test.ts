@@ -21,6 +21,11 @@ test.each([
   ['npm, with a broken manifest', { 'package.json': '{"scripts": {"test": "jest",}}' }, ['npm test']],
   ['pnpm', { 'package.json': npm('jest'), 'pnpm-lock.yaml': '' }, ['pnpm test']],
   ['yarn', { 'package.json': npm('jest', { packageManager: 'yarn@4.1.0' }) }, ['yarn test']],
+  [
+    'yarn, with a broken manifest',
+    { 'package.json': '{"packageManager": "yarn@4.1.0", "scripts": {"test": "jest"},}' },
+    ['yarn test'],
+  ],
   ['a bun script', { 'package.json': npm('vitest'), 'bun.lock': '' }, ['bun run test']],
   ["bun's runner", { 'package.json': '{}', 'bun.lock': '', 'a.test.ts': '' }, ['bun test']],
   ['pytest.ini', { 'pytest.ini': '' }, [PYTEST]],

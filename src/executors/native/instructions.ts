@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorMessage } from '../../platform/errors.ts';
 import { foldersUpward, isInside, workspacePath } from '../../platform/paths.ts';
-import { decodeText, withLf } from './text-file.ts';
+import { decodeText } from './text-file.ts';
+import { readBytes } from './tools/file-state.ts';
 import { notify, type Turn } from './turn.ts';
 
 const MAX_LENGTH = 64_000;
@@ -20,9 +21,17 @@ export async function newInstructions(turn: Turn, folder: string): Promise<strin
     if (!existsSync(file)) continue;
     const path = workspacePath(workspace, file);
     try {
-      const bytes = await turn.host.readFile(file);
-      const text = turn.host.mask(withLf((bytes && decodeText(bytes)?.text) ?? '').trim());
+      const bytes = await readBytes(turn, file);
+      const decoded = bytes && decodeText(bytes);
+      if (!decoded) throw new Error('it is not text. Remove any NUL character, and save it as UTF-8.');
+      const text = turn.host.mask(decoded.text.replaceAll(/\r\n?/g, '\n').trim());
       const rest = text.length > MAX_LENGTH ? `\n[${path} goes on. Use read_file for the rest.]` : '';
+      if (rest)
+        notify(
+          turn,
+          'instructions_cut',
+          `The model gets the first ${MAX_LENGTH.toLocaleString('en')} characters of ${path}. Shorten it, or move parts to the AGENTS.md of a subfolder.`,
+        );
       if (text)
         sections.push(`The project's instructions, from ${path}:\n\n${text.slice(0, MAX_LENGTH)}${rest}`);
     } catch (error) {

@@ -68,9 +68,10 @@ const LOCKFILES = {
 
 function packageManager(place: Place) {
   for (const folder of place.above) {
-    const declared = parsePackageJson(readProjectFile(join(folder, 'package.json')))?.packageManager;
+    // Not parsed, so that it holds for a manifest with a stray comma too.
+    const manifest = readProjectFile(join(folder, 'package.json')) ?? '';
     const manager =
-      /^(npm|pnpm|yarn|bun)@/.exec(String(declared))?.[1] ??
+      /"packageManager"\s*:\s*"(npm|pnpm|yarn|bun)@/.exec(manifest)?.[1] ??
       Object.entries(LOCKFILES).find(([name]) => existsSync(join(folder, name)))?.[1];
     if (manager) return manager;
   }
@@ -130,7 +131,7 @@ const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.cfg', 'setup.py', 'tox.ini', 
 const configuredPytest: Detector = (place) => {
   const source =
     first(place, ['pytest.ini', '.pytest.ini', 'pytest.toml']) ??
-    PYTHON_MANIFESTS.find((name) => /^\[(tool[.:])?pytest/m.test(read(place, name) ?? '')) ??
+    PYTHON_MANIFESTS.find((name) => /^[ \t]*\[(tool[.:])?pytest/m.test(read(place, name) ?? '')) ??
     (first(place, PYTHON_MANIFESTS) && pythonTests(place) && first(place, PYTHON_MANIFESTS));
   return source ? pytest(place, source) : undefined;
 };
@@ -145,7 +146,7 @@ const cargo: Detector = (place) => {
   const text = read(place, 'Cargo.toml');
   if (text === null) return;
   // With a root package, plain `cargo test` leaves the other members out.
-  const hasMembers = /^\[workspace\]/m.test(text) && /^\[package\]/m.test(text);
+  const hasMembers = /^[ \t]*\[workspace\]/m.test(text) && /^[ \t]*\[package\]/m.test(text);
   return { command: hasMembers ? 'cargo test --workspace' : 'cargo test', source: 'Cargo.toml' };
 };
 

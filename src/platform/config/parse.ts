@@ -46,13 +46,15 @@ export function parseConfig(file: string, text: string, scope: ConfigScope): Use
   // Either would make a path or a command differ, unseen, from what was typed.
   const mangled = findText(tree, /\uFFFD/);
   if (mangled) throw refuse(mangled.offset, `"${mangled.value}" is not UTF-8`, 'Save the file as UTF-8.');
-  const pasted = findText(tree, /\u00A0/, 'verify');
-  if (pasted)
-    throw refuse(pasted.offset, `"verify" holds a no-break space`, 'Type a plain space in its place.');
+  for (const key of ['verify', 'agent_command', 'mcp_servers']) {
+    const pasted = findText(tree, /\u00A0/, key);
+    if (pasted)
+      throw refuse(pasted.offset, `"${key}" holds a no-break space`, 'Type a plain space in its place.');
+  }
 
   const parsed = schemas[scope].safeParse(getNodeValue(tree));
   if (parsed.success) return parsed.data;
-  const issue = parsed.error.issues[0]!;
+  const issue = plainest(parsed.error.issues[0]!);
   const unknown = issue.code === 'unrecognized_keys';
   const path = [...issue.path, ...(unknown ? issue.keys.slice(0, 1) : [])] as (string | number)[];
   const { offset } = findNodeAtLocation(tree, path) ?? findNodeAtLocation(tree, path.slice(0, -1)) ?? tree;
@@ -60,7 +62,25 @@ export function parseConfig(file: string, text: string, scope: ConfigScope): Use
   const problem = unknown
     ? `${key} is not a setting${scope === 'project' ? ' of a project' : ''}`
     : `${key}: ${issue.message}`;
-  throw refuse(offset, problem, 'Correct or remove it. `chimera config schema` lists the settings.');
+  const meant =
+    unknown && Object.keys(schemas[scope].shape).find((name) => letters(name) === letters(issue.keys[0]!));
+  const fix =
+    meant && meant !== path.at(-1)
+      ? `Write it as "${meant}".`
+      : 'Correct or remove it. `chimera config schema` lists the settings.';
+  throw refuse(offset, problem, fix);
+}
+
+const letters = (key: string) => key.toLowerCase().replaceAll(/[^a-z]/g, '');
+
+/** A value that fits none of several shapes is only called invalid, so this takes the complaint of the nearest shape. */
+function plainest(issue: z.core.$ZodIssue): z.core.$ZodIssue {
+  if (issue.code === 'invalid_key') return { ...issue, message: issue.issues[0]!.message };
+  if (issue.code !== 'invalid_union') return issue;
+  const distance = (issues: z.core.$ZodIssue[]) =>
+    issues.reduce((sum, { path }) => sum + (path.length > 0 ? 1 : 2), 0);
+  const nearest = issue.errors.toSorted((a, b) => distance(a) - distance(b))[0]?.[0];
+  return nearest ? plainest({ ...nearest, path: [...issue.path, ...nearest.path] }) : issue;
 }
 
 // The parser recurses, so this is checked first.
