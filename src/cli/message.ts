@@ -6,6 +6,7 @@ import { workspacePath } from '../platform/paths.ts';
 
 const MAX_MESSAGE = 4_000_000;
 const MAX_IMAGE_BYTES = 20_000_000;
+const MAX_ATTACHMENTS = 50;
 
 /** The message of a command line, where `-` stands for stdin. */
 export async function readMessage(argument: string): Promise<string> {
@@ -22,7 +23,7 @@ export async function readMessage(argument: string): Promise<string> {
         );
       }
     }
-    message = message.replaceAll('\r\n', '\n').trim();
+    message = message.replaceAll(/\r\n?/g, '\n').trim();
   }
   if (message.trim()) return message;
   throw usageError(
@@ -40,7 +41,17 @@ const IMAGE_TYPES: Record<string, Extract<Attachment, { type: 'image' }>['media_
   '.webp': 'image/webp',
 };
 
-export function readAttachment(path: string, workspace: string, cwd: string): Attachment {
+export function readAttachments(paths: string[], workspace: string, cwd: string): Attachment[] {
+  if (paths.length > MAX_ATTACHMENTS)
+    throw usageError(
+      'bad_attachment',
+      `A message takes up to ${MAX_ATTACHMENTS} attachments.`,
+      'Name the other files in the message.',
+    );
+  return paths.map((path) => readAttachment(path, workspace, cwd));
+}
+
+function readAttachment(path: string, workspace: string, cwd: string): Attachment {
   const file = resolve(cwd, path);
   const stat = statSync(file, { throwIfNoEntry: false });
   if (!stat?.isFile())

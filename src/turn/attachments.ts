@@ -4,6 +4,7 @@ import type { PromptPart } from '../executors/executor.ts';
 import { checkFileAccess } from '../governance/file-rules.ts';
 import type { ChildPolicy } from '../governance/policy.ts';
 import { usageError } from '../platform/errors.ts';
+import { statIfPresent } from '../platform/real-path.ts';
 import { readRegularFile } from './files.ts';
 
 const MAX_MENTION_BYTES = 1024 * 1024;
@@ -19,10 +20,11 @@ export const readAttachments = (attachments: Attachment[], policy: ChildPolicy):
         usageError('bad_attachment', `${path} cannot be attached: ${problem}`, fix);
       const access = checkFileAccess(policy, resolve(policy.workspace, path), 'read');
       if (!access.allowed) throw refuse(access.reason, access.fix);
+      const nameIt = 'Name it in the message instead, and the agent can open it.';
+      if ((statIfPresent(access.realPath)?.size ?? 0) > MAX_MENTION_BYTES)
+        throw refuse('it is larger than 1 MiB.', nameIt);
       const content = await readRegularFile(access.realPath);
       if (!content) throw refuse('there is no such file.', 'Give its path from the root of the workspace.');
-      const nameIt = 'Name it in the message instead, and the agent can open it.';
-      if (content.length > MAX_MENTION_BYTES) throw refuse('it is larger than 1 MiB.', nameIt);
       if (content.includes(0)) throw refuse('it is not text.', nameIt);
       return { type: 'file', path, text: new TextDecoder().decode(content) };
     }),

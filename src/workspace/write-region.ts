@@ -1,5 +1,6 @@
 import { isAbsolute, posix } from 'node:path';
 import { usageError } from '../platform/errors.ts';
+import { checkGlob } from '../platform/glob-limits.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
 
 /** Whether a path, relative to the workspace, may be written. */
@@ -9,7 +10,7 @@ export type WriteRegion = (path: string) => boolean;
 export function normalizeRegion(workspace: string, globs: string[]): string[] {
   return globs.map((given) => {
     const sign = given.startsWith('!') ? '!' : '';
-    const bare = given.slice(sign.length);
+    const bare = checkGlob(given.slice(sign.length), 'The write region');
     const inside = isAbsolute(bare) && isInside(workspace, bare) ? workspacePath(workspace, bare) : bare;
     const glob = posix
       .normalize(process.platform === 'win32' ? inside.replaceAll('\\', '/') : inside)

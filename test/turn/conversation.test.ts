@@ -136,11 +136,12 @@ test("a password that is the project's name leaves paths as they are", async () 
 
 test('a conversation stays in its workspace, and its deletion frees its turns', async () => {
   const { client, run } = await stage({});
-  const { session_id, turn_id } = await run([{ say: 'A rare word: quokka.' }]);
+  const { session_id, turn_id } = await run([{ say: 'A rare word: quokka. Über!' }]);
   await expect(run([], { session_id, workspace: tempFolder() })).rejects.toMatchObject({
     code: 'wrong_workspace',
   });
   expect(await client.sessions({ search: 'QUOKKA' })).toMatchObject([{ id: session_id, turn_count: 1 }]);
+  expect(await client.sessions({ search: 'über' })).toHaveLength(1);
   expect(await client.sessions({ search: 'q%a' })).toEqual([]);
   await client.deleteSession(session_id);
   await expect(client.receipt(turn_id)).rejects.toMatchObject({ code: 'unknown_turn' });

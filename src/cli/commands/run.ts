@@ -3,7 +3,7 @@ import { chosenSession, type ConversationFlags } from '../conversation.ts';
 import { exitCodeOf } from '../exit-code.ts';
 import { turnSetup } from '../flags.ts';
 import { canAsk, followTurn } from '../follow.ts';
-import { readAttachment, readMessage } from '../message.ts';
+import { readAttachments, readMessage } from '../message.ts';
 import { err, jsonText, out, printLongJson } from '../output.ts';
 import { printReceipt } from '../render/receipt.ts';
 import { progressPrinter, Transcript } from '../render/transcript.ts';
@@ -24,7 +24,7 @@ export async function run(argument: string, flags: RunFlags) {
       message,
       workspace,
       session_id: chosenSession(context, flags),
-      attachments: flags.attach?.map((path) => readAttachment(path, workspace, cwd)),
+      attachments: readAttachments(flags.attach ?? [], workspace, cwd),
       interactive: canAsk(),
     };
     const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });

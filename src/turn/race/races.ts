@@ -24,6 +24,8 @@ import { type RaceRecord, RaceTable } from './table.ts';
 type RaceContext = Pick<TurnContext, 'cwd' | 'signal' | 'onProgress'>;
 
 const POLL_MS = 100;
+/** Each holds its message and its snapshot while its attempts wait for their places. */
+const MAX_RACES = 64;
 
 /** One message to several agents, each in its own copy of the workspace. Any process can follow, cancel or apply. */
 export class Races {
@@ -42,6 +44,14 @@ export class Races {
   /** Resolves once the snapshot is taken. If it throws, nothing has run. */
   async start({ agents, apply, ...request }: RaceRequest, context: RaceContext = {}): Promise<Race> {
     const { message, workspace: named, attachments: _files, interactive: _asks, ...options } = request;
+    if (this.#running.size >= MAX_RACES) {
+      const info = {
+        code: 'too_many_races',
+        message: `${MAX_RACES} races have not ended.`,
+        fix: 'Wait for one, or cancel it.',
+      };
+      throw new ChimeraError('busy', info);
+    }
     const store = this.#store;
     const plans = [];
     for (const agent of agents) {

@@ -4,6 +4,7 @@ import { dirname, isAbsolute } from 'node:path';
 import prettyBytes from 'pretty-bytes';
 import type { SnapshotLimits } from '../../contract/config.ts';
 import { usageError } from '../../platform/errors.ts';
+import { checkGlob } from '../../platform/glob-limits.ts';
 import { chimeraFolders, userConfigFile } from '../../platform/paths.ts';
 import { bytesOf, entriesOf, type Draft } from './draft.ts';
 import { uncoveredEntry, type Entry, type Manifest } from './entry.ts';
@@ -28,7 +29,9 @@ export interface Coverage {
 export async function coverageFor(given: Partial<SnapshotLimits>): Promise<Coverage> {
   const limits = { ...DEFAULT_LIMITS, ...given };
   const state = realpathSync.native(chimeraFolders().state).replaceAll('\\', '/');
-  const globs = limits.exclude.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).filter(Boolean);
+  const globs = limits.exclude
+    .map((glob) => checkGlob(glob, 'snapshot.exclude').replace(/^\.?\/|\/$/g, ''))
+    .filter(Boolean);
   const excluded = globs.length > 0 ? (await import('picomatch')).default(globs, { dot: true }) : null;
   return {
     limits,

@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import picomatch from 'picomatch';
 import { z } from 'zod';
 import { fileRules } from '../../../governance/file-rules.ts';
+import { checkGlob } from '../../../platform/glob-limits.ts';
 import { statIfPresent } from '../../../platform/real-path.ts';
 import { NOT_GIT } from '../ripgrep.ts';
 import type { Turn } from '../turn.ts';
@@ -22,7 +23,7 @@ export function resolveScope(turn: Turn, { path: given, glob, include_ignored }:
   if (isReadable(path) && !stat?.isFile() && !stat?.isDirectory())
     throw new Error(`There is no file or folder ${given}.`);
   // Not ripgrep's --glob, which would bring back the ignored files that it matches.
-  const matches = picomatch(glob || '**', {
+  const matches = picomatch(checkGlob(glob || '**', 'The glob'), {
     dot: true,
     basename: !glob?.includes('/'),
     windows: process.platform === 'win32',
