@@ -184,6 +184,18 @@ test('the language follows the browser, and language and theme are kept; a narro
   await see(sidebar).toBeInViewport();
 });
 
+test('of many facts the newest are shown, and the rest are reached by search or on request', async () => {
+  const { page, button, server } = await openScreen();
+  for (let number = 1; number <= 60; number++) await server.client.addFact({ text: `Rule ${number}.` });
+  await button('Memory').click();
+  await see(page.getByRole('listitem')).toHaveCount(50);
+  await page.getByRole('searchbox', { name: 'Search the facts' }).fill('rule 1.');
+  await see(page.getByRole('listitem')).toHaveText('Rule 1.');
+  await page.getByRole('searchbox', { name: 'Search the facts' }).clear();
+  await button('10 more').click();
+  await expect.poll(() => page.getByRole('listitem').count()).toBe(60);
+});
+
 test('facts are added, edited and forgotten', async () => {
   const { page, button, dialog, server, workspace } = await openScreen();
   await button('Memory').click();

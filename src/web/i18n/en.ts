@@ -391,6 +391,7 @@ export const en = {
   },
   memory: {
     title: 'Memory',
+    search: 'Search the facts',
     text: 'Facts that Chimera’s own loop recalls when they bear on your message. Outside agents do not see them.',
     project: 'About {{name}}',
     user: 'About you, in every workspace',

@@ -394,6 +394,7 @@ export const es: Translation = {
   },
   memory: {
     title: 'Memoria',
+    search: 'Buscar en los datos',
     text: 'Datos que el bucle propio de Chimera recuerda cuando atañen a tu mensaje. Los agentes externos no los ven.',
     project: 'Sobre {{name}}',
     user: 'Sobre ti, en todos los espacios de trabajo',

@@ -395,6 +395,7 @@ export const it: Translation = {
   },
   memory: {
     title: 'Memoria',
+    search: 'Cerca tra i fatti',
     text: 'Fatti che il ciclo interno di Chimera richiama quando riguardano il tuo messaggio. Gli agenti esterni non li vedono.',
     project: 'Su {{name}}',
     user: 'Su di te, in ogni spazio di lavoro',

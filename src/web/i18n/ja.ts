@@ -394,6 +394,7 @@ export const ja: Translation = {
   },
   memory: {
     title: 'メモリ',
+    search: '記憶を検索',
     text: 'メッセージに関係があるとき、Chimera 内蔵のループが思い出す事柄です。外部のエージェントには渡されません。',
     project: '{{name}} について',
     user: 'あなたについて（全ワークスペース共通）',

@@ -13,6 +13,8 @@ import { Problem } from '../ui/problem.tsx';
 import { TextDialog } from '../ui/text-dialog.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 
+const FIRST_SHOWN = 50;
+
 function Fact({ id, text, tainted_by }: MemoryFact) {
   const edit = (next: string) => api.editFact(id, next).then(readAgain, reportFailure);
   const forget = () => api.forgetFact(id).then(readAgain, reportFailure);
@@ -52,6 +54,8 @@ function Scope({
   facts: MemoryFact[];
 }) {
   const [text, setText] = useState('');
+  const [limit, setLimit] = useState(FIRST_SHOWN);
+  const own = facts.filter((fact) => (fact.workspace === null) === (workspace === null));
   async function add() {
     await api.addFact({ text, workspace });
     setText('');
@@ -62,12 +66,17 @@ function Scope({
       <h2 className="caption mb-2">{title}</h2>
       <div className="card">
         <ul className="divide-y not-empty:border-b">
-          {facts
-            .filter((fact) => (fact.workspace === null) === (workspace === null))
-            .map((fact) => (
-              <Fact key={fact.id} {...fact} />
-            ))}
+          {own.slice(0, limit).map((fact) => (
+            <Fact key={fact.id} {...fact} />
+          ))}
         </ul>
+        {own.length > limit && (
+          <div className="border-b p-1.5">
+            <Button look="quiet" onClick={() => setLimit(limit * 4)}>
+              {t('common.more', { count: own.length - limit })}
+            </Button>
+          </div>
+        )}
         <form
           className="flex gap-2 p-1.5"
           onSubmit={(event) => {
@@ -92,7 +101,10 @@ function Scope({
 }
 
 export default function MemoryPage({ workspace }: { workspace: string }) {
-  const { value: facts = [], error } = useLoaded(workspace, () => api.facts(workspace));
+  const { value: all = [], error } = useLoaded(workspace, () => api.facts(workspace));
+  const [search, setSearch] = useState('');
+  const wanted = search.trim().toLowerCase();
+  const facts = wanted ? all.filter(({ text }) => text.toLowerCase().includes(wanted)) : all;
   return (
     <div className="flex h-full flex-col">
       <Header workspace={workspace} title={t('memory.title')} />
@@ -100,6 +112,16 @@ export default function MemoryPage({ workspace }: { workspace: string }) {
         <div className="column grid grid-cols-1 gap-6 py-6">
           <p className="text-soft">{t('memory.text')}</p>
           {error && <Problem error={error} />}
+          {(search || all.length > FIRST_SHOWN) && (
+            <input
+              type="search"
+              aria-label={t('memory.search')}
+              placeholder={t('memory.search')}
+              className="card px-3 py-2"
+              value={search}
+              onChange={({ target }) => setSearch(target.value)}
+            />
+          )}
           <Scope
             title={t('memory.project', { name: folderName(workspace) })}
             workspace={workspace}
