@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { claim, newClaims } from '../../src/workspace/snapshot/claims.ts';
+import { Claims, newClaimTable } from '../../src/workspace/snapshot/claims.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { describeTree, tempFolder } from '../support/tree.ts';
-import { snapshot, storeFiles } from './support.ts';
+import { sh, snapshot, storeFiles, turn } from './support.ts';
 
 // Each content is there twice, far apart, so that both lanes meet it.
 const twins = () =>
@@ -26,8 +27,38 @@ test('files that are read during the scan, on two lanes, all come back', async (
 });
 
 test('a hash is claimed once, and never taken for one that begins alike or finds no room', () => {
-  const claims = newClaims();
+  const table = newClaimTable();
+  const [claims, otherLane] = [new Claims(table), new Claims(table)];
   const alike = Array.from({ length: 100 }, (_, index) => index.toString(16).padStart(64, '0'));
-  expect(alike.filter((name) => !claim(claims, name))).toEqual([]);
-  expect(claim(claims, alike[1])).toBe(false);
+  expect(alike.filter((name) => !claims.claim(name))).toEqual([]);
+  expect(alike.filter((name) => claims.claim(name))).toEqual([]);
+  expect(otherLane.claim(alike[1])).toBe(false);
+});
+
+test('a turn that adds too much keeps the rest, though lanes had begun to read the excess', async () => {
+  const root = tempFolder({ 'a.txt': 'a' });
+  const { ws, after, uncovered, kinds } = await turn(
+    root,
+    () => {
+      renameSync(tempFolder(twins()), join(root, 'flood'));
+      writeFileSync(join(root, 'z.txt'), 'z');
+    },
+    { max_files: 9000 },
+  );
+  expect(uncovered.map(({ path }) => path)).toEqual(['flood']);
+  expect(kinds['z.txt']).toBe('added');
+  expect(String(await ws.readFile(after, 'z.txt'))).toBe('z');
+});
+
+test('a snapshot that is cancelled while its lanes read leaves no pack', async () => {
+  const root = tempFolder();
+  await snapshot(root);
+  const packs = storeFiles(root, 'packs');
+  renameSync(tempFolder(twins()), join(root, 'twins'));
+  // It holds the snapshot open for seconds.
+  sh(root, 'head -c 3M /dev/urandom > vast && truncate -s 4G vast');
+  const cancel = new AbortController();
+  using _ = setInterval(() => storeFiles(root, 'packs').length > packs.length && cancel.abort(), 1);
+  await expect(snapshot(root, {}, { signal: cancel.signal })).rejects.toThrow('aborted');
+  expect(storeFiles(root, 'packs')).toEqual(packs);
 });

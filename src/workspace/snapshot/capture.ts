@@ -1,34 +1,25 @@
+import { on } from 'node:events';
 import { closeSync, constants, fstatSync, linkSync, openSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { MessagePort } from 'node:worker_threads';
 import { systemCode } from '../../platform/errors.ts';
-import { claim } from './claims.ts';
-import { sameStamp, stampOf, type FileEntry, type Stamp } from './entry.ts';
+import { Claims } from './claims.ts';
+import { sameStamp, stampOf, type FileEntry } from './entry.ts';
 import { hashOfPieces, PIECE_BYTES, pieceList, sha256 } from './hash.ts';
 import { nameFromBytes, systemPath } from './names.ts';
 import type { Objects } from './objects.ts';
-import { PackWriter, readFully } from './packs.ts';
+import { PackWriter, readFully, type ObjectKind } from './packs.ts';
+import { filesOf, type FileToRead, type Run } from './runs.ts';
 import { runSteps, type Steps } from './steps.ts';
 import type { Additions } from './store.ts';
 
-export interface FileToRead {
-  path: string;
-  stamp: Stamp;
-  gitObject: boolean;
+/** Of a file that is as the scan saw it, just the hash. Else what reading it settled, or null if it is gone. */
+export type Captured = string | Partial<FileEntry> | { uncovered: string } | null;
+
+export interface RunResult {
+  index: number;
+  captured: Captured[];
 }
-
-/** The fields of the file's entry that reading it settled; a reason why it is uncovered; or null if it is gone. */
-export type Captured = Partial<FileEntry> | string | null;
-
-/** Lanes that share a queue each take the next run of its files. */
-export interface FileQueue {
-  files: FileToRead[];
-  runStarts: number[];
-  nextRun: Int32Array;
-}
-
-/** By place in the queue. */
-type Results = [index: number, captured: Captured][];
-export type LaneResult = Additions & { results: Results };
 
 export interface CaptureJob {
   /** Names this lane's packs. */
@@ -38,16 +29,16 @@ export interface CaptureJob {
   mayLink: boolean;
   /** Shared between threads. */
   counters: BigInt64Array;
-  /** Set once there is a second lane. */
+  /** Set once there are lanes on other threads. */
   claims?: Int32Array;
 }
 
-export const COUNTER = { files: 0, bytes: 1, stop: 2 };
+export const COUNTER = { files: 0, bytes: 1, stop: 2, nextRun: 3 };
 
 // A file that became a link is not followed, and one that became a FIFO does not block.
 const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const ATTEMPTS = 4;
-const UNSTEADY = 'kept changing while it was read';
+const UNSTEADY = { uncovered: 'kept changing while it was read' };
 const BINARY_PROBE_BYTES = 8000;
 
 /** Why an entry is uncovered, for an error that is the entry's fault. Any other is thrown on. */
@@ -61,11 +52,16 @@ export function unreadable(error: unknown): string {
 
 export const isGone = (error: unknown) => ['ENOENT', 'ENOTDIR'].includes(systemCode(error) ?? '');
 
-export async function captureLane(objects: Objects, job: CaptureJob, queue: FileQueue): Promise<LaneResult> {
+/** Reads the runs that it can get of those sent to it, until it is sent null. */
+export async function captureLane(objects: Objects, job: CaptureJob, runs: MessagePort): Promise<Additions> {
   using writer = new PackWriter(objects.packs, job.prefix);
   const capture = new Capture(objects, writer, job);
-  const results = await runSteps(capture.files(queue));
-  return { results, links: capture.links, packs: await writer.finish() };
+  for await (const [run] of on(runs, 'message') as AsyncIterable<[Run | null]>) {
+    if (!run) break;
+    const result = await runSteps(capture.take(run));
+    if (result) runs.postMessage(result);
+  }
+  return { links: capture.links, packs: await writer.finish() };
 }
 
 /** Reads files into the store. */
@@ -74,30 +70,30 @@ export class Capture {
   readonly #objects: Objects;
   readonly #writer: PackWriter;
   readonly #job: CaptureJob;
-  readonly #buffer = Buffer.allocUnsafeSlow(PIECE_BYTES);
+  readonly #claims: Claims;
 
   constructor(objects: Objects, writer: PackWriter, job: CaptureJob) {
     this.#objects = objects;
     this.#writer = writer;
     this.#job = job;
+    this.#claims = new Claims(job.claims);
   }
 
-  *files({ files, runStarts, nextRun }: FileQueue): Steps<Results> {
-    const results: Results = [];
-    for (let run; (run = Atomics.add(nextRun, 0, 1)) < runStarts.length;) {
-      for (let index = runStarts[run]!; index < (runStarts[run + 1] ?? files.length); index++) {
-        results.push([index, yield* this.#file(files[index]!)]);
-        Atomics.add(this.#job.counters, COUNTER.files, 1n);
-      }
-    }
-    return results;
+  /** null if another lane has the run. */
+  *take(run: Run): Steps<RunResult | null> {
+    const { counters } = this.#job;
+    const index = BigInt(run.index);
+    if (Atomics.compareExchange(counters, COUNTER.nextRun, index, index + 1n) !== index) return null;
+    const captured: Captured[] = [];
+    for (const file of filesOf(run)) captured.push(yield* this.#file(file));
+    Atomics.add(counters, COUNTER.files, BigInt(captured.length));
+    return { index: run.index, captured };
   }
 
-  keep(content: Buffer): string {
+  keep(content: Buffer, kind?: ObjectKind): string {
     const hash = sha256(content);
-    const known = this.#writer.has(hash) || (!this.#job.storeIsEmpty && this.#objects.has(hash));
-    const { claims } = this.#job;
-    if (!known && (!claims || claim(claims, hash))) this.#writer.add(hash, content);
+    const isStored = !this.#job.storeIsEmpty && this.#objects.has(hash);
+    if (!isStored && this.#claims.claim(hash)) this.#writer.add(hash, content, kind);
     return hash;
   }
 
@@ -108,12 +104,12 @@ export class Capture {
     let binary = false;
     for (let at = 0; at === 0 || at < size; at += PIECE_BYTES) {
       const length = Math.min(PIECE_BYTES, size - at);
-      const piece = this.#buffer.subarray(0, readFully(fd, this.#buffer, length, at));
+      const piece = this.#writer.room(length);
+      if (readFully(fd, piece, length, at) < length) return {};
       if (at === 0) binary = piece.subarray(0, BINARY_PROBE_BYTES).includes(0);
       hashes.push(store ? this.keep(piece) : sha256(piece));
       Atomics.add(counters, COUNTER.bytes, BigInt(piece.length));
       if (Atomics.load(counters, COUNTER.stop)) throw new Error('The snapshot was stopped.');
-      if (piece.length < length) return {};
       yield;
     }
     const hash = store && hashes.length > 1 ? this.keep(pieceList(hashes)) : hashOfPieces(hashes);
@@ -125,14 +121,14 @@ export class Capture {
     try {
       fd = openSync(systemPath(file.path), OPEN_FLAGS);
     } catch (error) {
-      return isGone(error) ? null : unreadable(error);
+      return isGone(error) ? null : { uncovered: unreadable(error) };
     }
     try {
       return (file.gitObject && (yield* this.#gitObject(fd, file))) || (yield* this.#steadyContent(fd, file));
     } catch (error) {
       // Only the workspace's files are read here: any other call that fails is the store's.
       if ((error as NodeJS.ErrnoException).syscall !== 'read') throw error;
-      return unreadable(error);
+      return { uncovered: unreadable(error) };
     } finally {
       closeSync(fd);
     }
@@ -146,7 +142,8 @@ export class Capture {
       const now = fstatSync(fd);
       if (!now.isFile() || (now.ino !== stamp.ino && leadsThroughLink(file.path))) break;
       const whole = content.hash !== undefined;
-      if (whole && sameStamp(now, stamp)) return attempt === 0 ? content : { ...stamp, ...content };
+      if (whole && sameStamp(now, stamp))
+        return attempt > 0 || content.binary ? { ...stamp, ...content } : content.hash!;
       // A log that only grows never holds still, but what it held at one moment reads the same twice.
       const grew = whole && attempt > 0 && now.size > stamp.size;
       if (grew && (yield* this.#read(fd, stamp.size, false)).hash === content.hash)

@@ -7,23 +7,38 @@ const [FREE, FILLING, FILLED] = [0, 1, 2];
 const words = new Int32Array(HASH_WORDS);
 const bytes = Buffer.from(words.buffer);
 
-/** A set of hashes that threads share, so that content which two of them meet is stored by one. */
-export const newClaims = () => new Int32Array(new SharedArrayBuffer(4 * SLOTS * SLOT_WORDS));
+export const newClaimTable = () => new Int32Array(new SharedArrayBuffer(4 * SLOTS * SLOT_WORDS));
 
-/** False only if another caller has certainly claimed this hash. In doubt, storing it twice costs just room. */
-export function claim(claims: Int32Array, hash: string): boolean {
+/** The hashes that are being stored. Threads share a table, so that content which two of them meet is stored by one. */
+export class Claims {
+  readonly #table: Int32Array | undefined;
+  /** Those that found no room in the table. Storing one twice costs just space. */
+  readonly #own = new Set<string>();
+
+  constructor(table?: Int32Array) {
+    this.#table = table;
+  }
+
+  /** False only if this hash has certainly been claimed before. */
+  claim(hash: string): boolean {
+    const isFirst = this.#table && claimIn(this.#table, hash);
+    return isFirst ?? (!this.#own.has(hash) && Boolean(this.#own.add(hash)));
+  }
+}
+
+function claimIn(table: Int32Array, hash: string): boolean | undefined {
   bytes.write(hash, 'hex');
   for (let probe = 0; probe < MOST_PROBES; probe++) {
     const at = ((words[0]! + probe) & (SLOTS - 1)) * SLOT_WORDS;
-    const state = Atomics.compareExchange(claims, at, FREE, FILLING);
+    const state = Atomics.compareExchange(table, at, FREE, FILLING);
     if (state === FREE) {
-      claims.set(words, at + 1);
-      Atomics.store(claims, at, FILLED);
+      table.set(words, at + 1);
+      Atomics.store(table, at, FILLED);
       return true;
     }
-    if (state === FILLING) Atomics.wait(claims, at, FILLING, 1);
-    const same = (word: number, index: number) => claims[at + 1 + index] === word;
-    if (Atomics.load(claims, at) === FILLED && words.every(same)) return false;
+    if (state === FILLING) Atomics.wait(table, at, FILLING, 1);
+    const same = (word: number, index: number) => table[at + 1 + index] === word;
+    if (Atomics.load(table, at) === FILLED && words.every(same)) return false;
   }
-  return true;
+  return undefined;
 }

@@ -3,7 +3,7 @@ import type { Draft } from './draft.ts';
 import type { Manifest, SnapshotId } from './entry.ts';
 import { Intake } from './intake.ts';
 import { PackWriter } from './packs.ts';
-import { runSteps } from './steps.ts';
+import { pacer } from './steps.ts';
 import type { Store } from './store.ts';
 
 export interface CommitOptions {
@@ -15,8 +15,6 @@ export interface CommitOptions {
 }
 
 const PROGRESS_MS = 200;
-// A turn reads a few records from all over the tree.
-const RECORD_BLOCK_BYTES = 32 << 10;
 
 /** Has `scan` fill a draft, reads its files, stores its records, and makes it a durable snapshot. */
 export function commitDraft(
@@ -41,18 +39,23 @@ export function commitDraft(
     using _ = setInterval(() => (signal?.aborted ? intake.stop() : report()), PROGRESS_MS);
     using writer = new PackWriter(store.objects.packs, prefix);
     const capture = new Capture(store.objects, writer, job);
-    const others = await intake
-      .finish(capture, signal)
-      .catch((error) => Promise.reject(signal?.aborted ? signal.reason : error));
-
-    writer.blockBytes = RECORD_BLOCK_BYTES;
-    const keep = (record: Buffer) => capture.keep(record);
-    for (const [path, root] of Object.entries(manifest.roots))
-      manifest.roots[path] = await runSteps(draft.seal(root, keep), signal);
-    const id = keep(Buffer.from(JSON.stringify(manifest)));
+    try {
+      intake.release();
+      const sealer = {
+        keep: (record: Buffer) => capture.keep(record, 'record'),
+        settleMore: () => intake.settleMore(capture, signal),
+        pace: pacer(signal),
+      };
+      for (const [path, root] of Object.entries(manifest.roots))
+        manifest.roots[path] = await draft.seal(root, sealer);
+    } catch (error) {
+      throw signal?.aborted ? signal.reason : error;
+    }
+    const id = capture.keep(Buffer.from(JSON.stringify(manifest)), 'record');
     store.trees.remember(id, manifest);
 
-    const all = [{ packs: await writer.finish(), links: capture.links }, ...others];
+    const [others, packs] = await Promise.all([intake.finish(), writer.finish()]);
+    const all = [{ packs, links: capture.links }, ...others];
     await store.add({ packs: all.flatMap(({ packs }) => packs), links: all.flatMap(({ links }) => links) });
     store.record(id, options.sound);
     return id;

@@ -34,6 +34,10 @@ export class Reach {
     for (const root of roots) if (root) yield* this.#enter(root);
   }
 
+  isRecord(hash: string) {
+    return this.#entered.has(`folder${hash}`);
+  }
+
   #reach(hash: string) {
     if (!this.objects.has(hash)) this.onObject?.(hash);
     this.objects.add(hash);
@@ -95,7 +99,7 @@ export async function compact(store: Store) {
     const batch: LivePack[] = [];
     for (let bytes = 0; due.length > 0 && bytes < PACK_BYTES; bytes += batch.at(-1)!.liveBytes)
       batch.push(due.shift()!);
-    await repack(store, batch);
+    await repack(store, batch, reach);
   }
   store.db.exec('PRAGMA incremental_vacuum');
 }
@@ -130,7 +134,7 @@ function* dropObjects(store: Store, reached: Set<string>): Steps<LivePack[]> {
   return [...packs.values()];
 }
 
-async function repack(store: Store, packs: LivePack[]) {
+async function repack(store: Store, packs: LivePack[], reach: Reach) {
   const lost: string[] = [];
   await store.writing(async (prefix) => {
     using writer = new PackWriter(store.objects.packs, prefix);
@@ -138,7 +142,7 @@ async function repack(store: Store, packs: LivePack[]) {
       for (const { live } of packs) {
         for (const object of live.sort((a, b) => a.blockAt - b.blockAt || a.at - b.at)) {
           const content = store.objects.readAt(object);
-          if (content) writer.add(object.hash, content);
+          if (content) writer.add(object.hash, content, reach.isRecord(object.hash) ? 'record' : 'content');
           else lost.push(object.hash);
           yield;
         }

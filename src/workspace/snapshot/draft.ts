@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { isSecretFile } from '../../platform/secret-files.ts';
-import type { Captured, FileToRead } from './capture.ts';
+import type { Captured } from './capture.ts';
 import {
   stampOf,
   uncoveredEntry,
@@ -9,10 +9,16 @@ import {
   type FolderEntry,
   type Stamp,
 } from './entry.ts';
-import type { Steps } from './steps.ts';
+import type { FileToRead } from './runs.ts';
 import type { Trees } from './trees.ts';
 
 export type UnreadFile = FileToRead & { stamp: FileEntry };
+
+interface Sealer {
+  keep(record: Buffer): string;
+  settleMore(): Promise<void>;
+  pace(): Promise<void> | undefined;
+}
 
 export const entriesOf = (entry: Entry) => 1 + (entry.type === 'folder' ? entry.entries : 0);
 
@@ -32,7 +38,8 @@ export class Draft {
   onFile?: (file: UnreadFile) => void;
   readonly #trees: Trees;
   readonly #canLink: (stats: Stats) => boolean;
-  readonly #files = new Set<Entry>();
+  /** Files that were replaced, or whose folder was, before they were read. */
+  readonly #dropped = new Set<Entry>();
   readonly #folders = new Map<Entry, { children: Entry[]; isNew: boolean }>();
   readonly #replaced = new Map<Entry, Entry | null>();
 
@@ -46,7 +53,6 @@ export class Draft {
     const mode = stats.mode & 0o7777;
     const entry: FileEntry = { name, type: 'file', mode, size, mtimeMs, ctimeMs, ino, hash: '' };
     if (gitObject && this.#canLink(stats)) entry.linked = true;
-    this.#files.add(entry);
     this.onFile?.({ path, gitObject, stamp: entry });
     return entry;
   }
@@ -77,46 +83,48 @@ export class Draft {
   additions(entry: Entry | null): Entry[] {
     const folder = entry && this.#folders.get(entry);
     if (folder && !folder.isNew) return folder.children.flatMap((child) => this.additions(child));
-    return entry && (folder || this.#files.has(entry)) ? [entry] : [];
+    return entry && (folder || this.isUnread(entry)) ? [entry] : [];
   }
 
   isUnread(entry: Entry) {
-    return this.#files.has(entry);
+    return entry.type === 'file' && entry.hash === '' && !this.#dropped.has(entry);
   }
 
-  settle(file: Entry, captured: Captured) {
-    if (typeof captured === 'string')
-      return this.replace(file, uncoveredEntry(file.name, file, 'file', captured));
-    if (!captured) return this.replace(file, null);
-    if ('linked' in file) delete file.linked;
-    Object.assign(file, captured);
-    this.#files.delete(file);
+  settle(file: FileEntry, captured: Captured) {
+    if (!this.isUnread(file)) return;
+    if (file.linked) delete file.linked;
+    if (typeof captured === 'string') file.hash = captured;
+    else if (!captured) this.replace(file, null);
+    else if ('uncovered' in captured)
+      this.replace(file, uncoveredEntry(file.name, file, 'file', captured.uncovered));
+    else Object.assign(file, captured);
   }
 
-  /** Stores the records of `drafted` and all below it, and gives its final entry. */
-  *seal(drafted: Entry | null, keep: (record: Buffer) => string): Steps<Entry | null> {
+  /** Stores the records of `drafted` and all below it, each as soon as its files are read. Gives its final entry. */
+  async seal(drafted: Entry | null, sealer: Sealer): Promise<Entry | null> {
+    while (drafted && this.isUnread(drafted)) await sealer.settleMore();
     if (!drafted || this.#replaced.has(drafted)) return drafted && this.#replaced.get(drafted)!;
     const folder = this.#folders.get(drafted);
     if (!folder || drafted.type !== 'folder') return drafted;
     const children: Entry[] = [];
     let secrets = 0;
     for (const entry of folder.children) {
-      const isFinal = entry.type !== 'folder' && !this.#replaced.has(entry);
-      const child = isFinal ? entry : yield* this.seal(entry, keep);
+      const isFinal = entry.type === 'file' && entry.hash !== '';
+      const child = isFinal ? entry : await this.seal(entry, sealer);
       if (child) children.push(child);
       if (child?.type === 'file' && isSecretFile(child.name)) secrets++;
       if (child?.type === 'folder' && isSearched(child)) secrets += child.secrets;
     }
-    const hash = keep(Buffer.from(JSON.stringify(children)));
+    const hash = sealer.keep(Buffer.from(JSON.stringify(children)));
     this.#trees.remember(hash, children);
-    yield;
+    await sealer.pace();
     return Object.assign(drafted, totals(children), { hash, secrets });
   }
 
   #drop(entry: Entry) {
     for (const child of this.#folders.get(entry)?.children ?? []) this.#drop(child);
     this.#folders.delete(entry);
-    this.#files.delete(entry);
+    if (this.isUnread(entry)) this.#dropped.add(entry);
   }
 }
 

@@ -1,87 +1,76 @@
-import {
-  type Capture,
-  COUNTER,
-  type CaptureJob,
-  type FileQueue,
-  type FileToRead,
-  type LaneResult,
-} from './capture.ts';
-import { newClaims } from './claims.ts';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { type Capture, COUNTER, type Captured, type CaptureJob, type RunResult } from './capture.ts';
+import { newClaimTable } from './claims.ts';
 import type { Draft, UnreadFile } from './draft.ts';
-import type { Entry } from './entry.ts';
-import { runSteps } from './steps.ts';
+import { runOf, type Run } from './runs.ts';
+import { pacer, runSteps } from './steps.ts';
 import type { Additions } from './store.ts';
-import { allLanes, lanesFor, runOnThread, THREADS, workOf } from './threads.ts';
+import { runOnThread, THREADS, WORK_PER_LANE, workOf } from './threads.ts';
 
-// Each lane that compresses holds about 50 MB.
-const MOST_LANES = 2;
-/** While the scan goes on, the second lane gets files in batches of this many, and has at most two. */
-const BATCH_FILES = 3000;
+// The main thread included. Each of the others costs about 40 MB.
+const MOST_LANES = Math.min(THREADS, 3);
 /** Lanes take this much work at a time, so that they end together. */
 const RUN_WORK = 1 << 20;
+/** Enough to keep the lanes busy while the main thread is, and little to waste on a scan that ends in a refusal. */
+const MOST_OPEN_RUNS = 64;
+const FILES_BETWEEN_OFFERS = 256;
 
-const isLarge = ({ stamp }: FileToRead) => stamp.size > RUN_WORK;
+const isLarge = ({ stamp }: UnreadFile) => stamp.size > RUN_WORK;
 
-/** Reads a draft's files on the main thread and, where they are many, on a second that starts during the scan. */
+/** Reads a draft's files on the main thread and, where they are many, on others that start during the scan. */
 export class Intake {
   readonly #storeFolder: string;
   readonly #draft: Draft;
   readonly #job: CaptureJob;
-  readonly #lanes: Promise<{ entries: Entry[]; done: LaneResult }>[] = [];
-  readonly #waiting: UnreadFile[] = [];
-  readonly #batch: UnreadFile[] = [];
-  #busyBatches = 0;
+  readonly #lanes: { port: MessagePort; written: Promise<Additions> }[] = [];
+  /** Offered to the lanes and not read yet, by index. */
+  readonly #open = new Map<number, { run: Run; files: UnreadFile[] }>();
+  /** Read, and not settled yet. */
+  readonly #read: [files: UnreadFile[], captured: Captured[]][] = [];
+  /** The scan may still end in a refusal, which must be quick and must not have linked anything. */
+  readonly #held: UnreadFile[] = [];
+  readonly #pace = pacer();
+  #waiting: UnreadFile[] = [];
+  #nextWaiting = 0;
+  #work = 0;
+  #runs = 0;
+  #news = Promise.withResolvers<void>();
+  #failure: { error: unknown } | undefined;
 
   constructor(storeFolder: string, draft: Draft, job: CaptureJob) {
     this.#storeFolder = storeFolder;
     this.#draft = draft;
     this.#job = job;
-    draft.onFile = (file) => this.#offer(file);
+    draft.onFile = (file) => this.#add(file);
   }
 
-  #offer(file: UnreadFile) {
-    // The scan may still end in a refusal, which must be quick and must not have linked anything.
-    if (THREADS === 1 || isLarge(file) || file.gitObject) return void this.#waiting.push(file);
-    if (this.#batch.push(file) < BATCH_FILES) return;
-    const batch = this.#batch.splice(0);
-    if (this.#busyBatches === 2) return void this.#waiting.push(...batch);
-    this.#busyBatches++;
-    const ended = () => this.#busyBatches--;
-    this.#onSecondLane(queueOf(batch), batch.map(entryOf)).then(ended, ended);
-  }
-
-  #onSecondLane(queue: FileQueue, entries: Entry[]) {
-    this.#job.claims ??= newClaims();
-    const prefix = `${this.#job.prefix}-${this.#lanes.length}`;
-    const job = { ...this.#job, prefix, queue, store: this.#storeFolder };
-    return this.#add(runOnThread(1, 'capture', job), entries);
-  }
-
-  #add(work: Promise<LaneResult>, entries: Entry[]) {
-    const lane = work.then((done) => ({ entries, done }));
-    this.#lanes.push(lane);
-    return lane;
-  }
-
-  /** Reads the rest, and settles every entry. Gives what the other lane wrote. */
-  async finish(capture: Capture, signal?: AbortSignal): Promise<Additions[]> {
-    const rest = [...this.#waiting.splice(0), ...this.#batch.splice(0)].filter(({ stamp }) =>
-      this.#draft.isUnread(stamp),
-    );
+  /** The scan is accepted, so all that the draft still needs may be read. */
+  release() {
     // The large ones first, for the small ones to even out.
-    const files = [...rest.filter(isLarge), ...rest.filter((file) => !isLarge(file))];
-    const [queue, entries] = [queueOf(files), files.map(entryOf)];
-    if (lanesFor(entries, MOST_LANES) > 1) void this.#onSecondLane(queue, entries);
-    void this.#add(
-      runSteps(capture.files(queue), signal).then((results) => ({ results, packs: [], links: [] })),
-      entries,
-    );
+    const rest = [...this.#held.splice(0), ...this.#waiting.slice(this.#nextWaiting)];
+    this.#waiting = rest.filter(({ stamp }) => this.#draft.isUnread(stamp));
+    this.#nextWaiting = 0;
+    this.#offerRuns();
+  }
 
-    const lanes = await allLanes(this.#lanes.splice(0), () => this.stop());
-    return lanes.map(({ entries: read, done: { results, ...written } }) => {
-      for (const [index, captured] of results) this.#draft.settle(read[index]!, captured);
-      return written;
-    });
+  /** Settles the entries that other lanes have read. If there are none, this thread reads a run. */
+  async settleMore(capture: Capture, signal?: AbortSignal) {
+    while (!this.#failure && this.#read.length === 0) {
+      if (this.#open.size === 0) throw new Error('A file of the snapshot was never read.');
+      const next = this.#open.get(Number(Atomics.load(this.#job.counters, COUNTER.nextRun)));
+      const result = await (next ? runSteps(capture.take(next.run), signal) : this.#news.promise);
+      if (result) this.#receive(result);
+      await this.#pace();
+    }
+    if (this.#failure) throw this.#failure.error;
+    for (const [files, captured] of this.#read.splice(0))
+      files.forEach(({ stamp }, index) => this.#draft.settle(stamp, captured[index]!));
+  }
+
+  /** What the other lanes wrote, once it is on the disk. */
+  finish(): Promise<Additions[]> {
+    for (const { port } of this.#lanes) port.postMessage(null);
+    return Promise.all(this.#lanes.map(({ written }) => written));
   }
 
   stop() {
@@ -91,21 +80,51 @@ export class Intake {
   /** No lane is writing after this. */
   async [Symbol.asyncDispose]() {
     this.stop();
-    await Promise.allSettled(this.#lanes);
+    await Promise.allSettled([this.finish(), ...this.#lanes.map(({ written }) => written)]);
+    for (const { port } of this.#lanes) port.close();
   }
-}
 
-const entryOf = ({ stamp }: UnreadFile) => stamp;
+  #add(file: UnreadFile) {
+    (isLarge(file) || file.gitObject ? this.#held : this.#waiting).push(file);
+    this.#work += workOf(file.stamp);
+    const lanes = Math.min(MOST_LANES, Math.floor(this.#work / WORK_PER_LANE));
+    while (this.#lanes.length + 1 < lanes) this.#startLane();
+    if (this.#lanes.length > 0 && this.#waiting.length % FILES_BETWEEN_OFFERS === 0) this.#offerRuns();
+  }
 
-function queueOf(files: FileToRead[]): FileQueue {
-  const runStarts: number[] = [];
-  let work = RUN_WORK;
-  files.forEach(({ stamp }, index) => {
-    if (work >= RUN_WORK) {
-      runStarts.push(index);
-      work = 0;
+  #startLane() {
+    const lane = this.#lanes.length + 1;
+    const { port1: port, port2: runs } = new MessageChannel();
+    this.#job.claims ??= newClaimTable();
+    const job = { ...this.#job, prefix: `${this.#job.prefix}-${lane}`, runs, store: this.#storeFolder };
+    const written = runOnThread(lane, 'capture', job, [runs]);
+    written.catch((error) => {
+      this.#failure ??= { error };
+      this.#news.resolve();
+    });
+    port.on('message', (result: RunResult) => this.#receive(result));
+    for (const { run } of this.#open.values()) port.postMessage(run);
+    this.#lanes.push({ port, written });
+  }
+
+  #offerRuns() {
+    while (this.#open.size < MOST_OPEN_RUNS && this.#nextWaiting < this.#waiting.length) {
+      const files: UnreadFile[] = [];
+      for (let work = 0; work < RUN_WORK && this.#nextWaiting < this.#waiting.length;) {
+        files.push(this.#waiting[this.#nextWaiting++]!);
+        work += workOf(files.at(-1)!.stamp);
+      }
+      const run = runOf(this.#runs++, files);
+      this.#open.set(run.index, { run, files });
+      for (const { port } of this.#lanes) port.postMessage(run);
     }
-    work += workOf(stamp);
-  });
-  return { files, runStarts, nextRun: new Int32Array(new SharedArrayBuffer(4)) };
+  }
+
+  #receive({ index, captured }: RunResult) {
+    this.#read.push([this.#open.get(index)!.files, captured]);
+    this.#open.delete(index);
+    this.#offerRuns();
+    this.#news.resolve();
+    this.#news = Promise.withResolvers();
+  }
 }

@@ -21,55 +21,81 @@ export interface Pack {
   name: string;
   bytes: number;
   mtimeMs: number;
-  objects: Location[];
+  blocks: Block[];
+}
+
+/** Its objects are in columns, which cross from thread to thread far quicker than an object each. */
+interface Block {
+  at: number;
+  bytes: number;
+  hashes: string[];
+  sizes: number[];
+}
+
+export function* locationsIn({ name: pack, blocks }: Pack): Generator<Location> {
+  for (const { at: blockAt, bytes: blockBytes, hashes, sizes } of blocks) {
+    const total = sizes.reduce((sum, bytes) => sum + bytes) || 1;
+    for (let index = 0, at = 0; index < sizes.length; at += sizes[index++]!) {
+      const bytes = sizes[index]!;
+      const cost = Math.ceil((blockBytes * bytes) / total);
+      yield { hash: hashes[index]!, pack, blockAt, blockBytes, at, bytes, cost };
+    }
+  }
 }
 
 export const PACK_BYTES = 32 << 20;
-/** Larger blocks compress hardly better, and reading one object means unpacking its whole block. */
-const BLOCK_BYTES = 256 << 10;
+/** Reading one object means unpacking its whole block, and a turn reads a few records from all over the tree. */
+const BLOCK_BYTES = { content: PIECE_BYTES, record: 32 << 10 };
 
-const COMPRESSION = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+/** The frame has its memory to itself. */
+const compress = (block: Buffer) =>
+  zstdCompressSync(block, {
+    params: {
+      [constants.ZSTD_c_compressionLevel]: 1,
+    },
+    // With room for the largest possible frame, zstd works on the block where it is.
+    chunkSize: block.length + (block.length >> 7) + Buffer.poolSize,
+  });
+
+export type ObjectKind = keyof typeof BLOCK_BYTES;
+
+type OpenBlock = Pick<Block, 'hashes' | 'sizes'> & { memory: Buffer; filled: number };
+
+const emptyBlock = (): OpenBlock => ({ memory: Buffer.alloc(0), filled: 0, hashes: [], sizes: [] });
 
 export class PackWriter {
-  blockBytes = BLOCK_BYTES;
   readonly #folder: string;
   readonly #prefix: string;
-  readonly #added = new Set<string>();
   readonly #packs: Pack[] = [];
   readonly #syncs: Promise<unknown>[] = [];
+  readonly #blocks = { content: emptyBlock(), record: emptyBlock() };
   #open: { fd: number; pack: Pack } | undefined;
-  #block = Buffer.allocUnsafeSlow(PIECE_BYTES);
-  #filled = 0;
-  #inBlock: Location[] = [];
 
   constructor(folder: string, prefix: string) {
     this.#folder = folder;
     this.#prefix = prefix;
   }
 
-  has(hash: string) {
-    return this.#added.has(hash);
+  /** Where the next object of this size will lie. Filling that in place spares `add` a copy. */
+  room(bytes: number, kind: ObjectKind = 'content'): Buffer {
+    const block = this.#blocks[kind];
+    if (block.filled + bytes > BLOCK_BYTES[kind]) this.#write(block);
+    if (block.filled + bytes > block.memory.length)
+      block.memory = Buffer.allocUnsafeSlow(Math.max(bytes, BLOCK_BYTES[kind]));
+    return block.memory.subarray(block.filled, block.filled + bytes);
   }
 
-  add(hash: string, content: Buffer) {
-    if (this.#filled + content.length > this.blockBytes) this.#writeBlock();
-    if (content.length > this.#block.length) this.#block = Buffer.allocUnsafeSlow(content.length);
-    this.#added.add(hash);
-    this.#inBlock.push({
-      hash,
-      pack: '',
-      blockAt: 0,
-      blockBytes: 0,
-      at: this.#filled,
-      bytes: content.length,
-      cost: 0,
-    });
-    this.#filled += content.copy(this.#block, this.#filled);
+  add(hash: string, content: Buffer, kind: ObjectKind = 'content') {
+    const block = this.#blocks[kind];
+    if (content.buffer !== block.memory.buffer) this.room(content.length, kind).set(content);
+    block.hashes.push(hash);
+    block.sizes.push(content.length);
+    block.filled += content.length;
   }
 
   /** The packs, once their bytes are on the disk. */
   async finish(): Promise<Pack[]> {
-    this.#writeBlock();
+    for (const block of Object.values(this.#blocks)) this.#write(block);
     this.#closePack();
     await Promise.all(this.#syncs);
     return this.#packs;
@@ -80,26 +106,22 @@ export class PackWriter {
     this.#open = undefined;
   }
 
-  #writeBlock() {
-    if (this.#inBlock.length === 0) return;
-    const frame = zstdCompressSync(this.#block.subarray(0, this.#filled), COMPRESSION);
+  #write(block: OpenBlock) {
+    const { memory, filled, hashes, sizes } = block;
+    if (hashes.length === 0) return;
+    const frame = compress(memory.subarray(0, filled));
     const { fd, pack } = (this.#open ??= this.#openPack());
     writeFileSync(fd, frame);
-    for (const object of this.#inBlock) {
-      object.pack = pack.name;
-      object.blockAt = pack.bytes;
-      object.blockBytes = frame.length;
-      object.cost = Math.ceil((frame.length * object.bytes) / (this.#filled || 1));
-      pack.objects.push(object);
-    }
+    pack.blocks.push({ at: pack.bytes, bytes: frame.length, hashes, sizes });
     pack.bytes += frame.length;
-    this.#inBlock = [];
-    this.#filled = 0;
+    Object.assign(block, { filled: 0, hashes: [], sizes: [] });
+    // Frees it now. Left to the collector, these buffers set off one full collection after another.
+    frame.buffer.transfer(0);
     if (pack.bytes >= PACK_BYTES) this.#closePack();
   }
 
   #openPack() {
-    const pack = { name: `${this.#prefix}-${this.#packs.length}.pack`, bytes: 0, mtimeMs: 0, objects: [] };
+    const pack = { name: `${this.#prefix}-${this.#packs.length}.pack`, bytes: 0, mtimeMs: 0, blocks: [] };
     this.#packs.push(pack);
     return { fd: openSync(join(this.#folder, pack.name), 'wx', 0o600), pack };
   }
@@ -121,7 +143,8 @@ export function readBlock(folder: string, { pack, blockAt, blockBytes }: Locatio
   try {
     const frame = Buffer.allocUnsafe(blockBytes);
     return zstdDecompressSync(frame.subarray(0, readFully(fd, frame, blockBytes, blockAt)), {
-      chunkSize: 64 << 10,
+      // Enough for most blocks to be unpacked in one piece.
+      chunkSize: 64 + Math.min(PIECE_BYTES, 16 * blockBytes),
     });
   } finally {
     closeSync(fd);

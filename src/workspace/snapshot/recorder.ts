@@ -7,7 +7,6 @@ import { Draft } from './draft.ts';
 import { type Manifest, type SnapshotId } from './entry.ts';
 import { graft } from './graft.ts';
 import { checkRoot, coverageFor, refuseExcess, uncoverExcess, type Coverage } from './limits.ts';
-import { holdYoungGeneration } from '../../platform/young-generation.ts';
 import { isDamage } from './objects.ts';
 import { findRepositories, outsideFolders } from './repositories.ts';
 import { Scan } from './scan.ts';
@@ -87,7 +86,6 @@ export class Recorder {
     const reliable = this.#isReliable();
     const readAtMs = Date.now() - (reliable ? 0 : CLOCK_SKEW_MS);
     const head = this.#soundHead(store);
-    using _ = head ? null : holdYoungGeneration();
     const sweeps = head && reliable && JSON.stringify(head.limits) === JSON.stringify(coverage.limits);
     const unchangedIn = sweeps ? await this.#sweeper.sweep(head.readAtMs, signal) : () => null;
     using _vast = head && setTimeout(keepHeapSmall, VAST_MS);

@@ -1,5 +1,5 @@
-import { parentPort } from 'node:worker_threads';
-import type { CaptureJob, FileQueue } from './capture.ts';
+import { parentPort, type MessagePort } from 'node:worker_threads';
+import type { CaptureJob } from './capture.ts';
 import type { Objects } from './objects.ts';
 import { sweepFolders } from './sweep.ts';
 import type { Reply } from './threads.ts';
@@ -8,9 +8,9 @@ import type { WriteJob } from './write-files.ts';
 // Only the sweep is loaded up front: every turn of a one-shot process waits for it.
 const jobs = {
   sweep: sweepFolders,
-  async capture(job: CaptureJob & { store: string; queue: FileQueue }) {
+  async capture(job: CaptureJob & { store: string; runs: MessagePort }) {
     const { captureLane } = await import('./capture.ts');
-    return withObjects(job.store, (objects) => captureLane(objects, job, job.queue));
+    return withObjects(job.store, (objects) => captureLane(objects, job, job.runs));
   },
   async write(job: WriteJob & { store: string }) {
     const { writeFiles } = await import('./write-files.ts');

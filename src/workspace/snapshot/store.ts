@@ -8,7 +8,7 @@ import type { SnapshotId } from './entry.ts';
 import { sha256 } from './hash.ts';
 import { noteGrowth, storesFolder } from './ledger.ts';
 import { Objects } from './objects.ts';
-import { syncFolder, type Location, type Pack } from './packs.ts';
+import { locationsIn, syncFolder, type Location, type Pack } from './packs.ts';
 import { runSteps, type Steps } from './steps.ts';
 import { Trees } from './trees.ts';
 
@@ -152,7 +152,9 @@ export class Store {
       links.length > 0 && syncFolder(this.objects.links),
     ]);
     await runSteps(this.#insert({ packs, links }));
-    const rows = packs.reduce((sum, { objects }) => sum + objects.length, links.length);
+    const rows = packs
+      .flatMap(({ blocks }) => blocks)
+      .reduce((sum, { hashes }) => sum + hashes.length, links.length);
     // A linked object becomes ours alone when git repacks, so it counts until gc measures.
     const bytes = [...packs, ...links].reduce((sum, file) => sum + file.bytes, 0);
     noteGrowth(bytes + INDEX_ROW_BYTES * rows + JOURNAL_BYTES);
@@ -176,12 +178,13 @@ export class Store {
     // By first byte of the hash, so that each transaction touches few pages of the index.
     const groups = Array.from({ length: 256 }, (): Location[] => []);
     const ids = new Map<string, SQLInputValue>();
-    for (const { name, bytes, mtimeMs, objects } of packs) {
+    for (const pack of packs) {
+      const { name, bytes, mtimeMs } = pack;
       ids.set(
         name,
         this.run('INSERT INTO packs VALUES (NULL, ?, ?, ?)', name, bytes, mtimeMs).lastInsertRowid,
       );
-      for (const object of objects) groups[parseInt(object.hash.slice(0, 2), 16)]!.push(object);
+      for (const object of locationsIn(pack)) groups[parseInt(object.hash.slice(0, 2), 16)]!.push(object);
       yield;
     }
     yield* this.runForEach(

@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
+import { Worker, type Transferable } from 'node:worker_threads';
 import { ChimeraError, type ErrorKind } from '../../platform/errors.ts';
 import { entryFile } from '../../platform/paths.ts';
 import type { Jobs } from './snapshot-thread.entry.ts';
@@ -17,15 +17,15 @@ export const THREADS = Math.min(availableParallelism(), 4);
 const IDLE_MS = 10 * 60_000;
 
 // Less than this is done before a thread has started.
-const WORK_PER_LANE = 12 << 20;
+export const WORK_PER_LANE = 12 << 20;
 
 /** In bytes. Opening and closing a file takes about as long as a few thousand of them. */
 export const workOf = ({ size }: { size: number }) => size + 8000;
 
-export function lanesFor(files: Iterable<{ size: number }>, most = THREADS) {
+export function lanesFor(files: Iterable<{ size: number }>) {
   let work = 0;
   for (const file of files) work += workOf(file);
-  return Math.max(1, Math.min(THREADS, most, Math.floor(work / WORK_PER_LANE)));
+  return Math.max(1, Math.min(THREADS, Math.floor(work / WORK_PER_LANE)));
 }
 
 class Thread {
@@ -59,12 +59,12 @@ class Thread {
     this.#worker.unref();
   }
 
-  run(job: keyof Jobs, input: unknown) {
+  run(job: keyof Jobs, input: unknown, transfer: Transferable[]) {
     const reply = Promise.withResolvers();
     this.#waiting.set(this.#nextId, reply);
     this.#isBloated ||= job !== 'sweep';
     this.#worker.ref();
-    this.#worker.postMessage({ id: this.#nextId++, job, input });
+    this.#worker.postMessage({ id: this.#nextId++, job, input }, transfer);
     return reply.promise;
   }
 
@@ -86,7 +86,8 @@ export const runOnThread = <Job extends keyof Jobs>(
   lane: number,
   job: Job,
   input: Parameters<Jobs[Job]>[0],
-) => startThread(lane).run(job, input) as ReturnType<Jobs[Job]>;
+  transfer: Transferable[] = [],
+) => startThread(lane).run(job, input, transfer) as ReturnType<Jobs[Job]>;
 
 /** Like `Promise.all`, but no lane is still writing when it rejects. The first failure calls `stop`. */
 export async function allLanes<Result>(lanes: Promise<Result>[], stop: () => void): Promise<Result[]> {
