@@ -135,6 +135,7 @@ test('S3: project settings wait for trust, and an allow line can be remembered',
 
   await send({ edit: 'a.txt', content: 'a' });
   await see(receipts).toContainText('--verifier-pass-env DEPLOY_TOKEN');
+  await see(receipts).toContainText('The checks needed something that Chimera withheld.');
   await button('Allow in this workspace').click();
   await see(button('Allowed from now on')).toBeVisible();
   await send({ edit: 'a.txt', content: 'b' });

@@ -226,6 +226,7 @@ export const en = {
     passedBefore: 'They passed before this turn.',
     stale: 'stale',
     staleHint: 'Files changed while or after the checks ran.',
+    withheld: 'The checks needed something that Chimera withheld.',
     newlyFailing: 'Newly failing',
     tampering: 'The turn changed the tests, or how they run',
   },

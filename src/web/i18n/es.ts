@@ -229,6 +229,7 @@ export const es: Translation = {
     passedBefore: 'Pasaban antes de este turno.',
     stale: 'obsoleto',
     staleHint: 'Hubo cambios durante las comprobaciones o después.',
+    withheld: 'Las comprobaciones necesitaban algo que Chimera retuvo.',
     newlyFailing: 'Fallos nuevos',
     tampering: 'El turno cambió las pruebas o cómo se ejecutan',
   },

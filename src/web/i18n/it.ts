@@ -230,6 +230,7 @@ export const it: Translation = {
     passedBefore: 'Prima di questo turno passavano.',
     stale: 'obsoleto',
     staleHint: 'Dei file sono cambiati durante o dopo i controlli.',
+    withheld: 'Ai controlli serviva qualcosa che Chimera ha trattenuto.',
     newlyFailing: 'Nuovi fallimenti',
     tampering: 'Il turno ha cambiato i test o il modo di eseguirli',
   },

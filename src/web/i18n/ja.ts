@@ -229,6 +229,7 @@ export const ja: Translation = {
     passedBefore: 'このターンの前は合格でした。',
     stale: '古い結果',
     staleHint: 'チェックの実行中か実行後にファイルが変わりました。',
+    withheld: 'Chimera が渡さなかったものを、チェックが必要としました。',
     newlyFailing: '新たに失敗したテスト',
     tampering: 'テストまたはその実行方法が変更されました',
   },

@@ -81,7 +81,7 @@ export default function DoctorPage() {
           <div className="column grid grid-cols-1 gap-6 py-6">
             <Group title={t('doctor.agents')}>
               {doctor.external_agents.map(({ key, label, available, notes, install_hint }) => (
-                <Check key={key} name={label} ok={available} note={notes} fix={install_hint} />
+                <Check key={key} name={label} ok={available} note={notes && say(notes)} fix={install_hint} />
               ))}
             </Group>
             <Group title={t('doctor.protection')}>

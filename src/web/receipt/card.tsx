@@ -28,8 +28,9 @@ export function UndoButtons({ receipt }: { receipt: Receipt }) {
   const direction = canUndo(receipt) ? 'undo' : 'redo';
   return (
     <>
-      {receipt.expired && <Badge hint={t('undo.expiredHint')}>{t('undo.expired')}</Badge>}
-
+      {receipt.expired && changedAnything(receipt) && (
+        <Badge hint={t('undo.expiredHint')}>{t('undo.expired')}</Badge>
+      )}
       {canUndo(receipt) && canRedo(receipt) && (
         <Button icon={Redo2} onClick={() => runUndo(receipt, 'redo')}>
           {t('undo.redo')}
@@ -67,27 +68,29 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
         </p>
       )}
       <div className="flex flex-wrap items-center justify-between gap-1.5 bg-wash/60 p-1.5">
-        <Button
-          look="quiet"
-          aria-expanded={factsOpen}
-          title={t('receipt.details')}
-          onClick={toggleFacts}
-          className="max-w-full px-1.5! text-xs font-normal!"
-        >
-          <span className="truncate">
-            {[receipt.changes.length === 0 && t('change.none'), runner, totalTime(receipt), cost(receipt)]
-              .filter(Boolean)
-              .join(' · ')}
-          </span>
-          <FoldArrow open={factsOpen} />
-        </Button>
+        <div className="flex min-w-0 flex-1 basis-40">
+          <Button
+            look="quiet"
+            aria-expanded={factsOpen}
+            title={t('receipt.details')}
+            onClick={toggleFacts}
+            className="max-w-full px-1.5! text-xs font-normal!"
+          >
+            <span className="truncate">
+              {[receipt.changes.length === 0 && t('change.none'), runner, totalTime(receipt), cost(receipt)]
+                .filter(Boolean)
+                .join(' · ')}
+            </span>
+            <FoldArrow open={factsOpen} />
+          </Button>
+        </div>
+        {/* A tall receipt ends with its top, where the hazards are, out of sight. */}
+        {receipt.hazards.length > 0 && !receipt.undone && (
+          <Badge tone="bad" hint={t('receipt.hazards')}>
+            {t('receipt.hazardsAbove')}
+          </Badge>
+        )}
         <div className="ml-auto flex flex-wrap items-center justify-end gap-1.5">
-          {/* A tall receipt ends with its top, where the hazards are, out of sight. */}
-          {receipt.hazards.length > 0 && !receipt.undone && (
-            <Badge tone="bad" hint={t('receipt.hazards')}>
-              {t('receipt.hazardsAbove')}
-            </Badge>
-          )}
           {canReview(receipt) && (
             <Button look="quiet" icon={FileDiff} onClick={() => showReview({ turnId })}>
               {t('review.title')}

@@ -24,7 +24,11 @@ function comparison({ state, before }: Verdict) {
 /** `brief` keeps the output of a failure folded. */
 export function VerdictSection({ id, verdict, brief }: { id: string; verdict: Verdict; brief?: boolean }) {
   const { Icon, colour } = VERDICT_LOOKS[verdict.state];
-  const note = [say(verdict.reason ?? ''), comparison(verdict)].filter(Boolean).join(' ');
+  // What was withheld has its own section, with the button that allows it.
+  const reason = verdict.reason?.includes('To allow it: --')
+    ? t('verdict.withheld')
+    : say(verdict.reason ?? '');
+  const note = [reason, comparison(verdict)].filter(Boolean).join(' ');
   return (
     <div className="divide-y">
       <Fold

@@ -33,6 +33,17 @@ export const SENTENCES: Sentences = {
     '$1 non è fidato, quindi queste impostazioni non sono usate: ',
     '$1 は信頼されていないため、次の設定は使われません: ',
   ],
+  'Not trusted, so these are not used: ': [
+    'No es de confianza, así que no se usan: ',
+    'Non è fidato, quindi non sono usate: ',
+    '信頼されていないため、次は使われません: ',
+  ],
+  'Looked in ': ['Se buscó en ', 'Cercato in ', '探した場所: '],
+  'Its ACP mode is marked experimental upstream.': [
+    'Sus autores marcan su modo ACP como experimental.',
+    'Gli autori indicano la sua modalità ACP come sperimentale.',
+    'ACP モードは開発元で実験的とされています。',
+  ],
   'Checks are turned off.': [
     'Las comprobaciones están desactivadas.',
     'I controlli sono disattivati.',
