@@ -1,10 +1,21 @@
 import { InvalidArgumentError } from 'commander';
+import { usageError } from '../platform/errors.ts';
 
 // Flags are checked here and not by the contract's schemas, which take longer to load than a small turn.
 
 export function text(value: string) {
   if (!value.trim()) throw new InvalidArgumentError('It must not be empty.');
   return value.trim();
+}
+
+export function variableName(value: string) {
+  if (!value.includes('=')) return text(value);
+  // Not commander's own error, which would print the secret.
+  throw usageError(
+    'bad_usage',
+    '--pass-env takes the name of a variable, without its value.',
+    'Set it first: NAME=value chimera … --pass-env NAME',
+  );
 }
 
 /** Makes a flag repeatable. */

@@ -1,7 +1,17 @@
 import { type Command, Option } from 'commander';
 import type { Provider, TurnOptions, TurnSetup } from '../contract/options.ts';
 import { usageError } from '../platform/errors.ts';
-import { each, integer, oneOf, positive, role, seconds, text, timeLimit } from './flag-values.ts';
+import {
+  each,
+  integer,
+  oneOf,
+  positive,
+  role,
+  seconds,
+  text,
+  timeLimit,
+  variableName,
+} from './flag-values.ts';
 
 /** What every command gets. */
 export interface Flags {
@@ -30,7 +40,11 @@ export function flag(syntax: string, description: string, value?: Value) {
 }
 
 export const agentFlag = ({ repeatable = false } = {}) => {
-  const option = flag('--agent <key>', 'the agent to run', AGENTS);
+  const option = flag(
+    '--agent <key>',
+    repeatable ? 'the agent of one attempt (repeatable)' : 'the agent to run',
+    AGENTS,
+  );
   return repeatable ? option.argParser(each(oneOf(AGENTS))) : option.conflicts('agentCommand');
 };
 
@@ -40,7 +54,7 @@ type TurnFlag = [syntax: string, description: string, value?: Value, key?: strin
 const texts = each(text);
 
 const ALLOWANCES: TurnFlag[] = [
-  ['--pass-env <name>', 'forward a variable that looks secret', texts],
+  ['--pass-env <name>', 'forward a variable that looks secret', each(variableName)],
   ['--allow-read <path>', 'make a hidden path readable', texts],
   ['--allow-write <path>', 'make a path outside the workspace writable', texts],
   ['--allow-socket <path>', 'make a host socket reachable', texts],
@@ -52,7 +66,7 @@ const TURN_FLAGS = {
     ['--no-verify', 'run no checks'],
     ['--verify-timeout <seconds>', 'time limit for the checks (default: 600)', timeLimit],
     ['--write-region <glob>', 'what the turn may write (repeatable; default: the workspace)', texts],
-    ['--sandbox <mode>', 'default: auto', ['auto', 'require', 'off']],
+    ['--sandbox <mode>', 'confine what the turn starts; default: auto', ['auto', 'require', 'off']],
     ['--timeout <seconds>', 'time limit for the executor', timeLimit],
     ['--wait <seconds>', 'how long to wait for a busy workspace (default: 30)', seconds],
     ['--fix <n>', 'send a failed verdict back to the agent up to n times', integer(0, 20)],
@@ -63,17 +77,22 @@ const TURN_FLAGS = {
   ],
   'Allowances (each repeatable):': [
     ...ALLOWANCES,
-    ...ALLOWANCES.map(([syntax]): TurnFlag => [
+    ...ALLOWANCES.map(([syntax, , value]): TurnFlag => [
       syntax.replace('--', '--verifier-'),
       `${syntax.split(' ')[0]} for the checks`,
-      texts,
+      value,
       `verifier.${keyOf(syntax)}`,
     ]),
   ],
   'Native loop:': [
-    ['--reach <reach>', 'what it may do', ['read_only', 'workspace', 'workspace_shell'], 'posture.reach'],
-    ['--max-steps <n>', 'stop after this many model calls', integer(1)],
-    ['--max-usd <amount>', 'stop at this cost', positive],
+    [
+      '--reach <reach>',
+      'what it may do; default: workspace_shell',
+      ['read_only', 'workspace', 'workspace_shell'],
+      'posture.reach',
+    ],
+    ['--max-steps <n>', 'stop after this many model calls (default: 200)', integer(1)],
+    ['--max-usd <amount>', 'stop at this cost, in US dollars', positive],
     ['--context-budget <tokens>', 'compact the history at this size', integer(1000)],
     ['--allow-tools <name>', 'offer only the named tools (repeatable)', texts],
     ['--deny-tools <name>', 'withhold a tool (repeatable)', texts],
@@ -96,11 +115,17 @@ function keyOf(syntax: string) {
     .replaceAll('-', '_');
 }
 
-export function addTurnFlags(command: Command, { native = true } = {}) {
+/** A program has no use for these. It takes them all the same, so that a script can share its options. */
+const FOR_AGENTS = ['fix', 'permissions', 'approval', 'model', 'mode'];
+
+export function addTurnFlags(command: Command, { agent = true } = {}) {
   for (const [heading, flags] of Object.entries<TurnFlag[]>(TURN_FLAGS)) {
-    if (heading === 'Native loop:' && !native) continue;
+    if (heading === 'Native loop:' && !agent) continue;
     command.optionsGroup(heading);
-    for (const [syntax, description, value] of flags) command.addOption(flag(syntax, description, value));
+    for (const [syntax, description, value] of flags)
+      command.addOption(
+        flag(syntax, description, value).hideHelp(!agent && FOR_AGENTS.includes(keyOf(syntax))),
+      );
     if (heading.startsWith('Allowances')) command.option('--remember', 'keep these for this workspace');
   }
   return command;

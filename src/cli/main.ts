@@ -51,13 +51,20 @@ async function main(): Promise<number> {
 }
 
 function badUsage({ code, message }: CommanderError, program: Command) {
-  const known = program.commands.some((command) => command.name() === commandName);
+  const known = program.commands.find((command) => command.name() === commandName && commandName !== 'help');
   const help = `\`chimera ${known ? `${commandName} ` : ''}--help\``;
   const problem = message.replace(/^error: /, '').replace('\n', ' ');
   const fix = (advice?: string) => (advice ? `${advice}, or see ${help}.` : `See ${help}.`);
   if (code === 'commander.help') return usageError('bad_usage', 'A command is missing.', fix());
-  if (code === 'commander.excessArguments')
-    return usageError('bad_usage', problem, fix('Put quotes around text with spaces'));
+  if (code === 'commander.excessArguments') {
+    const [, word = ''] = glance.positionals;
+    const takesText = ['run', 'race'].includes(commandName!) || ['add', 'edit'].includes(word);
+    // The word went to the default subcommand, as an argument.
+    const isSubcommand = known?.commands.length && known.commands.every((command) => command.name() !== word);
+    if (isSubcommand && !takesText)
+      return usageError('bad_usage', `unknown command '${commandName} ${word}'`, fix());
+    return usageError('bad_usage', problem, fix(takesText ? 'Put quotes around text with spaces' : ''));
+  }
   const looksLikeText = code === 'commander.unknownOption' && /^[^']*'[^']*\s[^']*'/.test(problem);
   return usageError(
     'bad_usage',

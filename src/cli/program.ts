@@ -1,4 +1,5 @@
 import { Argument, Command } from 'commander';
+import { EXIT } from './exit-code.ts';
 import { each, hunk, integer, seconds, text } from './flag-values.ts';
 import { addTurnFlags, agentFlag, flag } from './flags.ts';
 
@@ -70,7 +71,7 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     )
       .usage('[options] -- <command...>')
       .passThroughOptions(),
-    { native: false },
+    { agent: false },
   );
   addTurnFlags(
     withConversation(
@@ -83,6 +84,7 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     'several agents at once, each in its own copy',
     async () => (await races()).race,
   )
+    .usage('<message> --agent <key> --agent <key> [options]\n       chimera race apply [attempt]')
     .addOption(agentFlag({ repeatable: true }))
     .option('--agent-command <command>', 'any other ACP agent; give either once per attempt', each(text))
     .option('--apply', 'apply the winner, if there is one');
@@ -170,8 +172,19 @@ export function defineCommands(program: Command, finish: (code: number) => void)
   define('completions', 'a completion script for your shell', async () => {
     return (await import('./commands/completions.ts')).completionsFor(program);
   }).addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']));
-  program.helpCommand('help [command]', "a command's options");
+  program.helpCommand(false);
+  define('help [command...]', "a command's options", async () => (names: string[]) => {
+    subcommand(program, names).outputHelp();
+    return EXIT.done;
+  });
 }
+
+const subcommand = (program: Command, names: string[]) =>
+  names.reduce(
+    (parent, name) =>
+      parent.commands.find((command) => command.name() === name) ?? parent.error(`unknown command '${name}'`),
+    program,
+  );
 
 /** Unlike `text`, keeps the spaces around a path. */
 function nonEmpty(value: string) {

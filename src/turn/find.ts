@@ -1,5 +1,7 @@
 import type { Session } from '../contract/session.ts';
+import { quoteArgument } from '../platform/argv.ts';
 import { notFound, usageError } from '../platform/errors.ts';
+import { isInside } from '../platform/paths.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 
@@ -17,11 +19,14 @@ export function findTurn(store: Store, prefix: string): TurnRow {
 export function latestTurn(store: Store, workspace: string): TurnRow {
   const [turn] = store.turns.inWorkspace(workspace, { limit: 1 });
   if (turn) return turn;
-  throw notFound(
-    'no_turns',
-    `No turn has run in ${workspace}.`,
-    'Start one with `chimera run`, or name another workspace with -C.',
-  );
+  // Without git, each folder is a workspace of its own, so a `cd` leaves the turns behind.
+  const near = store.sessions
+    .workspaces()
+    .find((other) => isInside(other, workspace) || isInside(workspace, other));
+  const fix = near
+    ? `For the turns in ${near}, add -C ${quoteArgument(near)}`
+    : 'Start one with `chimera run`, or name another workspace with -C.';
+  throw notFound('no_turns', `No turn has run in ${workspace}.`, fix);
 }
 
 export function turnByToken(store: Store, token: string): TurnRow {

@@ -135,7 +135,7 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
     receipt.verdict =
       own.length > 0
         ? noVerdict('abstained', 'The turn was cancelled.')
-        : noVerdict('none', 'The turn changed nothing.');
+        : noVerdict('none', 'The turn changed no file.');
     return false;
   }
   const after = latestSnapshot(trail);

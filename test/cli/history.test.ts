@@ -81,3 +81,13 @@ test('--path starts at the current folder, else at the workspace, and --hunk cou
   await chimera(['undo', '--path', '.'], { cwd: root });
   expect(existsSync(join(root, 'x'))).toBe(false);
 });
+
+test('an undo that finds nothing names the folder or the earlier turn that has something', async () => {
+  const cwd = tempFolder({ 'posts/a.md': 'a' });
+  const { turn_id } = await turn(cwd, 'rm posts/a.md');
+  await turn(cwd, 'true');
+  expect((await chimera(['undo'], { cwd: join(cwd, 'posts') })).stderr).toContain(`-C ${cwd}`);
+  expect((await chimera(['undo'], { cwd })).stdout).toContain(`chimera undo ${turn_id.slice(0, 8)}`);
+  const { error } = (await chimeraJson(['undo', turn_id, '--hunk', 'posts/a.md:4'], { cwd })).json;
+  expect(error.message).toMatch(/^The patch of posts.a.md has only \d hunks?\.$/);
+});

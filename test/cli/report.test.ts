@@ -125,3 +125,20 @@ test('a shortened list keeps the entries that stand out', () => {
   }));
   expect(shortened(items, 2)).toEqual([items[0], items[49], { note: 'and 48 more' }]);
 });
+
+test("a test runner's caches take one line and a refusal is listed once; in full, all is spelled out", () => {
+  const cache = (path) => ({ ...receipt.changes[0], path, by: 'verifier', ignored: true });
+  const busy = {
+    ...receipt,
+    changes: [cache('.cache/a'), cache('.cache/b'), ...receipt.changes],
+    permissions: [{ title: 'Write b.txt', answer: 'denied', by: 'user' }],
+    refused_writes: ['b.txt', 'c.txt'].map((path) => ({ path, reason: 'No.' })),
+    env_withheld: ['GH_TOKEN'],
+  };
+  const section = (label, full) => receiptSections(busy, full).find((each) => each.label === label);
+  const names = (...which) => section(...which).items.map(({ subject, note }) => subject ?? note);
+  expect(names('Changes')).toEqual(['a.txt', 'and 2 files · ignored · by the checks']);
+  expect(names('Changes', true)).toEqual(['.cache/a', '.cache/b', 'a.txt']);
+  expect(names('Refused')).toEqual(['Write b.txt', 'c.txt']);
+  expect(section('Sandbox', true).summary).toContain('GH_TOKEN');
+});

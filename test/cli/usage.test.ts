@@ -28,6 +28,9 @@ describe('bad input', () => {
     [['exec', '-C', '', '--', 'true'], 'bad_usage', 'empty'],
     [['undo', '--hunk', 'a.txt:0'], 'bad_usage', 'PATH:N'],
     [['serve', '--port', '65536'], 'bad_usage', '0 to 65535'],
+    [['memory', 'lsit'], 'bad_usage', "unknown command 'memory lsit'"],
+    [['help', 'nope'], 'bad_usage', "unknown command 'nope'"],
+    [['exec', '--pass-env', 'A=b', '--', 'true'], 'bad_usage', 'without its value'],
     [['show', 'ffff'], expect.any(String), 'ffff'],
   ])('%j is exit 2 and one JSON error, with the workspace untouched', async ([args, code, words]) => {
     const cwd = tempFolder({ 'a.txt': 'a' });
@@ -64,6 +67,8 @@ test('--version and --help', async () => {
   expect(await chimera(['--version'])).toMatchObject({ code: 0, stdout: `${version}\n` });
   expect(await chimera(['--help'])).toMatchObject({ code: 0, stdout: expect.stringContaining('undo') });
   expect((await chimeraJson(['undo', '--help'])).json.help).toContain('--on-conflict');
+  expect((await chimeraJson(['help', 'race', 'apply'])).json.help).toContain('chimera race apply');
+  expect((await chimera(['help', 'exec'])).stdout).not.toContain('--model');
 });
 
 describe('turn flags', () => {

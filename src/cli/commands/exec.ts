@@ -1,4 +1,6 @@
 import { isatty } from 'node:tty';
+import { quoteArgument } from '../../platform/argv.ts';
+import { oneLine } from '../../platform/terminal-text.ts';
 import { exitCodeOf } from '../exit-code.ts';
 import { type TurnFlags, turnOptions } from '../flags.ts';
 import { followTurn } from '../follow.ts';
@@ -35,6 +37,10 @@ export function exec(argv: string[], flags: TurnFlags) {
       });
       if (flags.json) printJson(receipt);
       else printReceipt(err, receipt);
+      if (receipt.error?.code === 'program_not_found' && /\s/.test(argv[0]!))
+        err.line(
+          `No shell reads the command. For one: chimera exec -- sh -c ${oneLine(quoteArgument(argv[0]!))}`,
+        );
       return exitCodeOf(receipt, signal);
     },
     stop.signal,

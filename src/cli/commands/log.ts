@@ -1,7 +1,14 @@
 import type { Receipt } from '../../contract/receipt.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
-import { changeCount, shortId, undoStatus, VERDICT_TONES, whoRan } from '../../turn/report/receipt.ts';
-import { clipped, joined } from '../../turn/report/section.ts';
+import {
+  changeCount,
+  shortId,
+  subjectOf,
+  undoStatus,
+  VERDICT_TONES,
+  whoRan,
+} from '../../turn/report/receipt.ts';
+import { joined } from '../../turn/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { err, out, printLongJson, type Style } from '../output.ts';
@@ -27,7 +34,7 @@ export const log = (flags: Flags & { limit?: number }) =>
   });
 
 function logLine(receipt: Receipt) {
-  const { turn_id, started_at, verdict, changes, hazards, stopped_reason, message } = receipt;
+  const { turn_id, started_at, verdict, changes, hazards, stopped_reason } = receipt;
   const tone = VERDICT_TONES[verdict.state];
   const started = new Date(started_at);
   const localTime = new Date(started.getTime() - started.getTimezoneOffset() * 60_000).toISOString();
@@ -47,6 +54,6 @@ function logLine(receipt: Receipt) {
   if (remarks) columns.push([`[${remarks}]`, TONES.warn]);
   const used = columns.reduce((sum, [text]) => sum + text.length + 2, 0);
   const room = Math.max(SUBJECT.least, Math.min(SUBJECT.most, out.columns - used - 1));
-  columns.push([clipped(oneLine(message.trim().split('\n', 1)[0]!), room - 1)]);
+  columns.push([subjectOf(receipt, room - 1)]);
   return columns.map(([text, style]) => (style ? out.paint(style, text) : text)).join('  ');
 }

@@ -11,7 +11,7 @@ import { err, out, printJson } from '../output.ts';
 import { printError } from '../render/error.ts';
 import { printLaneEvent, printRace } from '../render/race.ts';
 import { printReceipt } from '../render/receipt.ts';
-import { progressPrinter, Transcript } from '../render/transcript.ts';
+import { postureText, progressPrinter, Transcript } from '../render/transcript.ts';
 import { type Context, withApp } from '../with-app.ts';
 
 interface RaceFlags extends TurnFlags {
@@ -51,10 +51,15 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
   const output = json ? err : out;
   const watched = !json || err.stream.isTTY;
   const width = Math.max(...started.lanes.map(({ label }) => label.length));
+  const postures = new Set<string>();
   // Attempts take the terminal in turn, so that one typed "yes" answers one question.
   let terminal = Promise.resolve();
 
   async function show(turnId: string, label: string, event: TurnEvent) {
+    if (watched && event.event === 'session' && !postures.has(event.data.posture)) {
+      postures.add(event.data.posture);
+      output.line(postureText(output, `${label}: ${event.data.posture}`));
+    }
     if (watched) printLaneEvent(output, label.padEnd(width), event);
     if (event.event !== 'permission' || event.data.answer !== 'pending' || signal.aborted) return;
     await putToUser(app, turnId, event.id, { ...event.data, title: `${label}: ${event.data.title}` }, signal);

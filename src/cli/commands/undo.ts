@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
+import type { App } from '../../app.ts';
 import type { Receipt } from '../../contract/receipt.ts';
-import type { UndoRequest } from '../../contract/undo.ts';
+import type { UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.ts';
 import { isInside, workspacePath } from '../../platform/paths.ts';
+import { shortId, subjectOf } from '../../turn/report/receipt.ts';
 import type { Direction } from '../../turn/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -43,8 +45,26 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
     });
     if (flags.json) printJson(result);
     else printUndoResult(out, result, { direction, turnId, dryRun: flags.dryRun });
+    if (!flags.json && turn === undefined && didNothing(result)) await suggestTurn(app, workspace, direction);
     return result.ok ? EXIT.done : EXIT.undoIncomplete;
   });
+
+const didNothing = ({ ok, restored, removed, merged, kept, git }: UndoResult) =>
+  ok && [restored, removed, merged, kept, git].every(({ length }) => length === 0);
+
+const RECENT_TURNS = 20;
+
+/** The default is the latest turn, which may only have talked, or be undone already. */
+async function suggestTurn(app: App, workspace: string, direction: Direction) {
+  const other = (await app.log(workspace, { limit: RECENT_TURNS }))
+    .drop(1)
+    .find(
+      ({ undone, expired, changes, git }) =>
+        !expired && undone === (direction === 'redo') && changes.length + git.length > 0,
+    );
+  if (!other) return;
+  out.line(`For the earlier turn "${subjectOf(other, 40)}": chimera ${direction} ${shortId(other.turn_id)}`);
+}
 
 export const undo = move('undo');
 export const redo = move('redo');

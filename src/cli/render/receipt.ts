@@ -14,10 +14,14 @@ export function printReceipt(output: Output, receipt: Receipt, o: { full?: boole
   output.endLine();
   output.line();
   printHeading(output, `Receipt ${id}`, joined(whoRan(receipt), duration(receipt)));
-  printSections(output, receiptSections(receipt), o.full ? Infinity : BRIEF);
+  printSections(output, receiptSections(receipt, o.full), o.full ? Infinity : BRIEF);
   if (receipt.expired || receipt.changes.length + receipt.git.length === 0) return;
-  const commands = [...(o.full ? [] : ['show']), 'diff', undoStatus(receipt) ? 'redo' : 'undo'];
-  const hint = o.hint ?? joined(...commands.map((name) => `chimera ${name} ${id}`));
+  const commands = [
+    !o.full && 'show',
+    receipt.changes.length > 0 && 'diff',
+    undoStatus(receipt) ? 'redo' : 'undo',
+  ];
+  const hint = o.hint ?? joined(...commands.filter(Boolean).map((name) => `chimera ${name} ${id}`));
   if (hint) output.line(output.paint('dim', hint));
 }
 

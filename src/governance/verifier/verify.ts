@@ -86,7 +86,7 @@ function whyNothingRuns(checks: PinnedChecks, changes: DiskChange[]): string | n
       ? 'Checks are turned off.'
       : 'No checks were found. Name one with `--verify CMD`.';
   if (checks.requested || changes.some(({ ignored }) => !ignored)) return null;
-  return changes.length === 0 ? 'The turn changed nothing.' : 'The turn changed only ignored files.';
+  return changes.length === 0 ? 'The turn changed no file.' : 'The turn changed only ignored files.';
 }
 
 /** A failure that Chimera's own sandbox or environment caused says nothing about the turn. */

@@ -1,7 +1,9 @@
 import type { Change } from '../../contract/change.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
+import { oneLine } from '../../platform/terminal-text.ts';
 import {
+  clipped,
   counted,
   gitSection,
   grouped,
@@ -16,6 +18,10 @@ import {
 export const shortId = (id: string) => id.slice(0, 8);
 
 export const whoRan = ({ executor, external }: Receipt) => external ?? executor;
+
+/** The start of the turn's message. */
+export const subjectOf = ({ message }: Receipt, length: number) =>
+  clipped(oneLine(message.trim().split('\n', 1)[0]!), length);
 
 export function duration({ timing_ms }: Receipt) {
   const ms = Object.values(timing_ms).reduce((sum, part) => sum + part, 0);
@@ -42,14 +48,14 @@ const STOPS: Record<Exclude<StoppedReason, 'end_turn'>, string> = {
   budget: 'at the limit of cost',
 };
 
-/** What a reader needs from a receipt, the most urgent first. */
-export function receiptSections(receipt: Receipt): Section[] {
+/** What a reader needs from a receipt, the most urgent first. `full` also spells out what seldom matters. */
+export function receiptSections(receipt: Receipt, full = false): Section[] {
   const { hazards, git, uncovered, blocked, taint_sources } = receipt;
   return [
     ...listing('Hazards', 'bad', 'read these before you run anything here', pathItems(hazards)),
     ...stopSection(receipt),
     ...verdictSections(receipt),
-    changesSection(receipt),
+    changesSection(receipt, full),
     ...gitSection(git),
     ...listing('Uncovered', 'warn', 'undo cannot bring these back', pathItems(uncovered)),
     ...listing(
@@ -65,7 +71,7 @@ export function receiptSections(receipt: Receipt): Section[] {
       taint_sources.map(({ kind, source }) => ({ subject: source, note: kind })),
     ),
     ...permissionSections(receipt),
-    sandboxSection(receipt),
+    sandboxSection(receipt, full),
     ...usageSection(receipt),
     ...undoSection(receipt),
   ];
@@ -126,7 +132,9 @@ const AUTHORS: Record<Change['by'], string> = {
   late: 'written after the turn',
 };
 
-function changesSection({ changes, executor }: Receipt): Section {
+const isCache = ({ by, ignored, kind }: Change) => by === 'verifier' && ignored && kind !== 'deleted';
+
+function changesSection({ changes, executor }: Receipt, full: boolean): Section {
   const total = (side: 'added' | 'removed') => changes.reduce((sum, change) => sum + (change[side] ?? 0), 0);
   const item = (change: Change): Item => {
     const { path, kind, by, reported, ignored, binary, added, removed, outside_write_region, count } = change;
@@ -148,13 +156,21 @@ function changesSection({ changes, executor }: Receipt): Section {
       ),
     };
   };
+  // What a test runner leaves behind would bury the turn's own changes.
+  const caches = full ? [] : changes.filter(isCache);
   return {
     label: 'Changes',
     summary:
       changes.length === 0
         ? 'none'
         : joined(changeCount(changes), lineCounts(total('added'), total('removed'))),
-    items: changes.map(item),
+    items:
+      caches.length > 1
+        ? [
+            ...changes.filter((change) => !isCache(change)).map(item),
+            { note: joined(`and ${changeCount(caches)}`, 'ignored', AUTHORS.verifier) },
+          ]
+        : changes.map(item),
   };
 }
 
@@ -168,7 +184,13 @@ function permissionSections(receipt: Receipt): Section[] {
         note: joined(by === 'user' ? 'by you' : reason, armed_by && `after reading ${armed_by}`),
       }));
   const granted = [...titled('allowed', 'user'), ...auto_approved.map((subject) => ({ subject }))];
-  const refused = [...titled('denied'), ...pathItems([...refused_writes, ...refused_reads])];
+  const denied = titled('denied');
+  // A denied request that names its file is one refusal, not two.
+  const named = new Set(denied.map(({ subject }) => subject!.slice(subject!.indexOf(' ') + 1)));
+  const refused = [
+    ...denied,
+    ...pathItems([...refused_writes, ...refused_reads].filter(({ path }) => !named.has(path))),
+  ];
   const unasked = auto_approved.length > 0 && `${grouped(auto_approved.length)} without asking`;
   return [
     ...listing('Refused', 'warn', '', refused),
@@ -176,14 +198,15 @@ function permissionSections(receipt: Receipt): Section[] {
   ];
 }
 
-function sandboxSection({ sandbox, env_forwarded, env_withheld }: Receipt): Section {
+function sandboxSection({ sandbox, env_forwarded, env_withheld }: Receipt, full: boolean): Section {
   return {
     label: 'Sandbox',
     tone: sandbox.active ? undefined : 'warn',
     summary: joined(
       sandbox.active ? (sandbox.backend ?? 'active') : 'none',
       env_forwarded.length && `forwarded ${env_forwarded.join(', ')}`,
-      env_withheld.length && `withheld ${counted(env_withheld.length, 'variable')}`,
+      env_withheld.length &&
+        `withheld ${full ? env_withheld.join(', ') : counted(env_withheld.length, 'variable')}`,
     ),
   };
 }

@@ -9,7 +9,9 @@ export function undoHeadline(result: UndoResult, direction: Direction, dryRun = 
   if (dryRun) return `${name} ${ok ? 'would do this' : 'would not finish'}; nothing was changed`;
   const moved = restored.length + removed.length + merged.length + git.length > 0;
   if (ok) return moved ? `${name}ne` : `Nothing to ${direction}`;
-  return conflicts.length > 0 && failed.length === 0 ? `${name} met a conflict` : `${name} did not finish`;
+  return conflicts.length > 0 && failed.length === 0
+    ? `${name} met a conflict${moved ? '' : ', and changed nothing'}`
+    : `${name} did not finish`;
 }
 
 export function undoSections({

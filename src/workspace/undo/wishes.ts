@@ -169,10 +169,9 @@ async function hunkWish(
   direction: Direction,
 ): Promise<TurnWish | undefined> {
   const file = await hunksOf(ws, edits[0]?.before ?? null, edits.at(-1)?.after ?? null);
-  const stray = asked.find((index) => index >= file.count);
-  if (stray !== undefined) {
-    const message = `${path} has ${file.count} hunk(s), and none numbered ${stray}.`;
-    throw usageError('no_such_hunk', message, 'Hunks are numbered from 0, in the order of the patch.');
+  if (asked.some((index) => index >= file.count)) {
+    const message = `The patch of ${path} has only ${file.count} ${file.count === 1 ? 'hunk' : 'hunks'}.`;
+    throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
   }
   const every = Array.from({ length: file.count }, (_, index) => index);
   const were = before.spans?.length ? every : (before.hunks ?? []);

@@ -54,10 +54,10 @@ export const SENTENCES: Sentences = {
     'Non è stato trovato alcun controllo.',
     'チェックが見つかりません。',
   ],
-  'The turn changed nothing.': [
-    'El turno no cambió nada.',
-    'Il turno non ha cambiato nulla.',
-    'このターンは何も変更していません。',
+  'The turn changed no file.': [
+    'El turno no cambió ningún archivo.',
+    'Il turno non ha cambiato alcun file.',
+    'このターンはファイルを変更していません。',
   ],
   'The turn changed only ignored files.': [
     'El turno solo cambió archivos ignorados.',
