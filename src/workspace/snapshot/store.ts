@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import { errorMessage, systemCode, usageError } from '../../platform/errors.ts';
 import { durably, openDatabase, transaction } from '../../store/database.ts';
+import { Sql } from '../../store/sql.ts';
 import type { SnapshotId } from './entry.ts';
 import { sha256 } from './hash.ts';
 import { noteGrowth, storesFolder } from './ledger.ts';
@@ -79,12 +80,14 @@ export class Store {
   readonly db: DatabaseSync;
   readonly objects: Objects;
   readonly trees: Trees;
+  readonly #sql: Sql;
   readonly #inode: number | undefined;
 
   constructor(folder: string) {
     this.folder = folder;
     this.db = openDatabase(indexFile(folder), MIGRATIONS);
     this.db.exec('PRAGMA journal_size_limit = 1048576');
+    this.#sql = new Sql(this.db);
     this.objects = new Objects(folder, this.db);
     this.trees = new Trees(this.objects);
     this.#inode = this.#inodeOnDisk();
@@ -96,11 +99,11 @@ export class Store {
   }
 
   rows<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    return this.db.prepare(sql).all(...values) as Row[];
+    return this.#sql.all<Row>(sql, ...values);
   }
 
   run(sql: string, ...values: SQLInputValue[]) {
-    return this.db.prepare(sql).run(...values);
+    return this.#sql.run(sql, ...values);
   }
 
   note<Value>(key: string): Value | undefined {

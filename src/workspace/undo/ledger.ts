@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { DatabaseSync } from 'node:sqlite';
 import { constants, zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import { chimeraFolders } from '../../platform/paths.ts';
 import { durably, openDatabase, transaction } from '../../store/database.ts';
+import { Sql } from '../../store/sql.ts';
 import type { SnapshotId } from '../workspace.ts';
 import type { Step } from './steps.ts';
 import { isAtOrBelow, type Move } from './version.ts';
@@ -45,44 +45,46 @@ export interface Journal {
 }
 
 // Keys and values are JSON, which alone carries names that are not UTF-8.
-const MIGRATIONS = [
+export const MIGRATIONS = [
   `CREATE TABLE turns (id TEXT PRIMARY KEY, root TEXT NOT NULL, state TEXT NOT NULL) STRICT;
    CREATE TABLE undone (turn TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (turn, key)) STRICT;
-   CREATE TABLE journals (root TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL) STRICT;`,
+   CREATE TABLE journals (root TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL) STRICT;`,
+  // A journal's row becomes a list, as text or compressed.
+  `ALTER TABLE journals RENAME TO journal_items;
+   CREATE TABLE journals (root TEXT NOT NULL, key TEXT NOT NULL, value ANY NOT NULL) STRICT;
+   INSERT INTO journals SELECT root, key, '[' || value || ']' FROM journal_items ORDER BY rowid;
+   DROP TABLE journal_items;`,
 ];
 
 const JOURNAL_ROW_ITEMS = 200;
 const FASTEST = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
 
-const databases = new Map<string, DatabaseSync>();
+const databases = new Map<string, Sql>();
 const ledgerFile = () => join(chimeraFolders().state, 'undo.db');
 
 function ledger() {
   const file = ledgerFile();
   if (!databases.has(file)) {
-    databases.set(file, openDatabase(file, MIGRATIONS));
-    databases.get(file)!.exec('PRAGMA journal_size_limit = 1048576');
+    databases.set(file, new Sql(openDatabase(file, MIGRATIONS)));
+    databases.get(file)!.db.exec('PRAGMA journal_size_limit = 1048576');
   }
   return databases.get(file)!;
 }
 
+type Row = Record<'id' | 'key' | 'value', string>;
+
 /** Reading creates nothing, so that a turn pays for the ledger only once something has been undone. */
-const select = (query: string, ...values: string[]) =>
-  existsSync(ledgerFile())
-    ? (ledger()
-        .prepare(query)
-        .all(...values) as Record<'id' | 'key' | 'value', string>[])
-    : [];
+const existingLedger = () => (existsSync(ledgerFile()) ? ledger() : undefined);
+
+const select = (query: string, ...values: string[]) => existingLedger()?.all<Row>(query, ...values) ?? [];
 
 export const readState = (turnId: string) =>
   (select('SELECT state AS value FROM turns WHERE id = ?', turnId)[0]?.value ?? 'applied') as UndoState;
 
 export function readUndone(turnId: string) {
   const undone = new Map<string, Undone>();
-  if (!existsSync(ledgerFile())) return undone;
-  const statement = ledger().prepare('SELECT key, value FROM undone WHERE turn = ?');
-  for (const { key, value } of statement.iterate(turnId))
-    undone.set(JSON.parse(key as string), JSON.parse(value as string));
+  const rows = existingLedger()?.each<Row>('SELECT key, value FROM undone WHERE turn = ?', turnId);
+  for (const { key, value } of rows ?? []) undone.set(JSON.parse(key), JSON.parse(value));
   return undone;
 }
 
@@ -93,18 +95,19 @@ export function readUndoneAt(turnId: string, path: string): Undone | undefined {
 
 export function readJournal(root: string): Journal | undefined {
   const rows = select('SELECT key, value FROM journals WHERE root = ? ORDER BY rowid', root);
-  const part = (name: string) =>
-    rows.flatMap(({ key, value }) => (key === name ? JSON.parse(zstdDecompressSync(value).toString()) : []));
+  const items = (value: string | Uint8Array) =>
+    JSON.parse(typeof value === 'string' ? value : zstdDecompressSync(value).toString());
+  const part = (name: string) => rows.flatMap(({ key, value }) => (key === name ? items(value) : []));
   const [head] = part('head');
-  return head && { ...head, steps: part('steps'), marks: part('marks') };
+  return head && { ...head, steps: part('step'), marks: part('mark') };
 }
 
 /** In many rows, so that a large journal is never in memory as one text. */
 export function openJournal(root: string, { steps, marks, ...head }: Journal) {
-  const db = ledger();
+  const { db } = ledger();
   const insert = db.prepare('INSERT INTO journals VALUES (?, ?, ?)');
   durably(db, () => {
-    for (const [key, items] of Object.entries({ head: [head], steps, marks })) {
+    for (const [key, items] of Object.entries({ head: [head], step: steps, mark: marks })) {
       for (let start = 0; start < items.length; start += JOURNAL_ROW_ITEMS) {
         const text = JSON.stringify(items.slice(start, start + JOURNAL_ROW_ITEMS));
         insert.run(root, key, zstdCompressSync(text, FASTEST));
@@ -115,7 +118,7 @@ export function openJournal(root: string, { steps, marks, ...head }: Journal) {
 
 /** `failed` holds the paths and units of the steps that were not taken. */
 export function closeJournal(root: string, { marks, turns }: Journal, failed: Set<string>) {
-  const db = ledger();
+  const { db } = ledger();
   const put = db.prepare('INSERT OR REPLACE INTO undone VALUES (?, ?, ?)');
   const drop = db.prepare('DELETE FROM undone WHERE turn = ? AND key = ?');
   const anyUndone = db.prepare(
