@@ -1,8 +1,11 @@
 // SOAK_TURNS sets the length and SOAK_SEED the dice. The server is killed only in the first half,
-// so that the second half shows whether one process grows.
+// so that the second half shows whether one process grows. It is measured while no turn runs.
 import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
@@ -12,7 +15,9 @@ import { describeTree, tempRepository } from '../support/tree.ts';
 const TURNS = Number(process.env.SOAK_TURNS ?? 80);
 const SEED = process.env.SOAK_SEED ?? 'soak';
 const KILLS = Math.max(2, Math.round(TURNS / 100));
+const KEPT_KB = { perTurn: 0.5, noise: 150 };
 const TAG = `soak-${process.pid}`;
+const env = { NODE_OPTIONS: `--expose-gc --import=${join(import.meta.dirname, 'live-memory.entry.ts')}` };
 
 function dice(name) {
   let throws = 0;
@@ -37,7 +42,11 @@ const agentCount = () =>
     .split('\n')
     .filter((line) => line.startsWith(process.execPath) && line.includes(TAG)).length;
 
-function resources(pid) {
+async function resources(child) {
+  const { pid } = child;
+  const answer = once(createInterface(child.stderr), 'line');
+  child.kill('SIGUSR2');
+  const live = JSON.parse((await answer)[0]);
   const status = readFileSync(`/proc/${pid}/status`, 'utf8');
   const field = (name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(status)[1]);
   const open = readdirSync(`/proc/${pid}/fd`).flatMap((fd) => {
@@ -53,6 +62,7 @@ function resources(pid) {
     watches,
     threads: field('Threads'),
     megabytes: Math.round(field('VmRSS') / 1024),
+    ...live,
     agents: agentCount(),
   };
 }
@@ -63,7 +73,7 @@ test(
     const workspaces = [0, 1, 2, 3].map(() =>
       tempRepository({ 'dir0/file0.txt': 'start\n', 'dir1/file1.txt': 'start\n' }),
     );
-    let server = await startServer(workspaces[0]);
+    let server = await startServer(workspaces[0], { env });
     const { client, port } = server;
     const tally = { turns: 0, kills: 0, undos: 0, stopped: {} };
     const samples = [];
@@ -103,10 +113,8 @@ test(
       expect(ids).toEqual(ids.map((_, index) => index + 1));
     }
 
-    async function work(workspace, index) {
-      const roll = dice(index);
-      const conversations = [{}, {}];
-      while (tally.turns < TURNS) {
+    async function work({ workspace, roll, conversations }, untilTurns) {
+      while (tally.turns < untilTurns) {
         const before = describeTree(workspace);
         const speakers = roll(5) === 0 ? conversations : [conversations[Math.floor(tally.turns / 40) % 2]];
         await Promise.all(speakers.map((conversation) => oneTurn(workspace, conversation, roll)));
@@ -140,15 +148,21 @@ test(
         await reach(((tally.kills + 1) * TURNS) / 2 / (KILLS + 1));
         await sleep(roll(200));
         await server.stop('SIGKILL');
-        server = await startServer(workspaces[0], { port });
-      }
-      for (const share of [0.6, 0.7, 0.8, 0.9, 1]) {
-        await reach(share * TURNS);
-        samples.push({ turns: tally.turns, ...resources(server.child.pid) });
+        server = await startServer(workspaces[0], { port, env });
       }
     }
 
-    await Promise.all([disturb(), ...workspaces.map(work)]);
+    const users = workspaces.map((workspace, index) => ({
+      workspace,
+      roll: dice(index),
+      conversations: [{}, {}],
+    }));
+    const workUntil = (share) => Promise.all(users.map((user) => work(user, share * TURNS)));
+    await Promise.all([disturb(), workUntil(0.5)]);
+    for (const share of [0.6, 0.7, 0.8, 0.9, 1]) {
+      await workUntil(share);
+      samples.push({ turns: tally.turns, ...(await resources(server.child)) });
+    }
     const sessions = await client.sessions();
     const turns = (await Promise.all(sessions.map(({ id }) => client.session(id)))).flatMap(
       (session) => session.turns,
@@ -158,12 +172,19 @@ test(
     expect(turns).toHaveLength(tally.turns);
     expect(Object.keys(tally.stopped)).toEqual(expect.arrayContaining(['end_turn', 'cancelled', 'error']));
 
-    const [first, last] = [samples[0], resources(server.child.pid)];
+    const [first, last] = [samples[0], samples.at(-1)];
     expect(last.agents).toBeLessThanOrEqual(4);
     expect(last.watches).toBe(0);
     expect(last.threads).toBeLessThanOrEqual(first.threads + 4);
     expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + 30);
-    expect(last.megabytes).toBeLessThanOrEqual(first.megabytes + 80);
+    expect(last.megabytes).toBeLessThanOrEqual(first.megabytes + 30);
+    expect(last.buffersKb).toBeLessThanOrEqual(12_000);
+    // A leak shows between every two samples, and a module that loads late or a table that doubles in only some.
+    const excess = samples.slice(1).map(({ heapKb, turns }, index) => {
+      const earlier = samples[index];
+      return heapKb - earlier.heapKb - KEPT_KB.perTurn * (turns - earlier.turns);
+    });
+    expect(excess.sort((a, b) => a - b)[1]).toBeLessThanOrEqual(KEPT_KB.noise);
     await server.stop();
     expect(agentCount()).toBe(0);
   },
