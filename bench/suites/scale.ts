@@ -12,6 +12,7 @@ import { commandUsage, startMeasuredServer, type Usage } from '../usage.ts';
 
 type Case = (root: string, size: number) => AsyncGenerator<[work: string, usage: Usage]>;
 
+const NPM = join(process.execPath, '../../lib/node_modules/npm');
 const PROSE = 'The parser now reads the header first, and the tests for it pass. '.padEnd(99, 'x') + '\n';
 const agentTurn = (...steps: object[]) => ({
   provider: 'custom',
@@ -88,11 +89,19 @@ const manyChanges = (perFolder: number): Case =>
     yield ["API, one file's diff", await server.usage('GET', `turns/${turn_id}/file-diff?path=part-0/0.txt`)];
   };
 
+const deletedPackages: Case = async function* (root, copies) {
+  for (let copy = 0; copy < copies; copy++)
+    cpSync(NPM, join(root, `node_modules/copy-${copy}`), { recursive: true });
+  writeFileSync(join(root, '.gitignore'), 'node_modules\n');
+  yield ['a turn that deletes it', await shellTurn(root, 'rm -r node_modules')];
+  yield* commands(root, 'undo', 'redo');
+};
+
 const largeFile: Case = async function* (root, megabytes) {
   for (let written = 0; written < megabytes; written += 10)
     writeFileSync(join(root, 'data.bin'), randomBytes(1e7), { flag: 'a' });
   yield ['a turn that appends to it', await shellTurn(root, 'echo more >> data.bin')];
-  yield* commands(root, 'undo');
+  yield* commands(root, 'diff', 'undo');
   const { turn_id } = latestReceipt(root);
   await using server = await startMeasuredServer(root);
   yield ['API, its bytes', await server.usage('GET', `turns/${turn_id}/file?path=data.bin&side=before`)];
@@ -101,7 +110,7 @@ const largeFile: Case = async function* (root, megabytes) {
 const longOutput: Case = async function* (root, megabytes) {
   const steps = [{ times: megabytes * 100, steps: [{ say: PROSE, repeat: 100 }] }];
   yield ['`run`', await commandUsage(root, scriptedRun(steps))];
-  yield* commands(root, 'show', 'log');
+  yield* commands(root, 'show', 'show --json', 'log');
   yield ['`exec`', await shellTurn(root, `yes | head -c ${megabytes}000000`)];
   await using server = await startMeasuredServer(root);
   yield ['API, the turn', await server.usage('POST', 'turn', agentTurn(...steps))];
@@ -119,8 +128,7 @@ const manyCalls: Case = async function* (root, count) {
 };
 
 const realTree: Case = async function* (root, copies) {
-  const npm = join(process.execPath, '../../lib/node_modules/npm');
-  for (let copy = 0; copy < copies; copy++) cpSync(npm, join(root, `copy-${copy}`), { recursive: true });
+  for (let copy = 0; copy < copies; copy++) cpSync(NPM, join(root, `copy-${copy}`), { recursive: true });
   yield ['first turn', await shellTurn(root, 'echo >> copy-0/index.js')];
   yield ['next turn', await shellTurn(root, 'rm -r copy-0/lib')];
   yield* commands(root, 'undo');
@@ -133,6 +141,8 @@ const CASES: Record<string, [size: number, unit: string, run: Case]> = {
   turns: [1000, 'turns in one conversation', history((first) => first)],
   conversations: [1000, 'conversations', history(newId)],
   changes: [5000, 'changed files in one folder', manyChanges(Infinity)],
+  spread: [5000, 'changed files, ten to a folder', manyChanges(10)],
+  packages: [3, 'copies of npm in node_modules', deletedPackages],
   file: [200, 'MB in one file', largeFile],
   calls: [200, 'calls in one turn', manyCalls],
   output: [10, 'MB of agent output', longOutput],

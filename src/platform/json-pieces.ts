@@ -1,5 +1,8 @@
-const PIECE = 1 << 16;
+import { keepHeapSmall } from './heap.ts';
+import { PIECE_CHARACTERS, textPieces } from './text-pieces.ts';
+
 const LONG_LIST = 1000;
+const MANY_PIECES = 16;
 
 /**
  * The JSON of `value` in pieces, so that neither a long text nor a long list is ever copied whole.
@@ -7,9 +10,11 @@ const LONG_LIST = 1000;
  */
 export function* jsonPieces(value: unknown): Generator<string> {
   let piece = '';
+  let count = 0;
   for (const part of parts(value)) {
     piece += part;
-    if (piece.length < PIECE) continue;
+    if (piece.length < PIECE_CHARACTERS) continue;
+    if (++count === MANY_PIECES) keepHeapSmall();
     yield piece;
     piece = '';
   }
@@ -20,11 +25,7 @@ function* parts(value: unknown): Generator<string> {
   if (!isLong(value)) yield JSON.stringify(value) ?? 'null';
   else if (typeof value === 'string') {
     yield '"';
-    for (let at = 0, end; at < value.length; at = end) {
-      // Never between the halves of a surrogate pair.
-      end = at + PIECE + (value.codePointAt(at + PIECE - 1)! > 0xffff ? 1 : 0);
-      yield JSON.stringify(value.slice(at, end)).slice(1, -1);
-    }
+    for (const piece of textPieces(value)) yield JSON.stringify(piece).slice(1, -1);
     yield '"';
   } else if (Array.isArray(value) || value instanceof Iterator) {
     let count = 0;
@@ -45,7 +46,7 @@ function* parts(value: unknown): Generator<string> {
 }
 
 export function isLong(value: unknown): boolean {
-  if (typeof value === 'string') return value.length > PIECE;
+  if (typeof value === 'string') return value.length > PIECE_CHARACTERS;
   if (typeof value !== 'object' || value === null) return false;
   if (Array.isArray(value)) return value.length > LONG_LIST || value.some(isLong);
   return value instanceof Iterator || Object.values(value).some(isLong);

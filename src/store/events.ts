@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import type { EventName, NewEvent, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
+import { keepHeapSmall } from '../platform/heap.ts';
 import type { Sql } from './sql.ts';
 
 /** `done` is stored without its data: that is the receipt, which a late write or an undo still changes. */
@@ -13,6 +14,7 @@ const BATCH = { events: 1000, characters: 1_000_000 };
 export class EventTable {
   readonly #sql: Sql;
   readonly #written: EventEmitter;
+  #charactersRead = 0;
 
   constructor(sql: Sql, written: EventEmitter) {
     this.#sql = sql;
@@ -50,6 +52,7 @@ export class EventTable {
       characters += row.data.length;
       if (characters > BATCH.characters) break;
     }
+    if ((this.#charactersRead += characters) > BATCH.characters) keepHeapSmall();
     return events;
   }
 

@@ -84,4 +84,12 @@ export const MIGRATIONS = [
 
   CREATE TABLE agent_features (agent TEXT PRIMARY KEY, features TEXT NOT NULL);
   `,
+  `
+  CREATE TABLE answer_parts (
+    turn_seq INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (turn_seq, number)
+  );
+  `,
 ];

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { toChimeraError, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
+import { AnswerTable } from './answers.ts';
 import { ContextTable } from './contexts.ts';
 import { durably, openDatabase, transaction } from './database.ts';
 import { EventTable } from './events.ts';
@@ -32,6 +33,7 @@ export class Store {
   readonly sessions = new SessionTable(this.#sql, this.written);
   readonly turns = new TurnTable(this.#sql, this.written);
   readonly events = new EventTable(this.#sql, this.written);
+  readonly answers = new AnswerTable(this.#sql);
   readonly contexts = new ContextTable(this.#sql);
 
   transaction<T>(work: () => T) {

@@ -25,11 +25,12 @@ function digest(store: Store, current: TurnRow, seen: { turn: number; reversal: 
   const ending = describeReversals(reversals);
   // The first turn states the task, so it stays. The rest of the room goes to the newest.
   const [first, ...later] = turns;
-  const start = first ? [describeTurn(store.turns.receipt(first.seq))] : [];
+  const describe = (seq: number) => describeTurn(store.answers.complete(seq, store.turns.receipt(seq)));
+  const start = first ? [describe(first.seq)] : [];
   let room = DIGEST_CHARACTERS - [...start, ...ending].join('').length;
   const recent: string[] = [];
   for (const { seq } of later.toReversed()) {
-    const text = describeTurn(store.turns.receipt(seq));
+    const text = describe(seq);
     if ((room -= text.length) < 0) break;
     recent.unshift(text);
   }

@@ -21,12 +21,12 @@ const ATTEMPT_QUIET_MS = 60_000;
 export function currentReceipt(store: Store, turn: TurnRow): Receipt {
   const ws = openWorkspace(turn.workspace);
   const state = undoState(ws, turn.id);
-  return {
+  return store.answers.complete(turn.seq, {
     ...store.turns.receipt(turn.seq),
     undone: state === 'undone',
     partly_undone: state === 'partial',
     expired: !ws.isPinned(turn.id),
-  };
+  });
 }
 
 /** Rows that are read one by one, and so leave out a turn that is deleted meanwhile. */

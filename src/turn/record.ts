@@ -9,12 +9,10 @@ import type { Store } from '../store/store.ts';
 import type { Phase, TurnRow } from '../store/turns.ts';
 import { gitChanges } from '../workspace/git/changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { answerParts } from './answer.ts';
 import { type AuthoredChange, Comparisons, listChanges } from './changes.ts';
 import { maskStored } from './secrets.ts';
 import { type AuthoredSpan, latestSnapshot, type Trail } from './trail.ts';
-
-/** Past this, the receipt's answer is cut and says so. The events hold all of it. */
-const MAX_ANSWER_CHARACTERS = 32 * 1024 * 1024;
 
 /** One turn's receipt, trail and event log, as they are written. All that goes in is masked. */
 export class TurnRecord {
@@ -138,11 +136,16 @@ export class TurnRecord {
     this.save();
     const leaked =
       this.mask.count() > this.#secretsAtStart && store.transaction(() => maskStored(store, row, this.mask));
-    receipt.answer = this.#answerFromLog();
+    const answer = answerParts(
+      store.events.batches(row.seq).flatMap((batch) => batch),
+      this.mask,
+    );
+    receipt.answer = answer.next().value!;
     if (receipt.error) this.emit({ event: 'error', data: receipt.error });
     this.emit({ event: 'verified', data: receipt.verdict });
     this.#pending.push({ event: 'done', data: null });
     this.save(() => {
+      store.answers.saveRest(row.seq, answer);
       store.turns.finish(row.seq, receipt);
       store.sessions.touch(row.session_id);
     });
@@ -158,24 +161,5 @@ export class TurnRecord {
     this.#logEnded = true;
     this.#pending = [];
     this.comparisons.forget();
-  }
-
-  #answerFromLog() {
-    let answer = '';
-    // Kept apart, since reading the end of `answer` would copy all of it each time.
-    let lastCharacter = '';
-    let interrupted = false;
-    for (const { event, data } of this.store.events.batches(this.row.seq).flatMap((batch) => batch)) {
-      if (event === 'tool') interrupted = true;
-      if (event !== 'token' || !data.text) continue;
-      // Text on either side of a tool call is two paragraphs.
-      if (interrupted && answer && !/\s/.test(lastCharacter + data.text[0])) answer += '\n\n';
-      interrupted = false;
-      answer += data.text;
-      lastCharacter = data.text.at(-1) ?? lastCharacter;
-      if (answer.length > MAX_ANSWER_CHARACTERS)
-        return `${answer.slice(0, MAX_ANSWER_CHARACTERS)}\n[The rest is in the turn's events.]`;
-    }
-    return answer;
   }
 }

@@ -69,7 +69,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
       prompt = { message: fixMessage(record.mask.json(receipt.verdict)), attachments: [] };
     }
     await host.finish();
-    return record.mask.json(receipt);
+    return record.store.answers.complete(record.row.seq, record.mask.json({ ...receipt }));
   } catch (error) {
     host.abandon();
     if (record.row.race_id !== null) throw error;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import { openDatabase } from '../../src/store/database.ts';
+import { MIGRATIONS } from '../../src/store/schema.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 
@@ -19,7 +20,7 @@ test('state from a newer Chimera is refused, and left as it is', async () => {
   const options = { cwd: tempFolder(), env: { CHIMERA_HOME: tempFolder() } };
   await chimeraJson(['exec', '--', 'true'], options);
   using db = new DatabaseSync(join(options.env.CHIMERA_HOME, 'chimera.db'));
-  expect(db.prepare('PRAGMA user_version').get()).toEqual({ user_version: 1 });
+  expect(db.prepare('PRAGMA user_version').get()).toEqual({ user_version: MIGRATIONS.length });
   db.exec('PRAGMA user_version = 99');
   expect(await chimeraJson(['log'], options)).toMatchObject({
     code: 2,

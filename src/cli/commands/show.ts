@@ -3,7 +3,7 @@ import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { out, printLongJson } from '../output.ts';
 import { printReceipt } from '../render/receipt.ts';
-import { printSections } from '../render/sections.ts';
+import { printLongSection, printSections } from '../render/sections.ts';
 import { withApp } from '../with-app.ts';
 
 export const show = (turn: string | undefined, flags: Flags & { format?: 'text' | 'markdown' }) =>
@@ -17,8 +17,8 @@ export const show = (turn: string | undefined, flags: Flags & { format?: 'text' 
         { label: 'Session', summary: session_id },
         { label: 'Posture', summary: posture },
         { label: 'Message', summary: '', output: message },
-        ...(answer.trim() ? [{ label: 'Answer', summary: '', output: answer }] : []),
       ]);
+      if (answer.trim()) await printLongSection(out, 'Answer', answer);
       printReceipt(out, receipt, { full: true });
     }
     return EXIT.done;

@@ -1,4 +1,5 @@
-import { oneLine, plainText } from '../../platform/terminal-text.ts';
+import { oneLine, plainText, plainTextStream } from '../../platform/terminal-text.ts';
+import { textPieces } from '../../platform/text-pieces.ts';
 import { type Item, lastLines, type Section, shortened, type Tone } from '../../turn/report/section.ts';
 import type { Output, Style } from '../output.ts';
 
@@ -11,6 +12,8 @@ const MAX_COLUMN = 44;
 export const toned = (output: Output, tone: Tone | undefined, text: string) =>
   tone ? output.paint(TONES[tone], text) : text;
 
+const barOf = (output: Output) => `${output.paint('dim', '│')} `;
+
 export function printHeading(output: Output, title: string, detail = '') {
   const rule = (length: number) => output.paint('dim', '─'.repeat(Math.max(2, length)));
   const rest = detail && ` · ${oneLine(detail)}`;
@@ -20,7 +23,7 @@ export function printHeading(output: Output, title: string, detail = '') {
 
 /** `limit` bounds the items and the lines of output in each section. */
 export function printSections(output: Output, sections: Section[], limit = Infinity) {
-  const bar = `${output.paint('dim', '│')} `;
+  const bar = barOf(output);
   for (const { label, tone, summary, items = [], output: text } of sections) {
     const lines = [
       ...(summary ? output.wrap(oneLine(summary), LABEL_WIDTH) : []).map((line) => toned(output, tone, line)),
@@ -30,6 +33,19 @@ export function printSections(output: Output, sections: Section[], limit = Infin
     const heading = toned(output, tone, output.paint('bold', label.padEnd(LABEL_WIDTH)));
     output.line(heading + lines.join(`\n${INDENT}`));
   }
+}
+
+/** A section of output alone, whole and at the pace of the reader. */
+export async function printLongSection(output: Output, label: string, text: string) {
+  const plain = plainTextStream();
+  const write = (piece: string) => output.write(piece.replaceAll('\n', `\n${INDENT}${barOf(output)}`));
+  output.write(output.paint('bold', label.padEnd(LABEL_WIDTH)) + barOf(output));
+  for (const piece of textPieces(text.trimEnd())) {
+    write(plain.push(piece));
+    await output.drain();
+  }
+  write(plain.flush());
+  output.endLine();
 }
 
 function itemLines(output: Output, items: Item[]) {
