@@ -118,6 +118,8 @@ describe('U8', () => {
       'echo junk > .git/packed-refs; echo junk >> .git/index',
       /index changed/,
     ],
+    ['packed refs were deleted, with the stash', 'rm .git/packed-refs', /stash dropped/],
+    ['a branch was emptied', ': > .git/refs/heads/side', /^branch side deleted$/],
     ['a line was added to packed refs', 'echo junk >> .git/packed-refs', /^packed-refs damaged$/],
     [
       'packed refs came to name other files of git',
@@ -386,6 +388,24 @@ describe('U22', () => {
     expect((await turn(root, 'git fetch -q --prune')).git).toEqual([]);
     await undo(root);
     expect(git(root, 'branch', '-r')).toBe('origin/main');
+  });
+
+  test.each([
+    'git remote rename origin up',
+    'git update-ref refs/remotes/origin/main side',
+    'echo junk > .git/refs/remotes/origin/main',
+  ])('a remote-tracking ref goes back after `%s`, which reaches no remote', async (script) => {
+    const root = busyRepository();
+    const remote = tempFolder();
+    shell(
+      root,
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main; git remote set-head origin main`,
+    );
+    const state = () => shell(root, 'git for-each-ref 2>&1; git remote');
+    const before = state();
+    expect((await turn(root, script)).git).toMatchObject([{ pushed: [] }]);
+    expect(await undo(root)).toMatchObject({ code: 0, kept: [] });
+    expect(state()).toBe(before);
   });
 
   test('a push is said, and its remote-tracking ref stays', async () => {

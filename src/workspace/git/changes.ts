@@ -3,10 +3,10 @@ import type { GitChange, RefChange } from '../../contract/undo.ts';
 import type { Repository } from '../snapshot/entry.ts';
 import { absolutePath, parentPath } from '../snapshot/names.ts';
 import type { SnapshotId, Workspace } from '../workspace.ts';
-import { addedLines, type GitDelta, readDelta } from './delta.ts';
+import { type GitDelta, readDelta } from './delta.ts';
 import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
 import { isSound } from './packed-format.ts';
-import { logCommit, logMessage, OPERATIONS, type Position } from './reader.ts';
+import { addedLines, logCommit, logMessage, OPERATIONS, type Position } from './reader.ts';
 import { summarize } from './summary.ts';
 
 /** What moved in each repository in or around the workspace. */

@@ -1,8 +1,8 @@
-import { sameEntry } from '../snapshot/entry.ts';
 import { isAtOrBelow, snapshotTree } from '../undo/version.ts';
 import type { Workspace } from '../workspace.ts';
 import type { GitSpan } from './folders.ts';
-import { GitReader, logCommit, logMessage } from './reader.ts';
+import { addedLines, GitReader, logCommit, logMessage, STASH } from './reader.ts';
+import { REMOTES, sortRemoteRefs } from './remote-refs.ts';
 
 /** What a span did to a repository, less what its other worktrees did meanwhile. */
 export interface GitDelta {
@@ -20,9 +20,6 @@ export interface GitDelta {
   shallow: boolean;
 }
 
-export const STASH = 'refs/stash';
-const REMOTES = 'refs/remotes/';
-
 export async function readDelta(ws: Workspace, span: GitSpan): Promise<GitDelta> {
   const [before, after] = [span.before, span.after].map(
     (id) => new GitReader(ws, snapshotTree(ws, id), span.commonFolder),
@@ -37,42 +34,17 @@ export async function readDelta(ws: Workspace, span: GitSpan): Promise<GitDelta>
   const [was, is] = [await before.refs(), await after.refs()];
   const siblings = await siblingActivity(span, delta);
   const logged = new Set(refFiles.map(({ name }) => name));
+  const remote: string[] = [];
   for (const name of new Set([...was.keys(), ...is.keys()])) {
     if (name === STASH || /^refs\/(bisect|worktree|rewritten|prefetch)\//.test(name)) continue;
     if (was.get(name) === is.get(name) && !logged.has(`logs/${name}`)) continue;
-    if (name.startsWith(REMOTES)) {
-      const moves = await addedLines(delta, before.shared(`logs/${name}`));
-      const theirs = siblings.branches.has(`refs/heads/${remoteBranch(name)}`);
-      if (!theirs && moves.some((line) => logMessage(line) === 'update by push')) delta.pushed.push(name);
-      // They mirror the remote, which undo does not reach. But a deleted one may be its commits' last name.
-      if (is.has(name)) continue;
-      const hasRemote = (await after.text(after.shared('config'))).includes(
-        `[remote "${name.split('/')[2]}"]`,
-      );
-      if (hasRemote && (await wasPruned(name, delta))) continue;
-      delta.refs.push(name);
-      if (hasRemote) delta.dropped.push(name);
-    } else if (!siblings.branches.has(name) || !is.has(name)) delta.refs.push(name);
+    if (name.startsWith(REMOTES)) remote.push(name);
+    else if (!siblings.branches.has(name) || !is.has(name)) delta.refs.push(name);
   }
+  const { local, pushed, dropped } = await sortRemoteRefs(delta, remote, siblings.branches);
+  Object.assign(delta, { refs: [...delta.refs, ...local], pushed, dropped });
   delta.stash = await ownStash(delta, siblings.busyBranches);
   return delta;
-}
-
-/** Whether a fetch ran, and did not find this ref's branch on the remote. */
-async function wasPruned(name: string, { before, after }: GitDelta) {
-  const logs = after.worktreeFolders().map((folder) => `${folder}/FETCH_HEAD`);
-  const written = logs.filter(
-    (log) => after.tree.entry(log) && !sameEntry(before.tree.entry(log), after.tree.entry(log)),
-  );
-  const fetched = await Array.fromAsync(written, (log) => after.text(log));
-  return fetched.length > 0 && !fetched.join().includes(`branch '${remoteBranch(name)}' of`);
-}
-
-const remoteBranch = (name: string) => name.split('/').slice(3).join('/');
-
-export async function addedLines({ before, after }: Pick<GitDelta, 'before' | 'after'>, log: string) {
-  const old = new Set(await before.lines(log));
-  return (await after.lines(log)).filter((line) => !old.has(line));
 }
 
 /** The branches that other worktrees had checked out, and those of the worktrees that did anything. */
@@ -112,9 +84,8 @@ async function siblingActivity({ worktrees, changes }: GitSpan, delta: GitDelta)
 
 /** All worktrees share one stash, and only an entry's message says on which branch it was made. */
 async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>) {
-  const log = before.shared(`logs/${STASH}`);
-  if (sameEntry(before.tree.entry(log), after.tree.entry(log))) return null;
-  const [was, is] = [await before.lines(log), await after.lines(log)];
+  const [was, is] = [await before.stash(), await after.stash()];
+  if (sameStash(was, is)) return null;
   const isTheirs = (line: string) =>
     theirBranches.has(`refs/heads/${/^(?:WIP on|On) ([^:]+):/.exec(logMessage(line))?.[1]}`);
   const isIn = (lines: string[], line: string) => lines.some((other) => logCommit(other) === logCommit(line));

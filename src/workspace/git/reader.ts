@@ -10,6 +10,8 @@ export interface Position {
   commit: string | null;
 }
 
+export const STASH = 'refs/stash';
+
 /** By the file or folder that says that one is in progress. */
 export const OPERATIONS: Record<string, string> = Object.assign(Object.create(null), {
   MERGE_HEAD: 'merge',
@@ -59,10 +61,19 @@ export class GitReader {
     for (const { name, value } of packedRefs(await this.text(this.shared('packed-refs'))))
       refs.set(name, value);
     for (const path of pathsBelow(this.tree, this.shared('refs'))) {
-      const value = path.endsWith('.lock') ? '' : (await this.text(path)).trim();
-      if (value) refs.set(path.slice(this.commonFolder.length + 1), value);
+      if (path.endsWith('.lock') || this.tree.entry(path)?.type !== 'file') continue;
+      const [name, value] = [path.slice(this.commonFolder.length + 1), (await this.text(path)).trim()];
+      // An empty file hides a packed ref too.
+      if (value) refs.set(name, value);
+      else refs.delete(name);
     }
     return refs;
+  }
+
+  /** The lines of the stash's reflog, oldest first. Git lists none of them without the ref. */
+  async stash(): Promise<string[]> {
+    const lines = await this.lines(this.shared(`logs/${STASH}`));
+    return /^[0-9a-f]{40,}$/.test((await this.refs()).get(STASH) ?? '') ? lines : [];
   }
 
   async position(gitFolder: string): Promise<Position> {
@@ -124,6 +135,11 @@ export class GitReader {
 
 // One turn asks about the same pair several times.
 const comparisons = new Map<string, boolean>();
+
+export async function addedLines({ before, after }: Record<'before' | 'after', GitReader>, log: string) {
+  const old = new Set(await before.lines(log));
+  return (await after.lines(log)).filter((line) => !old.has(line));
+}
 
 /** A reflog line's message: `commit: Fix it`. */
 export const logMessage = (line: string) => line.slice(line.indexOf('\t') + 1);

@@ -6,6 +6,7 @@ import { readDelta } from './delta.ts';
 import type { GitSpan } from './folders.ts';
 import { mendPackedRefs } from './packed-refs.ts';
 import { GitReader } from './reader.ts';
+import { REMOTES } from './remote-refs.ts';
 import { Rewind } from './rewind.ts';
 import { rewindFolders, rewindObjects } from './rewind-folders.ts';
 import { rewindRefs, rewindStash, rewindWorktree } from './rewind-state.ts';
@@ -90,13 +91,18 @@ async function planItems(plan: Plan, span: GitSpan, { direction, done, chosen, t
   )
     rewind.takes(itemKey('settings'));
   for (const name of undoing && !theirs ? delta.pushed : []) {
-    const reason = `The turn's commit was pushed to ${name.replace('refs/remotes/', '')}, and is still there.`;
+    const reason = `The turn's commit was pushed to ${name.replace(REMOTES, '')}, and is still there.`;
     plan.kept.set(from.shared(name), reason);
   }
-  for (const name of undoing ? delta.dropped : []) {
-    const reason = `${name.replace('refs/remotes/', '')} is back here. If the turn deleted that branch on the remote too, push it again.`;
-    if (rewind.moved.has(itemKey('ref', name)) && !name.endsWith('/HEAD'))
-      plan.kept.set(from.shared(name), reason);
+  const [back, ...more] = undoing
+    ? delta.dropped.filter((name) => rewind.moved.has(itemKey('ref', name)))
+    : [];
+  if (back) {
+    const names = back.replace(REMOTES, '') + (more.length > 0 ? ` and ${more.length} more` : '');
+    plan.kept.set(
+      from.shared(back),
+      `Undo brings ${names} back only here. A branch that the turn deleted on the remote needs a push.`,
+    );
   }
 
   if (undoing && delta.shallow)

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { sameEntry } from '../snapshot/entry.ts';
 import { parentPath } from '../snapshot/names.ts';
 import { itemKey } from './changes.ts';
-import { sameStash, STASH } from './delta.ts';
+import { sameStash } from './delta.ts';
 import { soundPart } from './packed-format.ts';
-import { logCommit, OPERATIONS } from './reader.ts';
+import { logCommit, OPERATIONS, STASH } from './reader.ts';
 import type { Rewind } from './rewind.ts';
 
 const CHECKED_OUT = 'It has been checked out since.';
@@ -126,7 +126,7 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
 export async function rewindStash(rewind: Rewind, left: string[], wanted: string[]) {
   if (!rewind.isOpen(itemKey('stash'))) return;
   const log = rewind.now.shared(`logs/${STASH}`);
-  const found = await rewind.now.lines(log);
+  const found = await rewind.now.stash();
   if (!sameStash(found, left) && !sameStash(found, wanted)) {
     const lost = new Set(wanted.map(logCommit)).difference(new Set(found.map(logCommit)));
     const advice = [...lost].map((commit) => ` \`git stash store ${commit}\` brings back a dropped entry.`);
