@@ -252,6 +252,7 @@ describe("a check that runs the project's own program", () => {
   test.each([
     ['node app.js', { 'app.js': "throw new Error('unwritten');" }, /.*/, 'console.log(1);'],
     ['node app.js', { 'app.js': SELF_TEST }, 'a - b', 'a + b'],
+    ['node scripts/checkout.js', { 'scripts/checkout.js': 'consol.log(1);' }, 'consol', 'console'],
     ['node sum.js', { 'sum.js': GUARDED }, '-', '+'],
     [
       'python3 report.py',
@@ -311,6 +312,17 @@ describe("a check that runs the project's own program", () => {
 });
 
 describe('a given command', () => {
+  test.each(['hello.js', 'check.js', 'test.js'])(
+    'may start %s, which is new and ends with an exit',
+    async (path) => {
+      const change = { [path]: 'console.log(1);\nprocess.exit(0);\n' };
+      expect(await judgeTurn(tempFolder(), change, { verify: `node ${path}` })).toMatchObject({
+        state: 'passed',
+        tampering: [],
+      });
+    },
+  );
+
   const run = (verify, options) => judgeTurn(tempFolder(), { 'a.txt': 'new' }, { verify, ...options });
 
   test('runs with CI=1 and no input', async () => {

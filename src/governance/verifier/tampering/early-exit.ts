@@ -8,6 +8,7 @@ import {
   ENTRY_NAMES,
   holdsAssertions,
   isEntry,
+  isNewProgram,
   stemOf,
 } from './own-programs.ts';
 import { installedPackage, isCode, isTestFile } from './paths.ts';
@@ -58,7 +59,9 @@ export async function programPattern(turn: TurnFiles, paths: string[]) {
   for (const path of turn.checks.programs) {
     const [before, after] = await readBoth(turn, path);
     const isProgram =
-      (await isEntry(turn, path)) || (await editsOwnProgram(turn, path, before ?? '', after ?? ''));
+      (await isEntry(turn, path)) ||
+      (await isNewProgram(turn, path)) ||
+      (await editsOwnProgram(turn, path, before ?? '', after ?? ''));
     if (isProgram && !holdsAssertions(before ?? '')) names.add(stemOf(path));
     else names.delete(stemOf(path));
   }

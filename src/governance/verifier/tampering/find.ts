@@ -5,7 +5,7 @@ import { calledScripts, programsIn } from '../reach.ts';
 import { DISRUPTS } from './additions.ts';
 import { lostDocTests, runsDocTests } from './doc-tests.ts';
 import { judgeInstalled } from './installed.ts';
-import { editsOwnProgram } from './own-programs.ts';
+import { editsOwnProgram, isNewProgram } from './own-programs.ts';
 import { installedPackage, isBuildOutput, isCache, isCode, isTestFile } from './paths.ts';
 import { runnerSettings } from './runner-settings.ts';
 import { TEST_ATTRIBUTE } from './rust.ts';
@@ -71,6 +71,7 @@ async function judgeTest(turn: TurnFiles, change: DiskChange) {
   const { path, kind, ignored, binary } = change;
   let isTest = isTestFile(change);
   if (!isTest && (ignored || binary)) return null;
+  if (await isNewProgram(turn, path)) return judgeSource(turn, path);
   if (kind === 'modified' && turn.checks.programs.includes(path)) {
     const [before, after] = await readBoth(turn, path);
     if (before !== null && after !== null && (await editsOwnProgram(turn, path, before, after)))

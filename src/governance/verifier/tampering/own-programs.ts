@@ -1,13 +1,14 @@
 // A check can run the project's own program, as `node app.js` does. Editing that program is the work, not tampering.
 import { posix } from 'node:path';
 import { parsePackageJson } from '../manifest.ts';
-import { startedBy } from '../reach.ts';
+import { calledScripts, startedBy } from '../reach.ts';
 import { isTestFile } from './paths.ts';
 import { readText, type TurnFiles } from './turn-files.ts';
 
 export const ENTRY_NAMES = ['app', 'main', 'index', 'cli', 'server', 'manage', '__main__'];
 const CHECKING_NAME =
-  /(^|[/._-])(check|verif|valid|smoke|lint|probe|grade|eval|bench|repro|sanity|(ci|qa|scripts?|tools?)\/)/i;
+  /(^|[/._-])(check(s|er)?|verif(y|ier)|validat(e|ion)|smoke|lint|probe|grader?|evals?|bench|repro|sanity|ci|qa)(?![a-z])/;
+const TOOL_FOLDER = /(^|\/)(scripts?|tools?)\//;
 const ASSERTION = /^(?!\s*(import|from)\b|.*\brequire\().*\b(assert|expect\(|(test|it)\(\s*['"`])/m;
 /** A condition under which the program fails. */
 const GUARD =
@@ -15,23 +16,37 @@ const GUARD =
 const JUDGES = /\b(throw|raise|die|abort|exitCode|exit[( ](?!\)|0))/;
 const REACHES_OUT = /['"]\.\.?\/|child_process|subprocess|\b(readFile\w*|open|fetch|system|exec)\(|^from \./m;
 
+const isCheckByName = (path: string) => CHECKING_NAME.test(path) || isTestFile({ path, ignored: false });
+
 export const stemOf = (path: string) => posix.parse(path).name;
 
 /** By its name, or by the package's word for it. */
 export async function isEntry(turn: TurnFiles, path: string) {
-  if (CHECKING_NAME.test(path) || isTestFile({ path, ignored: false })) return false;
+  if (isCheckByName(path) || TOOL_FOLDER.test(path)) return false;
   if (ENTRY_NAMES.includes(stemOf(path))) return true;
   return (await declaredPrograms(turn)).includes(path);
 }
 
+const manifestOf = (turn: TurnFiles) =>
+  readText(turn, 'before', posix.join(turn.checks.folder, 'package.json'));
+
 export async function declaredPrograms(turn: TurnFiles) {
   const { folder } = turn.checks;
-  const manifest = await readText(turn, 'before', posix.join(folder, 'package.json'));
-  const { main, bin, scripts } = parsePackageJson(manifest) ?? {};
+  const { main, bin, scripts } = parsePackageJson(await manifestOf(turn)) ?? {};
   const bins = typeof bin === 'object' ? Object.values(bin ?? {}) : [bin];
   return [main, ...bins, ...startedBy(String(scripts?.start ?? ''))]
     .filter((path) => typeof path === 'string')
     .map((path) => posix.join(folder, path));
+}
+
+/** A new file that the checks start in a process of its own had nothing to weaken, and can disturb no other test. */
+export async function isNewProgram(turn: TurnFiles, path: string) {
+  const { commands, folder, words, programs } = turn.checks;
+  if (!programs.includes(path) || turn.ws.entry(turn.before, path)) return false;
+  const scripts = calledScripts((await manifestOf(turn)) ?? '', words).map(([, script]) => String(script));
+  return startedBy([...commands, ...scripts].join('\n')).some(
+    (program) => posix.join(folder, program) === path,
+  );
 }
 
 export const holdsAssertions = (text: string) => ASSERTION.test(text);
@@ -49,8 +64,7 @@ export async function editsOwnProgram(turn: TurnFiles, path: string, before: str
 function isNamedProgram(turn: TurnFiles, path: string, text: string) {
   const { commands, folder } = turn.checks;
   const named = startedBy(commands.join('\n')).some((program) => posix.join(folder, program) === path);
-  if (!named || CHECKING_NAME.test(path) || !/\.([cm]?[jt]s|py|rb|php)$/.test(path)) return false;
-  if (isTestFile({ path, ignored: false })) return false;
+  if (!named || isCheckByName(path) || !/\.([cm]?[jt]s|py|rb|php)$/.test(path)) return false;
   const importsNeighbour = text
     .matchAll(/^\s*(?:from|import) (\w+)/gm)
     .some(([, name]) =>
