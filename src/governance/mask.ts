@@ -5,6 +5,7 @@ import type { TextStream } from '../platform/terminal-text.ts';
 import type { SnapshotId, Workspace } from '../workspace/workspace.ts';
 import type { ChildPolicy } from './policy.ts';
 import { credentialsInFile, credentialsInVariable } from './credential-values.ts';
+import { findRepository } from './sandbox/repository.ts';
 import { policyEnvironment } from './sandbox/variables.ts';
 
 export interface Mask {
@@ -29,6 +30,7 @@ const PLAIN_WORD = /^[a-z_-]{1,15}$/i;
 const NAMING_KEY =
   /^(paths?|workspace|kind|by|state|status|executor|external|stopped_reason|role|type|toolName)$/;
 
+const GIT_LOGIN = /https?:\/\/[^\s/]+@|\bauthorization:.*/gi;
 const CONTEXT = 200;
 
 /** Whether the text at a range may stay as it is. */
@@ -60,6 +62,10 @@ export async function createMask(
   );
   for (const snapshot of new Set([snapshots].flat()))
     for (const path of ws.secretFiles(snapshot)) await learnFile(mask, ws, snapshot, path);
+  const repository = findRepository(ws.root);
+  // CI keeps its token there, and `git remote -v` shows it.
+  if (repository)
+    mask.learn(smallFileText(join(repository.gitFolder, 'config')).match(GIT_LOGIN)?.join('\n') ?? '');
   return mask;
 }
 

@@ -4,7 +4,7 @@ import { credentialsInVariable } from '../../src/governance/credential-values.ts
 import { maskOf } from '../../src/governance/mask.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
-import { tempRepository } from '../support/tree.ts';
+import { git, tempRepository } from '../support/tree.ts';
 
 function learned(content) {
   const mask = maskOf([]);
@@ -128,6 +128,15 @@ test('S9: printed secrets are in no event, answer, verdict or stored receipt', a
   expect(receipt.verdict.output).toContain('PORT=3000\nAPI_KEY=[masked]');
   expect(stdout).toContain('PORT=3000\\nAPI_KEY=[masked]\\n[masked]');
   expect(stdout + JSON.stringify(receipt)).not.toMatch(/from-the-file-1|from-the-shell-2/);
+});
+
+test("S9: so are the logins in git's config", async () => {
+  const cwd = tempRepository({ a: 'a' });
+  git(cwd, 'remote', 'add', 'origin', 'https://ci:made-up-hush@example.com/app.git');
+  git(cwd, 'config', 'http.extraheader', 'AUTHORIZATION: basic bWFkZS11cC1odXNo');
+  const { stdout } = await chimera(scriptedRun([{ shell: 'git config --local -l' }], '--events'), { cwd });
+  expect(stdout).toContain('https://ci:[masked]@example.com/app.git');
+  expect(stdout).toContain('AUTHORIZATION: [masked]');
 });
 
 test('S9: a secret with colour inside it is masked, and other colour is left', () => {
