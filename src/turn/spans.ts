@@ -1,5 +1,5 @@
 import { gitArrivals } from '../workspace/git/arrivals.ts';
-import { gitWrites } from '../workspace/git/changes.ts';
+import { gitSpans, gitWrites } from '../workspace/git/changes.ts';
 import {
   couldBeExecutor,
   type Evidence,
@@ -45,7 +45,8 @@ export async function closeSpan(
         })
       : unknownDuringVerification(changes, evidence.diedAtMs);
   const ofAuthor = author === 'executor' ? evidence : { ...evidence, windows: null };
-  const arrivals = await gitArrivals(ws, before, after);
+  const git = await gitSpans(ws, before, after);
+  const arrivals = await gitArrivals(ws, git);
   if (ofAuthor.windows || ofAuthor.diedAtMs)
     unknown.push(...unknownRepositories(arrivals, ofAuthor, sinceMs, unknown));
   unknown.push(...(await unknownSettings(record, arrivals, { before, after, author }, ofAuthor)));
@@ -62,6 +63,6 @@ export async function closeSpan(
     author,
     late: [...latePaths],
     unknown: unknown.filter((path) => !latePaths.has(path)),
-    unknownGit: author === 'verifier' || isGitUnknown(await gitWrites(ws, before, after), evidence, sinceMs),
+    unknownGit: author === 'verifier' || isGitUnknown(await gitWrites(ws, git), evidence, sinceMs),
   });
 }

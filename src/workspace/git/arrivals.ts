@@ -4,8 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { isInside } from '../../platform/paths.ts';
 import { absolutePath, parentPath, systemPath } from '../snapshot/names.ts';
 import { snapshotTree } from '../undo/version.ts';
-import type { SnapshotId, Workspace } from '../workspace.ts';
-import { gitSpans } from './changes.ts';
+import type { Workspace } from '../workspace.ts';
 import type { GitFileChange, GitSpan } from './folders.ts';
 import { GitReader } from './reader.ts';
 
@@ -18,9 +17,9 @@ export interface GitArrivals {
   worktrees: { path: string; reason: string; atMs: number }[];
 }
 
-export async function gitArrivals(ws: Workspace, before: SnapshotId, after: SnapshotId) {
+export async function gitArrivals(ws: Workspace, spans: GitSpan[]) {
   const arrivals: GitArrivals = { repositories: [], settings: [], worktrees: [] };
-  for (const span of await gitSpans(ws, before, after)) {
+  for (const span of spans) {
     for (const change of span.changes) {
       const { role, path, name, after: entry } = change;
       if (role === 'setting') {
@@ -29,7 +28,7 @@ export async function gitArrivals(ws: Workspace, before: SnapshotId, after: Snap
       } else if (role === 'foreign' && /^worktrees\/[^/]+\/gitdir$/.test(name)) {
         arrivals.worktrees.push(...(await outsideWorktree(ws, span, change)));
       } else if (role === 'whole' && name === '' && entry?.type === 'folder') {
-        const atMs = Math.min(...ws.list(after, path).map(({ ctimeMs }) => ctimeMs));
+        const atMs = Math.min(...ws.list(span.after, path).map(({ ctimeMs }) => ctimeMs));
         const { worktree } = span.worktrees.find(({ gitFolder }) => gitFolder === path) ?? span.worktrees[0]!;
         arrivals.repositories.push({ path, atMs, worktree });
       }

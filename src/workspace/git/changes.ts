@@ -26,9 +26,10 @@ export interface GitWrite {
 }
 
 /** When HEAD, refs and the stash were written; the index too, unless that was a refresh. */
-export async function gitWrites(ws: Workspace, before: SnapshotId, after: SnapshotId): Promise<GitWrite[]> {
+export async function gitWrites(ws: Workspace, spans: GitSpan[]): Promise<GitWrite[]> {
   const writes: GitWrite[] = [];
-  for (const span of await gitSpans(ws, before, after)) {
+  for (const span of spans) {
+    const { after } = span;
     const delta = await readDelta(ws, span);
     // A branch's file shows only its last move.
     for (const name of delta.refs) {
