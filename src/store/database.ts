@@ -9,11 +9,14 @@ process.once('exit', () => {
   for (const db of opened) if (db.isOpen) db.close();
 });
 
+/** SQL, or a function for a step that SQL alone cannot take. */
+export type Migration = string | ((db: DatabaseSync) => void);
+
 /**
  * Opens a database that only its owner can read. Its format version is the number of
  * `migrations` applied, so a released entry of that list never changes.
  */
-export function openDatabase(file: string, migrations: readonly string[]): DatabaseSync {
+export function openDatabase(file: string, migrations: readonly Migration[]): DatabaseSync {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   createPrivately(file);
   const db = new DatabaseSync(file, { timeout: 30_000 });
@@ -28,7 +31,10 @@ export function openDatabase(file: string, migrations: readonly string[]): Datab
   db.exec('PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON');
   if (version() < migrations.length) {
     transaction(db, () => {
-      for (const migration of migrations.slice(version())) db.exec(migration);
+      for (const migration of migrations.slice(version())) {
+        if (typeof migration === 'string') db.exec(migration);
+        else migration(db);
+      }
       db.exec(`PRAGMA user_version = ${migrations.length}`);
     });
   }

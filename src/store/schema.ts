@@ -1,5 +1,8 @@
+import type { Migration } from './database.ts';
+import { foldForSearch } from './sessions.ts';
+
 /** One entry per format version. A released entry never changes; a new format is a new entry. */
-export const MIGRATIONS = [
+export const MIGRATIONS: Migration[] = [
   `
   CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
@@ -38,12 +41,6 @@ export const MIGRATIONS = [
     turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
     trail TEXT NOT NULL,
     receipt TEXT NOT NULL
-  );
-
-  -- The message and the answer as a search reads them, so that it need not parse every receipt.
-  CREATE TABLE turn_texts (
-    turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
-    folded TEXT NOT NULL
   );
 
   CREATE TABLE heartbeats (
@@ -92,4 +89,16 @@ export const MIGRATIONS = [
     PRIMARY KEY (turn_seq, number)
   );
   `,
+  (db) => {
+    db.function('fold', (text) => foldForSearch(String(text)));
+    db.exec(`
+      -- The message and the answer as a search reads them, so that it need not parse every receipt.
+      CREATE TABLE turn_texts (
+        turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+        folded TEXT NOT NULL
+      );
+      INSERT INTO turn_texts
+        SELECT turn_seq, fold(concat(receipt ->> 'message', char(10), receipt ->> 'answer')) FROM turn_records;
+    `);
+  },
 ];

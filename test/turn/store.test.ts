@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { openDatabase } from '../../src/store/database.ts';
 import { MIGRATIONS } from '../../src/store/schema.ts';
 import { chimeraJson } from '../support/cli.ts';
+import { startServer } from '../support/server.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 
 test('a database takes each migration once, and keeps its rows', () => {
@@ -14,6 +15,21 @@ test('a database takes each migration once, and keeps its rows', () => {
   using db = openDatabase(file, [...first, 'ALTER TABLE notes ADD COLUMN done DEFAULT 0']);
   expect(db.prepare('SELECT * FROM notes').all()).toEqual([{ text: 'kept', done: 0 }]);
   expect([file, join(file, '..')].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
+});
+
+test('conversations stored in the first format are found by a search', async () => {
+  const CHIMERA_HOME = tempFolder();
+  {
+    using db = openDatabase(join(CHIMERA_HOME, 'chimera.db'), MIGRATIONS.slice(0, 1));
+    db.exec(`
+      INSERT INTO sessions (id, workspace, title, provider, created_at, updated_at, revision) VALUES ('s', '/w', '', 'claude', '', '', 1);
+      INSERT INTO turns VALUES (1, 't', 's', '/w', 'r', NULL, 'done', 0, 'idle', 'none');
+      INSERT INTO turn_records VALUES (1, '{}', '{"message": "Why?", "answer": "Ärger"}');
+    `);
+  }
+  const { client } = await startServer(tempFolder(), { env: { CHIMERA_HOME } });
+  const found = await Promise.all(['why', 'ärger', 'other'].map((search) => client.sessions({ search })));
+  expect(found).toMatchObject([[{ id: 's' }], [{ id: 's' }], []]);
 });
 
 test('state from a newer Chimera is refused, and left as it is', async () => {
