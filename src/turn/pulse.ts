@@ -2,6 +2,8 @@ import type { TurnSignal } from '../store/turns.ts';
 import type { TurnRecord } from './record.ts';
 
 export const BEAT_MS = 50;
+/** Saving a vast receipt at every beat would leave no time for the turn, so saves get about a tenth of it. */
+const REST_PER_SAVE = 10;
 
 /**
  * While a turn runs: notes that its host is alive, saves what it has so far, and takes requests
@@ -11,6 +13,7 @@ export class Pulse {
   readonly #timer: NodeJS.Timeout;
   readonly #stopListening: () => void;
   #beats = [Date.now(), Date.now()];
+  #nextSaveMs = 0;
 
   constructor(record: TurnRecord, onSignal: (signal: TurnSignal) => void) {
     const { store, row } = record;
@@ -21,10 +24,16 @@ export class Pulse {
       // A full disk must not end the process in mid-turn; the last save reports it.
       try {
         store.turns.takeSignals(row.seq).forEach(onSignal);
-        if (record.unsaved) record.save();
+        if (record.unsaved && performance.now() >= this.#nextSaveMs) this.#save(record);
         store.turns.beat(row.seq);
       } catch {}
     }, BEAT_MS);
+  }
+
+  #save(record: TurnRecord) {
+    const before = process.threadCpuUsage();
+    record.save();
+    this.#nextSaveMs = performance.now() + (process.threadCpuUsage(before).user / 1000) * REST_PER_SAVE;
   }
 
   /** How far behind its input this process may be. Timers run before input, so it takes two beats to tell. */

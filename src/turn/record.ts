@@ -27,6 +27,7 @@ export class TurnRecord {
   unsaved = false;
   readonly #text: ReturnType<Mask['stream']>;
   readonly #secretsAtStart: number;
+  readonly #listed: Record<string, Set<string>> = {};
   #logEnded: boolean;
   #pending: StoredEvent[] = [];
   #flushing: NodeJS.Immediate | null = null;
@@ -107,8 +108,12 @@ export class TurnRecord {
 
   /** Adds to one of the receipt's lists of paths, each path once. */
   list(name: 'uncovered' | 'refused_writes' | 'refused_reads', entries: PathReason[]) {
-    const listed = new Set(this.receipt[name].map(({ path }) => path));
-    this.receipt[name] = this.receipt[name].concat(entries.filter(({ path }) => !listed.has(path)));
+    const list = this.receipt[name];
+    const listed = (this.#listed[name] ??= new Set(list.map(({ path }) => path)));
+    for (const entry of entries.filter(({ path }) => !listed.has(path))) {
+      listed.add(entry.path);
+      list.push(entry);
+    }
     this.unsaved = true;
   }
 
