@@ -1,12 +1,37 @@
 import { readFileSync, statSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
+import { addAbortSignal } from 'node:stream';
 import type { Attachment } from '../contract/options.ts';
+import { boundedLines } from '../platform/bounded-lines.ts';
 import { usageError } from '../platform/errors.ts';
 import { workspacePath } from '../platform/paths.ts';
 
 const MAX_MESSAGE = 4_000_000;
 const MAX_IMAGE_BYTES = 20_000_000;
 const MAX_ATTACHMENTS = 50;
+
+const tooLong = () =>
+  usageError(
+    'message_too_long',
+    'The message is longer than 4,000,000 characters.',
+    'Put the text in a file in the workspace, and name that file in the message.',
+  );
+
+/** One message for each line of a pipe. */
+export async function* pipedMessages(signal: AbortSignal) {
+  try {
+    // A character takes up to three bytes.
+    for await (const lines of boundedLines(addAbortSignal(signal, process.stdin), 3 * MAX_MESSAGE)) {
+      for (const line of lines) {
+        if (signal.aborted) return;
+        if (typeof line !== 'string' || line.length > MAX_MESSAGE) throw tooLong();
+        if (line.trim()) yield line.trim();
+      }
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+}
 
 /** The message of a command line, where `-` stands for stdin. */
 export async function readMessage(argument: string): Promise<string> {
@@ -15,13 +40,7 @@ export async function readMessage(argument: string): Promise<string> {
     message = '';
     for await (const text of process.stdin.setEncoding('utf8')) {
       message += text;
-      if (message.length > MAX_MESSAGE) {
-        throw usageError(
-          'message_too_long',
-          'The message is longer than 4,000,000 characters.',
-          'Put the text in a file in the workspace, and name that file in the message.',
-        );
-      }
+      if (message.length > MAX_MESSAGE) throw tooLong();
     }
     message = message.replaceAll(/\r\n?/g, '\n').trim();
   }

@@ -5,12 +5,6 @@ import { err, Output } from './output.ts';
 const HISTORY_SIZE = 200;
 const COMMANDS = [...SLASH_COMMANDS.map(({ name }) => name), 'new', 'help', 'exit'].map((name) => `/${name}`);
 
-/** One message for each line of a pipe. */
-export async function* pipedMessages(signal: AbortSignal) {
-  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity, signal }))
-    if (line.trim()) yield line.trim();
-}
-
 /** The messages that the user types, up to Ctrl-D. `history` is newest first. */
 export async function* typedMessages(history: string[], signal: AbortSignal) {
   while (!signal.aborted) {

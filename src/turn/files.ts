@@ -29,7 +29,7 @@ export const readRegularFile = (path: string): Promise<Buffer | null> =>
     if (stat.size > MAX_READ_BYTES)
       throw usageError(
         'file_too_large',
-        `${path} is larger than 256 MiB.`,
+        `${path} is larger than 256 MiB, so only a shell command can read it.`,
         'Read a part of it with a shell command.',
       );
     return await file.readFile();

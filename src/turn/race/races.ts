@@ -24,8 +24,8 @@ import { type RaceRecord, RaceTable } from './table.ts';
 type RaceContext = Pick<TurnContext, 'cwd' | 'signal' | 'onProgress'>;
 
 const POLL_MS = 100;
-/** Each holds its message and its snapshot while its attempts wait for their places. */
-const MAX_RACES = 64;
+/** Each holds a copy of its workspace, also while its attempts wait for their places. */
+const MAX_RACES = 16;
 
 /** One message to several agents, each in its own copy of the workspace. Any process can follow, cancel or apply. */
 export class Races {

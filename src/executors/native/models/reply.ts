@@ -46,7 +46,11 @@ export async function readReply(
 
   for await (const part of stream) {
     if ('delta' in part && (length += part.delta.length) > MAX_REPLY_LENGTH)
-      throw executorError('endless_reply', 'The reply of the model did not end.', 'Try another model.');
+      throw executorError(
+        'endless_reply',
+        'The reply of the model ran to more than 2,000,000 characters.',
+        'Try another model.',
+      );
     switch (part.type) {
       case 'text-start':
       case 'text-delta':

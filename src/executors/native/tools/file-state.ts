@@ -11,6 +11,8 @@ import type { Turn } from '../turn.ts';
 import { absolutePath, type Action, shownPath } from './tool.ts';
 
 const MAX_FILE_BYTES = 64 * 2 ** 20;
+/** A change is worked out and shown line by line, at many times a short line's own size. */
+const MAX_CHANGED_FILE_LINES = 1_000_000;
 
 /** null for a missing file. */
 export async function readBytes(turn: Turn, path: string): Promise<Buffer | null> {
@@ -46,6 +48,10 @@ export async function prepareChange(
   const before = await readBytes(turn, path);
   if (before && turn.seen.has(path) && turn.seen.get(path) !== digest(before)) throw changed();
   const old = before && decodeText(before);
+  if (old && old.text.split('\n', MAX_CHANGED_FILE_LINES + 2).length > MAX_CHANGED_FILE_LINES + 1)
+    throw new Error(
+      `${given} has more than ${MAX_CHANGED_FILE_LINES} lines. Change it with a shell command.`,
+    );
   const text = revise(old);
   if (old && repeatsMask(turn, old.text, text))
     throw new Error(

@@ -1,7 +1,7 @@
 import { dirname, extname } from 'node:path';
 import { z } from 'zod';
 import { newInstructions } from '../instructions.ts';
-import { decodeText, withLf } from '../text-file.ts';
+import { decodeText } from '../text-file.ts';
 import { noteSeen, readBytes } from './file-state.ts';
 import { pageOfLines } from './page.ts';
 import { absolutePath, defineTool, type Outcome, pathArgument, shownPath } from './tool.ts';
@@ -56,7 +56,7 @@ export const readFile = defineTool({
         const file = decodeText(bytes);
         if (!file) throw new Error(`${given} is a binary file of ${bytes.length} bytes.`);
         // Masked whole, since a page could end in the middle of a secret.
-        const text = pageOfLines(withLf(turn.host.mask(file.text)), { ...page, maxLength: turn.pageLength });
+        const text = pageOfLines(turn.host.mask(file.text), { ...page, maxLength: turn.pageLength });
         return [text, await newInstructions(turn, dirname(path))].filter(Boolean).join('\n\n');
       },
     };

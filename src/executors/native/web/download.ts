@@ -64,7 +64,7 @@ async function readBody({ body }: Response) {
   let size = 0;
   for await (const chunk of body ?? []) {
     if ((size += chunk.length) > MAX_BYTES)
-      throw new Error(`The page is larger than ${MAX_BYTES / 2 ** 20} MiB.`);
+      throw new Error(`The page is larger than ${MAX_BYTES / 2 ** 20} MiB. Find a smaller one.`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

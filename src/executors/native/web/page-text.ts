@@ -13,7 +13,7 @@ export function pageText({ url, contentType, body }: Download): string {
   const text = new TextDecoder(params.get('charset') ?? 'utf-8').decode(body);
   if (!essence.includes('html')) return text;
   if (text.split('<', MAX_TAGS + 1).length > MAX_TAGS)
-    throw new Error(`The page has more than ${MAX_TAGS} tags.`);
+    throw new Error(`The page has more than ${MAX_TAGS} tags. Find a smaller one.`);
   return convert(text, {
     wordwrap: false,
     limits: { maxDepth: 200, ellipsis: '[… nested too deeply to show]' },
