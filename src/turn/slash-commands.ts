@@ -50,7 +50,11 @@ export function parseSlashCommand(message: string): SlashCommand | null {
     } as const;
     return { name, turn: positionals[0], request };
   } catch (error) {
-    throw usageError('bad_usage', errorMessage(error), `Write it as /${name} ${hint}`);
+    throw usageError(
+      'bad_usage',
+      errorMessage(error).replace(/ To specify a positional.*/s, ''),
+      `Write it as /${name} ${hint}`,
+    );
   }
 }
 

@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { restoreState, savedState, userMessage } from '../../src/executors/native/history.ts';
 import { modelProviderStatuses } from '../../src/executors/native/providers.ts';
 import { chimeraJson, startChimera } from '../support/cli.ts';
+import { PIXEL_PNG } from '../support/pixel.ts';
 import { describeTree, failingProject, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import {
   call,
@@ -23,8 +24,7 @@ import {
 } from './harness.ts';
 
 const model = useModel();
-const PIXEL =
-  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+const PIXEL = PIXEL_PNG.toString('base64');
 const usage = (input, output, more) => ({
   usage: {
     prompt_tokens: input,

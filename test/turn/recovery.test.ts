@@ -26,6 +26,12 @@ async function killAt(cue, name, args, cwd) {
   await finished;
 }
 
+function killInCommand(cwd, work = 'true') {
+  const cue = cues();
+  const command = ['sh', '-c', `${work}; ${cue.pause('working')}`];
+  return killAt(cue, 'working', ['exec', '--allow-write', cue.folder, '--', ...command], cwd);
+}
+
 test('U13: a turn whose host was killed gets its receipt, and undo spares what the user did since', async () => {
   const cwd = tempRepository(files);
   const cue = cues();
@@ -61,13 +67,7 @@ test('U13: a turn whose host was killed gets its receipt, and undo spares what t
 
 test('U13: a folder that the user renames after the kill stays where they put it', async () => {
   const cwd = tempRepository(files);
-  const cue = cues();
-  await killAt(
-    cue,
-    'working',
-    ['exec', '--allow-write', cue.folder, '--', 'sh', '-c', cue.pause('working')],
-    cwd,
-  );
+  await killInCommand(cwd);
   await sleep(400);
   git(cwd, 'mv', 'sub', 'mine');
   await chimeraJson(['undo'], { cwd });
@@ -95,26 +95,14 @@ test('U13: a kill during the checks leaves a turn that undoes whole', async () =
 
 test('U13: the next turn, in a nested folder, is no part of the interrupted one', async () => {
   const cwd = tempRepository(files);
-  const cue = cues();
-  await killAt(
-    cue,
-    'working',
-    ['exec', '--allow-write', cue.folder, '--', 'sh', '-c', `rm a.txt; ${cue.pause('working')}`],
-    cwd,
-  );
+  await killInCommand(cwd, 'rm a.txt');
   await chimeraJson(['exec', '-C', 'sub', '--', 'rm', 'c.txt'], { cwd });
   expect(authors((await chimeraJson(['show'], { cwd })).json)).toEqual({ 'a.txt': 'executor' });
 });
 
 test('U13: an interrupted turn whose snapshot is gone says so, and does not block the workspace', async () => {
   const cwd = tempRepository(files);
-  const cue = cues();
-  await killAt(
-    cue,
-    'working',
-    ['exec', '--allow-write', cue.folder, '--', 'sh', '-c', cue.pause('working')],
-    cwd,
-  );
+  await killInCommand(cwd);
   removeTree(storeFolder(cwd));
   expect((await chimeraJson(['exec', '--', 'rm', 'a.txt'], { cwd })).code).toBe(0);
   expect((await chimeraJson(['log'], { cwd })).json[1]).toMatchObject({

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { PIXEL_PNG } from '../support/pixel.ts';
 import { readText, tempFolder, writeFiles } from '../support/tree.ts';
-import { accessibilityFaults, openScreen, PIXEL_PNG, see } from './screen.ts';
+import { accessibilityFaults, openScreen, see } from './screen.ts';
 
 test('a mention, a pasted image, a command, a model and a mode reach the agent', async () => {
   const { send, page, message, receipts, server, button } = await openScreen({

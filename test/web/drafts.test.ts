@@ -1,9 +1,10 @@
 import { readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { PIXEL_PNG } from '../support/pixel.ts';
 import { tempFolder } from '../support/tree.ts';
 import { launchProfile } from './browser.ts';
-import { openPage, openScreen, PIXEL_PNG, see } from './screen.ts';
+import { openPage, openScreen, see } from './screen.ts';
 
 async function attach(page) {
   await page

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { PIXEL_PNG } from '../support/pixel.ts';
 import { readText } from '../support/tree.ts';
-import { accessibilityFaults, openScreen, PIXEL_PNG, see } from './screen.ts';
+import { accessibilityFaults, openScreen, see } from './screen.ts';
 
 const source = (first, last) =>
   `// Limits from ${first}\nconst first = ${first};\n${'step();\n'.repeat(20)}const last = ${last};\n`;

@@ -3,7 +3,7 @@ import type { Blocked } from '../../contract/sandbox.ts';
 import type { Verdict } from '../../contract/verdict.ts';
 import { errorMessage } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
-import type { DiskChange, SnapshotId, Workspace } from '../../workspace/workspace.ts';
+import type { DiskChange, SnapshotId } from '../../workspace/workspace.ts';
 import { explainBlocked } from '../blocked.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { chooseBackend } from '../sandbox/probe.ts';
@@ -21,14 +21,10 @@ import {
 } from './tampering/early-exit.ts';
 import { findTampering, type Tampering } from './tampering/find.ts';
 import { restoreTests } from './tampering/restore.ts';
+import type { TurnFiles } from './tampering/turn-files.ts';
 import { noVerdict, overallState } from './verdict.ts';
 
-export interface VerifyInput {
-  checks: PinnedChecks;
-  ws: Workspace;
-  before: SnapshotId;
-  after: SnapshotId;
-  changes: DiskChange[];
+export interface VerifyInput extends TurnFiles {
   settings: Settings;
   policy: ChildPolicy;
   /** The workspace's recent verdicts, newest first, each with the snapshot that it judged. */

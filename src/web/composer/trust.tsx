@@ -5,7 +5,7 @@ import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { readAgain } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
-import { closeDialog, Dialog, openDialog } from '../ui/dialog.tsx';
+import { Confirm, openDialog } from '../ui/dialog.tsx';
 import { FilePath } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
 import { reportFailure } from '../ui/toast.tsx';
@@ -17,28 +17,17 @@ function TrustDialog({
   workspace: string;
   trust: Trust;
 }) {
-  function accept() {
-    closeDialog();
-    void api.trust({ workspace, digest: digest! }).catch(reportFailure).then(readAgain);
-  }
   return (
-    <Dialog
-      label={t('trust.title')}
-      actions={
-        <>
-          <Button data-autofocus onClick={closeDialog}>
-            {t('common.cancel')}
-          </Button>
-          <Button look="solid" onClick={accept}>
-            {t('trust.accept')}
-          </Button>
-        </>
-      }
+    <Confirm
+      title={t('trust.title')}
+      text={t('trust.text', { keys: waiting.join(', ') })}
+      action={t('trust.accept')}
+      look="solid"
+      onConfirm={() => api.trust({ workspace, digest: digest! }).catch(reportFailure).then(readAgain)}
     >
-      <p className="text-soft">{t('trust.text', { keys: waiting.join(', ') })}</p>
       <FilePath path={path} />
       <Output text={content ?? ''} className="max-h-[45vh]! rounded-md border" />
-    </Dialog>
+    </Confirm>
   );
 }
 

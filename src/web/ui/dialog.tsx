@@ -59,10 +59,12 @@ interface ConfirmProps {
   title: string;
   text: string;
   action: string;
+  look?: 'danger' | 'solid';
   onConfirm(): void;
+  children?: ReactNode;
 }
 
-export function Confirm({ title, text, action, onConfirm }: ConfirmProps) {
+export function Confirm({ title, text, action, look = 'danger', onConfirm, children }: ConfirmProps) {
   function confirm() {
     closeDialog();
     onConfirm();
@@ -75,13 +77,14 @@ export function Confirm({ title, text, action, onConfirm }: ConfirmProps) {
           <Button data-autofocus onClick={closeDialog}>
             {t('common.cancel')}
           </Button>
-          <Button look="danger" onClick={confirm}>
+          <Button look={look} onClick={confirm}>
             {action}
           </Button>
         </>
       }
     >
       <p className="wrap-anywhere text-soft">{text}</p>
+      {children}
     </Dialog>
   );
 }

@@ -46,11 +46,12 @@ export const CONTROLS: Record<string, string> = {
   'Remove the cause, then run `chimera race apply {}` again.':
     'Remove the cause, then apply it again from the race.',
   'Apply it with `chimera race apply`, which is a turn of its own.': 'Apply it from its race.',
-  'Free some space (`chimera gc` frees old turns), then try again.':
-    'Free some space (the Doctor page frees old turns), then try again.',
+  'Free some space (`chimera gc` frees old turns)': 'Free some space (the Doctor page frees old turns)',
   'If it repeats, report it with the output of `chimera doctor`.':
     'If it repeats, report it with what the Doctor page shows.',
   'Give the path of an existing folder, with -C or "workspace".': 'Open another folder.',
+  "Run Chimera in a project's folder, or name one with -C DIR.": 'Open another folder.',
+  'It offers no choice: leave out --{}.': 'Pick the agent again above the message box, which clears the $1.',
   'Name a folder that you can read with -C DIR.': 'Open another folder.',
   'See `chimera log` for the turns of this workspace.': 'Pick another in the sidebar.',
   "Use a receipt's session_id, or leave it out to start a new one.": 'Pick another in the sidebar.',

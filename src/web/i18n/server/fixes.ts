@@ -142,16 +142,17 @@ export const SENTENCES: Sentences = {
     'Rimuovi la causa, poi applicalo di nuovo dalla gara.',
     '原因を取り除いてから、レースからもう一度適用してください。',
   ],
-  'Free some space (the Doctor page frees old turns), then try again.': [
-    'Libera espacio (la página Diagnóstico libera turnos antiguos) y vuelve a intentarlo.',
-    'Libera spazio (la pagina Diagnostica libera i vecchi turni), poi riprova.',
-    '空きを増やして（診断ページで古いターンを解放できます）、もう一度お試しください。',
+  'Free some space (the Doctor page frees old turns)': [
+    'Libera espacio (la página Diagnóstico libera turnos antiguos)',
+    'Libera spazio (la pagina Diagnostica libera i vecchi turni)',
+    '空きを増やしてください（診断ページで古いターンを解放できます）。',
   ],
   'If it repeats, report it with what the Doctor page shows.': [
     'Si se repite, informa de ello con lo que muestra la página Diagnóstico.',
     'Se si ripete, segnalalo con ciò che mostra la pagina Diagnostica.',
     '繰り返す場合は、診断ページの内容を添えて報告してください。',
   ],
+  ', then try again.': [' y vuelve a intentarlo.', ', poi riprova.', 'その後、もう一度お試しください。'],
   'Try again.': ['Vuelve a intentarlo.', 'Riprova.', 'もう一度お試しください。'],
   'Open another folder.': [
     'Abre otra carpeta.',

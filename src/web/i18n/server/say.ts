@@ -9,7 +9,7 @@ const escape = (text: string) => text.replaceAll(/[$()*+.?[\\\]^{|}]/g, String.r
 
 /** A sentence is looked for where one can begin, and a `{}` is bounded: the text may hold an agent's long output. */
 const rule = (sentence: string, replacement: string): [RegExp, string] => [
-  new RegExp(`(?<=^|[.)。] )${sentence.split('{}').map(escape).join('(.{1,1000}?)')}`, 'g'),
+  new RegExp(`(?<=^|[.。] |[)。] ?)${sentence.split('{}').map(escape).join('(.{1,1000}?)')}`, 'g'),
   replacement,
 ];
 
