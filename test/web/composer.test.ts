@@ -115,7 +115,9 @@ test('an agent that needs a login says how', async () => {
   await see(receipts).toContainText('Ended with an error');
   const [{ error }] = await server.client.log();
   expect(error.fix).toMatch(/log.?in/i);
-  await see(transcript.getByRole('alert')).toContainText(error.fix.replaceAll('`', ''));
+  await see(transcript.getByRole('alert')).toContainText(
+    'Log in to the agent (Run scripted login in a terminal). If it takes a key, name that under “Variables forwarded” in Turn options.',
+  );
 });
 
 test('S3: project settings wait for trust, and an allow line can be remembered', async () => {
