@@ -80,8 +80,9 @@ export function relaunch(script, args) {
     stdio: ['inherit', 'inherit', 'inherit', 'ipc'],
     env: { ...process.env, CHIMERA_RELAUNCHED: '1' },
   });
+  // On Windows the console tells the child itself, and `kill` would end it on the spot.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'])
-    process.on(signal, () => child.kill(signal));
+    process.on(signal, () => windows || child.kill(signal));
   child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
 }
 

@@ -15,8 +15,12 @@ function run(program, args, options) {
 export const node = (...args) => run(process.execPath, args);
 
 /** Runs a development tool, with the Node that runs this script first on PATH. */
-export const tool = (program, ...args) =>
-  run(program, args, { env: { ...process.env, PATH: toolPath() }, shell: process.platform === 'win32' });
+export function tool(program, ...args) {
+  const env = { ...process.env, PATH: toolPath() };
+  if (process.platform !== 'win32') return run(program, args, { env });
+  // Only a shell starts a .cmd launcher, and Node quotes nothing for one.
+  run([program, ...args.map((arg) => `"${arg}"`)].join(' '), [], { env, shell: true });
+}
 
 /** Installs a folder's packages, unless that lockfile is already installed. */
 export function installPackages(folder) {

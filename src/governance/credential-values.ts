@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { isAbsolute } from 'node:path';
 import { isSecretName } from '../platform/environment.ts';
 
 export const URL_PASSWORD = /(?<=:\/\/)[^\s:@/]*:([^\s/]+)@/g;
@@ -47,7 +48,7 @@ const recognisable = (text: string) => [
 /** `passed`: the user forwarded it by name. */
 export function credentialsInVariable(name: string, value: string, passed: boolean): string[] {
   const secret = (isSecretName(name) && isCredential(name, value)) || (passed && looksRandom(value));
-  const whole = secret && !(value.startsWith('/') && existsSync(value)) ? value.trim().split(/\r?\n/) : [];
+  const whole = secret && !(isAbsolute(value) && existsSync(value)) ? value.trim().split(/\r?\n/) : [];
   return [...whole, ...recognisable(value)].filter(isWorthMasking);
 }
 

@@ -1,7 +1,7 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
 import { keptCurrent } from '../platform/kept-current.ts';
-import { isInside } from '../platform/paths.ts';
+import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import type { ChildPolicy } from './policy.ts';
 import { reachOf } from './sandbox/reach.ts';
@@ -40,7 +40,11 @@ function currentRules(policy: ChildPolicy): Rules {
 export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 'write') => FileAccess {
   const rules = currentRules(policy);
   return (path, access) => {
-    const real = path.includes('\0') ? null : realPath(isAbsolute(path) ? path : policy.cwd + sep + path);
+    const absolute = isAbsolute(path) ? path : policy.cwd + sep + path;
+    const isValid =
+      !path.includes('\0') &&
+      (process.platform !== 'win32' || isPlainWindowsPath(absolute, policy.workspace));
+    const real = isValid ? realPath(absolute) : null;
     const refuse = ([why, reason]: Objection, fix: string): Refusal => ({
       allowed: false,
       why,
@@ -50,7 +54,7 @@ export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 
     });
     if (!real)
       return refuse(['hidden', 'It is not a valid path, or its links form a loop.'], 'Use another path.');
-    const rule = rules.at(real);
+    const rule = access === 'write' ? rules.forWriting(real) : rules.at(real);
     if (rule.subject === 'system' && KERNEL_FOLDERS.some((folder) => isInside(folder, real)))
       return refuse(['hidden', 'It is a device or a process, not a file.'], 'Use another path.');
     const objection = access === 'read' ? objectToRead(rule, policy) : objectToWrite(rule, real, policy);

@@ -88,7 +88,8 @@ async function gitHazard(ws: Workspace, { path, before, after }: EntryChange): P
   if (name === '.git') {
     // A new worktree or submodule leads into a git folder of the workspace, which is judged for itself.
     const target = realPath(resolve(ws.root, dirname(path), text.replace('gitdir:', '').trim())) ?? '';
-    const ordinary = isInside(ws.root, target) && /\/\.git\/(worktrees|modules)\//.test(target);
+    const ordinary =
+      isInside(ws.root, target) && /(^|\/)\.git\/(worktrees|modules)\//.test(workspacePath(ws.root, target));
     return ordinary && !before ? null : redirects;
   }
   if (name === 'commondir')

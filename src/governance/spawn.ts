@@ -35,6 +35,8 @@ interface ChildOptions {
   stdio: IOType | Stdio;
   /** Set on top of the filtered environment. */
   env?: Record<string, string>;
+  /** For cmd.exe, which does not read the quoting that other Windows programs do. */
+  verbatim?: boolean;
 }
 
 /** The one way that Chimera starts a child. */
@@ -54,18 +56,19 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const rules = backend && reach();
   const mounts = rules ? planMounts(rules, policy) : [];
   const mounted = new Set(essentialMounts(mounts));
+  const windows = process.platform === 'win32';
   const launch: Launch = rules
     ? backend.wrap(argv, { ...policy, rules, mounts, terminal })
-    : { argv, cwd: policy.cwd };
+    : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
 
-  const windows = process.platform === 'win32';
   const start = windows ? (await import('cross-spawn')).spawn : undefined;
   const marker = newMarker();
   // A child that shares the terminal must stay in its foreground group.
   const detached = !terminal && !windows;
   const env = { ...variables, [marker]: '1' };
+  const spawnOptions = { env, detached, windowsHide: !terminal, windowsVerbatimArguments: options.verbatim };
   const { child, exited, kill } = await superviseTree(marker, {
-    start: () => startLaunch(launch, stdio, { env, detached, windowsHide: !terminal }, start),
+    start: () => startLaunch(launch, stdio, spawnOptions, start),
     leadsGroup: detached,
     findInit: launch.reportsInit ? reportedInit : undefined,
   }).catch((error) => {
@@ -108,8 +111,10 @@ async function findProgram(name: string, policy: ChildPolicy, env: Record<string
   const isPath = /[\\/]/.test(name);
   let found: string | null | undefined;
   if (process.platform === 'win32') {
-    const { default: which } = await import('which');
-    found = await which(isPath ? resolve(cwd, name) : name, { path: env.PATH, nothrow: true });
+    const { findIn } = await import('../platform/find-program.ts');
+    // It is usually spelt `Path`, and only `process.env` overlooks that.
+    const folders = (env.PATH ?? process.env.PATH)?.split(delimiter) ?? [];
+    found = findIn(folders, isPath ? resolve(cwd, name) : name);
   } else {
     const folders = isPath ? [cwd] : (env.PATH ?? '/usr/bin:/bin').split(delimiter);
     found = folders

@@ -35,9 +35,13 @@ export function splitCommand(line: string, platform: NodeJS.Platform = process.p
   return words;
 }
 
-/** The text that a POSIX shell reads back as this one word. */
-export const quoteArgument = (word: string) =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+/** The text that the user's shell reads back as this one word. */
+export function quoteArgument(word: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
+  // cmd.exe knows no single quotes.
+  if (process.platform === 'win32' && !/["$`%]|\\$/.test(word)) return `"${word}"`;
+  return `'${word.replaceAll("'", process.platform === 'win32' ? "''" : `'\\''`)}'`;
+}
 
 /** Windows launchers differ in their quoting rules, so cmd.exe syntax is refused and not escaped. */
 export function checkLauncherArguments(program: string, args: string[], platform: NodeJS.Platform): void {

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { errorMessage, systemCode, usageError } from './errors.ts';
 import { expandHome, foldersUpward } from './paths.ts';
-import { namesIn, statIfPresent } from './real-path.ts';
+import { asSpeltOnDisk, namesIn, statIfPresent } from './real-path.ts';
 
 /** The real path of a folder that the user named. */
 export function realFolder(path: string, base = process.cwd()): string {
@@ -16,7 +16,7 @@ export function realFolder(path: string, base = process.cwd()): string {
     );
   let real: string;
   try {
-    real = realpathSync.native(absolute);
+    real = asSpeltOnDisk(realpathSync.native(absolute));
   } catch (error) {
     throw refuse(
       systemCode(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errorMessage(error)})`,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep, win32 } from 'node:path';
 import envPaths from 'env-paths';
 
 /** Where Chimera keeps its own files. `CHIMERA_HOME` puts both in one folder. */
@@ -24,6 +24,20 @@ export function isInside(folder: string, path: string): boolean {
 /** A path as receipts give it: relative with `/` inside the workspace, else absolute. */
 export const workspacePath = (workspace: string, path: string) =>
   isInside(workspace, path) ? relative(workspace, path).replaceAll(sep, '/') : path;
+
+/** The same for two names that macOS or Windows may take for one. */
+export const foldName = (name: string) => name.normalize().toUpperCase().toLowerCase();
+
+/**
+ * False for a stream (`file:name`), which no snapshot holds, and for a device or a share other than the
+ * workspace's: merely looking at a share signs the user in to its host.
+ */
+export function isPlainWindowsPath(path: string, workspace: string): boolean {
+  const plain = win32.normalize(path).replace(/^\\\\\?\\(?=[a-z]:)/i, '');
+  const { root } = win32.parse(plain);
+  const isForeign = root.startsWith('\\\\') && foldName(root) !== foldName(win32.parse(workspace).root);
+  return !isForeign && !plain.slice(root.length).includes(':');
+}
 
 export const expandHome = (path: string) => path.replace(/^~(?=$|[\\/])/, () => homedir());
 

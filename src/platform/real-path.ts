@@ -8,7 +8,8 @@ import {
   realpathSync,
   statSync,
 } from 'node:fs';
-import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { foldersUpward, foldName } from './paths.ts';
 
 const MAX_LINKS = 40;
 
@@ -56,10 +57,31 @@ export function smallFileText(path: string): string {
   return (stat?.isFile() && stat.size < 2 ** 20 && ifPresent(() => readFileSync(path, 'utf8'))) || '';
 }
 
+/** A path that names `folder` by another route, as /tmp does /private/tmp on macOS, by the real one. Links inside stay. */
+export function rebasedOn(folder: string, path: string): string {
+  const alias = [...foldersUpward(path)].findLast((above) => realPath(above) === folder);
+  return alias ? join(folder, relative(alias, path)) : path;
+}
+
+const otherCase = (letter: string) =>
+  letter === letter.toLowerCase() ? letter.toUpperCase() : letter.toLowerCase();
+
+/** Where case does not count, as on a Windows drive in WSL, Linux alone gives a real path back as it was typed. */
+export function asSpeltOnDisk(real: string): string {
+  const [folder, name] = [dirname(real), basename(real)];
+  if (process.platform !== 'linux' || folder === real) return real;
+  const respelt = name.replace(/\p{Cased}/u, otherCase);
+  if (respelt === name) return join(asSpeltOnDisk(folder), name);
+  if (!existsSync(join(folder, respelt))) return real;
+  const names = ifPresent(() => readdirSync(folder)) ?? [];
+  const listed = names.includes(name) ? name : names.find((each) => foldName(each) === foldName(name));
+  return join(asSpeltOnDisk(folder), listed ?? name);
+}
+
 /** Where an absolute path leads, also if its end is missing or a dangling link. null for a loop of links. */
 export function realPath(path: string, budget = { links: MAX_LINKS }): string | null {
   observer?.(path);
-  const existing = existsSync(path) && ifPresent(() => realpathSync.native(path));
+  const existing = existsSync(path) && ifPresent(() => asSpeltOnDisk(realpathSync.native(path)));
   if (existing || dirname(path) === path) return existing || path;
   const parent = realPath(dirname(path), budget);
   if (parent === null) return null;

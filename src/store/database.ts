@@ -28,7 +28,8 @@ export function openDatabase(file: string, migrations: readonly Migration[]): Da
     throw usageError('newer_format', message, 'Upgrade Chimera, or set CHIMERA_HOME to another folder.');
   }
   if (version() === 0) enableWal(db);
-  db.exec('PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON');
+  // On macOS a plain fsync leaves the data in the drive's cache.
+  db.exec('PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON');
   if (version() < migrations.length) {
     transaction(db, () => {
       for (const migration of migrations.slice(version())) {

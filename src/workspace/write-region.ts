@@ -1,7 +1,8 @@
 import { isAbsolute, posix } from 'node:path';
 import { usageError } from '../platform/errors.ts';
 import { checkGlob } from '../platform/glob-limits.ts';
-import { isInside, workspacePath } from '../platform/paths.ts';
+import { workspacePath } from '../platform/paths.ts';
+import { rebasedOn } from '../platform/real-path.ts';
 
 /** Whether a path, relative to the workspace, may be written. */
 export type WriteRegion = (path: string) => boolean;
@@ -11,7 +12,7 @@ export function normalizeRegion(workspace: string, globs: string[]): string[] {
   return globs.map((given) => {
     const sign = given.startsWith('!') ? '!' : '';
     const bare = checkGlob(given.slice(sign.length), 'The write region');
-    const inside = isAbsolute(bare) && isInside(workspace, bare) ? workspacePath(workspace, bare) : bare;
+    const inside = isAbsolute(bare) ? workspacePath(workspace, rebasedOn(workspace, bare)) : bare;
     const glob = posix
       .normalize(process.platform === 'win32' ? inside.replaceAll('\\', '/') : inside)
       .replace(/(?<=.)\/$/, '');
@@ -28,14 +29,16 @@ export function normalizeRegion(workspace: string, globs: string[]): string[] {
 export async function compileRegion(globs: string[]): Promise<WriteRegion> {
   if (globs.length === 0) return () => true;
   const { default: picomatch } = await import('picomatch');
-  const matcher = (patterns: string[]) =>
+  const matcher = (patterns: string[], nocase = false) =>
     picomatch(
       patterns.flatMap(readings).flatMap((glob) => [glob, `${glob}/**`]),
-      { dot: true, flags: 's' },
+      { dot: true, flags: nocase ? 'si' : 's' },
     );
   const included = globs.filter((glob) => !glob.startsWith('!'));
   const isIncluded = matcher(included.length > 0 ? included : ['**']);
-  const isExcluded = matcher(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
+  const excluded = globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1));
+  // Where case does not count, a new `.ENV` is `.env`.
+  const isExcluded = matcher(excluded, true);
   return (path) => isIncluded(path.normalize()) && !isExcluded(path.normalize());
 }
 

@@ -5,6 +5,7 @@ import type { UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.ts';
 import { isInside, workspacePath } from '../../platform/paths.ts';
 import { shortId, subjectOf } from '../../turn/report/receipt.ts';
+import { rebasedOn } from '../../platform/real-path.ts';
 import type { Direction } from '../../turn/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -76,7 +77,7 @@ function pathInTurn(
   cwd: string,
 ) {
   const candidates = [isInside(workspace, cwd) ? cwd : workspace, workspace]
-    .map((base) => resolve(base, given))
+    .map((base) => rebasedOn(workspace, resolve(base, given)))
     .filter((path) => isInside(workspace, path))
     .map((path) => workspacePath(workspace, path) || '.');
   const changed = (path: string) =>

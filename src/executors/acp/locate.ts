@@ -1,7 +1,7 @@
 import { closeSync, existsSync, globSync, openSync, readFileSync, readSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import which from 'which';
+import { delimiter, dirname, join } from 'node:path';
+import { findIn } from '../../platform/find-program.ts';
 import { expandHome } from '../../platform/paths.ts';
 
 export interface Located {
@@ -18,22 +18,6 @@ export function locateProgram(name: string): Located | null {
   return path
     ? { path, widenedPath: [process.env.PATH, dirname(path)].filter(Boolean).join(delimiter) }
     : null;
-}
-
-/** Never in the current folder, where Windows would look first: a cloned project could bring its own agent. */
-function findIn(folders: string[], name: string): string | null {
-  const candidates =
-    basename(name) === name
-      ? folders
-          .map((folder) => folder.replace(/^"(.*)"$/, '$1'))
-          .filter(isAbsolute)
-          .map((folder) => join(folder, name))
-      : [name];
-  for (const candidate of candidates) {
-    const found = which.sync(candidate, { nothrow: true });
-    if (found) return found;
-  }
-  return null;
 }
 
 export const searchedFolders = () => ['PATH', ...installFolders().filter(existsSync)].join(', ');

@@ -4,6 +4,9 @@ import { agentOfProgram } from '../../governance/sandbox/agents.ts';
 import { spawnChild } from '../../governance/spawn.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
 
+/** A shell's, and Windows' STATUS_CONTROL_C_EXIT. */
+const CTRL_C_CODES: (number | null)[] = [130, 0xc000013a];
+
 /** `stderr` sends the program's standard output there too, to keep ours free for JSON. */
 export type CommandOutput = 'inherit' | 'stderr';
 
@@ -30,7 +33,7 @@ export function commandExecutor(argv: string[], output: CommandOutput): Executor
       signal.removeEventListener('abort', stop);
       await drained;
 
-      if (signal.aborted || exit.signal === 'SIGINT' || (exit.code === 130 && isatty(0)))
+      if (signal.aborted || exit.signal === 'SIGINT' || (CTRL_C_CODES.includes(exit.code) && isatty(0)))
         return { stopped: 'cancelled' };
       if (exit.code === 0) return { stopped: 'end_turn' };
       const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;

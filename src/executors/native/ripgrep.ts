@@ -50,6 +50,7 @@ export async function* ripgrep(
     // Unreadable files also give status 2, without a message. So does a folder that is all ignored, with one.
     const message = (await complaint).trim();
     if (end === 2 && message && !message.includes('No files were searched')) throw new Error(message);
+    if (Number(end) > 2) throw new Error(`ripgrep could not run (exit code ${end}). ${message}`.trim());
   } finally {
     child.kill();
   }

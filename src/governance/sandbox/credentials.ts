@@ -17,6 +17,7 @@ const IN_HOME = [
   '.boto',
   '.s3cfg',
   '.netrc',
+  '_netrc',
   '.git-credentials',
   '.pgpass',
   '.pypirc',
@@ -41,6 +42,7 @@ const OTHER_AGENTS = ['.copilot', '.qwen'];
 const IN_CONFIG = [
   'gcloud',
   'gh',
+  'GitHub CLI',
   'glab-cli',
   'hub',
   'git/credentials',
@@ -72,6 +74,11 @@ const BROWSERS_IN_HOME = [
   'snap/brave',
   'Library/Safari',
   'Library/Cookies',
+  ...['Google', 'Chromium', 'BraveSoftware', 'Vivaldi', 'Microsoft/Edge'].map(
+    (name) => `AppData/Local/${name}`,
+  ),
+  'AppData/Roaming/Mozilla',
+  'AppData/Roaming/Opera Software',
 ];
 const PATH_VARIABLES = [
   'KUBECONFIG',
@@ -98,6 +105,13 @@ function withoutCredentials(text: string, variables: Record<string, string>): st
     .replace(CREDENTIAL_LINE, (line) => (namesVariable(line) ? line : ''));
 }
 
+/** Some programs keep to the XDG folder on every system, and others take the system's own. */
+function configFolders(): string[] {
+  if (process.platform === 'win32')
+    return [inXdg('CONFIG'), process.env.APPDATA || inHome('AppData/Roaming')];
+  return [inXdg('CONFIG'), ...(process.platform === 'darwin' ? [inHome('Library/Application Support')] : [])];
+}
+
 /** The files that a withheld variable points to go too. */
 export function hideCredentials(
   rules: Rules,
@@ -114,7 +128,10 @@ export function hideCredentials(
   };
   const pointedTo = (names: string[]) =>
     names.flatMap((name) => env[name]?.split(delimiter) ?? []).filter(coverable);
-  const stores = [...IN_HOME.map((name) => inHome(name)), ...IN_CONFIG.map((name) => inXdg('CONFIG', name))];
+  const stores = [
+    ...IN_HOME.map((name) => inHome(name)),
+    ...configFolders().flatMap((folder) => IN_CONFIG.map((name) => join(folder, name))),
+  ];
   const paths = [
     ...stores,
     ...[...OTHER_AGENTS, ...BROWSERS_IN_HOME].map((name) => inHome(name)),

@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
-import { isInside } from '../../platform/paths.ts';
+import { foldersUpward, foldName, isInside } from '../../platform/paths.ts';
 import { realPath, statIfPresent } from '../../platform/real-path.ts';
 
 /** `scratch` is an empty, writable folder of the child's own, which goes when the child does. */
@@ -41,18 +41,21 @@ export interface Rule {
   linkedFrom?: string;
 }
 
-const key = (path: string) => (process.platform === 'linux' ? path : path.toLowerCase());
+const key = (path: string) => (process.platform === 'linux' ? path : foldName(path));
 
 /** The one table behind the mounts, the macOS profile, the file rules and the allow lines. */
 export class Rules {
   /** Set in the sandbox alone, to steer a program to a folder that it can write. */
   readonly variables: Record<string, string> = {};
   readonly #byPath = new Map<string, Rule>();
+  readonly #settingsByFolded = new Map<string, string>();
 
   /** Replaces any rule for the same path. Links are resolved, unless the rule has a source of its own. */
   set(path: string, access: Access, subject: Subject, more?: Partial<Rule>): void {
     const real = more?.source ? path : realPath(path);
-    if (real) this.#byPath.set(key(real), { path: real, access, subject, ...more });
+    if (!real) return;
+    this.#byPath.set(key(real), { path: real, access, subject, ...more });
+    if (subject === 'settings') this.#settingsByFolded.set(foldName(real), key(real));
   }
 
   /** Brings a path back into an emptied folder, read-only. A link stays a link, so it uncovers nothing. */
@@ -84,6 +87,17 @@ export class Rules {
       if (rule) return rule;
       if (dirname(folder) === folder) return { path: folder, access: 'read', subject: 'system' };
     }
+  }
+
+  /** As `at`, but settings also go by other spellings: where case does not count, a new `.MCP.json` is `.mcp.json`. */
+  forWriting(path: string): Rule {
+    const rule = this.at(path);
+    for (const folder of foldersUpward(path)) {
+      if (key(folder) === key(rule.path)) break;
+      const namesake = this.#byPath.get(this.#settingsByFolded.get(foldName(folder)) ?? '');
+      if (namesake?.subject === 'settings') return namesake;
+    }
+    return rule;
   }
 
   drop(folder: string, test: (rule: Rule) => boolean): void {

@@ -1,6 +1,7 @@
 // For a copy that no mount puts at the workspace's path: what names that path must lead to the copy instead.
-import { readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { delimiter, isAbsolute, join, relative } from 'node:path';
+import { makeLink } from '../../platform/links.ts';
 import { isInside } from '../../platform/paths.ts';
 import type { Entry } from '../../workspace/snapshot/entry.ts';
 import { childPath, systemPath } from '../../workspace/snapshot/names.ts';
@@ -14,7 +15,6 @@ const moved = (path: string, root: string, folder: string) =>
 
 /** Absolute links, and a virtual environment's scripts and editable installs. */
 export async function repointFiles(ws: Workspace, snapshot: SnapshotId, folder: string) {
-  const root = new RegExp(`${RegExp.escape(ws.root)}(?=[/'"\\s]|$)`, 'g');
   const isEnvironmentScript = (path: string) => {
     const environment = /^(.*\/|)(bin|Scripts)\/[^/]+$/.exec(path)?.[1];
     return environment !== undefined && ws.entry(snapshot, `${environment}pyvenv.cfg`) !== null;
@@ -25,20 +25,25 @@ export async function repointFiles(ws: Workspace, snapshot: SnapshotId, folder: 
       const target = moved(entry.target, ws.root, folder);
       if (target === entry.target) continue;
       await rm(file());
-      await symlink(systemPath(target), file());
+      makeLink(systemPath(target), file());
     } else if (
       entry.type === 'file' &&
       !entry.binary &&
       (EDITABLE_INSTALL.test(path) || isEnvironmentScript(path))
     ) {
       const text = await readFile(file(), 'utf8');
-      if (text.includes(ws.root))
-        await writeFile(
-          file(),
-          text.replace(root, () => folder),
-        );
+      const repointed = repointText(text, ws.root, folder);
+      if (repointed !== text) await writeFile(file(), repointed);
     }
   }
+}
+
+/** In Python source, the backslashes of a Windows path are doubled. */
+export function repointText(text: string, root: string, folder: string): string {
+  const doubled = (path: string) => path.replaceAll('\\', '\\\\');
+  const forms = [root, doubled(root)].map(RegExp.escape).join('|');
+  const pattern = new RegExp(String.raw`(?:${forms})(?=[/\\'"\s]|$)`, 'g');
+  return text.replace(pattern, (found) => (found === root ? folder : doubled(folder)));
 }
 
 function* entriesBelow(ws: Workspace, snapshot: SnapshotId, folder: string): Generator<[string, Entry]> {

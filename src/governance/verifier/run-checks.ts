@@ -94,9 +94,9 @@ async function runInShell(
   signal.throwIfAborted();
   const argv =
     process.platform === 'win32'
-      ? [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', command]
+      ? [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${command}"`]
       : ['/bin/sh', '-c', `exec 2>&1; ${command}`];
-  const child = await spawnChild(argv, policy, { stdio: ['ignore', 'pipe', 'pipe'], env });
+  const child = await spawnChild(argv, policy, { stdio: ['ignore', 'pipe', 'pipe'], env, verbatim: true });
   const reading = Promise.all([child.stdout!, child.stderr!].map((stream) => readLines(stream, onLines)));
   const stop = () => void child.kill();
   signal.addEventListener('abort', stop);

@@ -1,9 +1,9 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { UserConfig, WorkspaceConfig } from '../../contract/config.ts';
 import type { Allowances, TurnOptions } from '../../contract/options.ts';
 import { expandHome, PROJECT_CONFIG, userConfigFile } from '../paths.ts';
+import { realPath } from '../real-path.ts';
 import { defaultSettings, type Settings } from '../settings.ts';
 import { readConfig } from './read.ts';
 import { splitByTrust } from './tighten.ts';
@@ -52,7 +52,7 @@ export async function loadSettings(
 /** Whether a key of `workspaces` in the user's config means this workspace. */
 export function namesWorkspace(key: string, workspace: string) {
   const path = resolve(homedir(), expandHome(key));
-  return existsSync(path) && realpathSync.native(path) === workspace;
+  return realPath(path) === workspace;
 }
 
 function withLayer(

@@ -1,5 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import { endOnceDrained } from './output.ts';
 import { liveProcess } from './table.ts';
 import { killTree, signalEach, treeMembers, waitUntilGone, type ProcessTree } from './tree.ts';
 import { unwatchTree, watchTree } from './watchdog.ts';
@@ -61,6 +62,7 @@ export async function superviseTree(marker: string, { start, leadsGroup, findIni
   ).then(async (exit) => {
     await (stopping ??= stop());
     unwatchTree(tree);
+    for (const output of [child.stdout, child.stderr]) endOnceDrained(output);
     return exit;
   });
   const kill = async () => void (await Promise.all([(stopping ??= stop()), exited]));

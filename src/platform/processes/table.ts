@@ -34,7 +34,9 @@ export function liveProcess(pid: number): ProcessEntry | undefined {
 export function liveProcesses(): ProcessEntry[] {
   if (process.platform === 'linux')
     return namesIn('/proc').flatMap((name) => (/^\d+$/.test(name) && liveProcess(Number(name))) || []);
-  const { stdout } = spawnSync('/bin/ps', ['-axEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
+  // POSIX takes all that follows a `=` for the column's heading, commas too.
+  const columns = ['pid', 'ppid', 'pgid', 'stat', 'command'].flatMap((name) => ['-o', `${name}=`]);
+  const { stdout } = spawnSync('/bin/ps', ['-axEww', ...columns], {
     encoding: 'latin1',
     maxBuffer: Infinity,
   });

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { liveProcess, liveProcesses } from './table.ts';
 
@@ -44,8 +45,12 @@ export function signalEach(pids: number[], signal: NodeJS.Signals): number[] {
 /** Freezes the tree first, so that none of it can fork or be orphaned unseen. Gives what it killed. */
 export function killTree(tree: ProcessTree, known: number[] = []): number[] {
   if (process.platform === 'win32') {
-    if (tree.root) spawnSync('taskkill', ['/pid', String(tree.root), '/t', '/f'], { windowsHide: true });
-    return [];
+    if (!tree.root) return [];
+    // By its full path, since Windows looks in the current folder first.
+    const taskkill = join(process.env.SystemRoot!, 'System32', 'taskkill.exe');
+    const { status } = spawnSync(taskkill, ['/pid', String(tree.root), '/t', '/f'], { windowsHide: true });
+    // It fails where WMI is off or broken. The child itself must end even so.
+    return status === 0 ? [] : signalEach([tree.root], 'SIGKILL');
   }
   const frozen = new Set<number>();
   for (;;) {

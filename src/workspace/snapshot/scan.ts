@@ -92,8 +92,7 @@ export class Scan {
 
   /** Tests a name in a folder. Where case does not count, `lstat` alone would find `foo` as `Foo`. */
   spellings(path: string): (name: string) => boolean {
-    const { root, trustsFolders } = this.#setup;
-    if (process.platform === 'linux' && trustsFolders) return () => true;
+    const { root } = this.#setup;
     try {
       const names = new Set(readNames(systemPath(absolutePath(root, path))));
       return (name) => names.has(name);

@@ -1,4 +1,4 @@
-import { statfsSync } from 'node:fs';
+import { statfsSync, statSync } from 'node:fs';
 
 // File systems stamp with a clock that ticks up to every 16 ms, and some only every 2 s.
 const TICK_MS = 25;
@@ -29,8 +29,12 @@ const LOCAL_FILE_SYSTEMS = new Set(
 );
 
 /** Network, FUSE and FAT mounts may keep another clock, and may not stamp a folder whose names change. */
-export const hasReliableStamps = (folder: string) =>
-  process.platform !== 'linux' || LOCAL_FILE_SYSTEMS.has(statfsSync(folder).type >>> 0);
+export function hasReliableStamps(folder: string): boolean {
+  // Windows names no type, and macOS numbers them as it loads them. Each starts from one that is reliable.
+  if (process.platform === 'win32') return statSync(folder).dev === statSync(process.env.SystemRoot!).dev;
+  const type = statfsSync(folder).type >>> 0;
+  return process.platform === 'darwin' ? type === statfsSync('/').type : LOCAL_FILE_SYSTEMS.has(type);
+}
 
 /** How far the clock of such a mount may lag ours. */
 export const CLOCK_SKEW_MS = 60_000;

@@ -1,5 +1,6 @@
-import { chmodSync, mkdirSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, mkdirSync, utimesSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
+import { makeLink } from '../../platform/links.ts';
 import type { Entry, FolderEntry, SnapshotId } from './entry.ts';
 import { absolutePath, childPath, systemPath } from './names.ts';
 import { detachRepositories, ownGitEntries } from './own-git.ts';
@@ -18,6 +19,7 @@ export async function writeOut(store: Store, snapshot: SnapshotId, target: strin
       .map((repository) => [childPath(repository.worktree, '.git'), repository]),
   );
   const files: FileToWrite[] = [];
+  const links: [target: string, path: string][] = [];
   const folders: [string | Buffer, FolderEntry][] = [];
 
   function* lay(path: string, entry: Entry): Steps {
@@ -32,7 +34,14 @@ export async function writeOut(store: Store, snapshot: SnapshotId, target: strin
     } else if (entry.type === 'file') {
       const { hash, size, linked, mode, mtimeMs } = entry;
       files.push({ path: destination, hash, size, linked, mode, mtimeMs });
-    } else if (entry.type === 'link') symlinkSync(systemPath(entry.target), systemPath(destination));
+    } else if (entry.type === 'link') links.push([entry.target, destination]);
+  }
+
+  function* makeLinks(): Steps {
+    for (const [to, path] of links) {
+      makeLink(systemPath(to), systemPath(path));
+      yield;
+    }
   }
 
   function* closeFolders(): Steps {
@@ -50,6 +59,7 @@ export async function writeOut(store: Store, snapshot: SnapshotId, target: strin
       : runOnThread(lane, 'write', { files: run, store: store.folder }),
   );
   await allLanes(lanes, () => {});
+  await runSteps(makeLinks());
   detachRepositories(repositories, target);
   await runSteps(closeFolders());
 }

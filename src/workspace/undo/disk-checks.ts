@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { normalize } from 'node:path';
 import { errorMessage, systemCode } from '../../platform/errors.ts';
 import { absolutePath, diskPath, nameFromBytes, nameToBytes } from '../snapshot/names.ts';
 import type { Version } from './version.ts';
@@ -11,7 +12,7 @@ export const gitLockReason = (root: string, path: string) =>
 /** Nothing is ever written through a link, wherever in the path it is. */
 export function refuseLinks(root: string, folder: string) {
   const real = fs.realpathSync.native(diskPath(root, folder), 'buffer');
-  if (process.platform === 'win32' || real.equals(nameToBytes(absolutePath(root, folder)))) return;
+  if (real.equals(nameToBytes(normalize(absolutePath(root, folder))))) return;
   throw new Error(`${folder || root} now leads through a link.`);
 }
 
@@ -53,7 +54,10 @@ export function stands(file: string | Buffer, saved: Version) {
   );
 }
 
+export const CHANGED = 'It changed just now. Try again.';
+
 const CAUSES: Record<string, string> = {
+  EEXIST: CHANGED,
   ENOSPC: 'The disk is full. Free some space, then try again.',
   EDQUOT: 'The disk quota is used up. Free some space, then try again.',
   EACCES: 'Permission denied.',

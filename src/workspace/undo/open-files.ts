@@ -1,13 +1,25 @@
 import { spawnSync } from 'node:child_process';
-import { constants, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  statSync,
+} from 'node:fs';
 import { basename } from 'node:path';
+import { systemCode } from '../../platform/errors.ts';
 
 /**
  * Which of `files` another process holds open for writing: its name and id, by the file's key.
- * Windows needs no search, since it refuses to replace such a file.
+ * Windows tells only that a file is open, which keeps it from being replaced there.
  */
 export function findWriters(files: Map<string, Buffer | string>): Map<string, string> {
   const writers = new Map<string, string>();
+  if (process.platform === 'win32')
+    for (const [key, file] of files) if (isOpenElsewhere(file)) writers.set(key, 'Another program');
   if (files.size === 0 || process.platform === 'win32') return writers;
   const byName = Map.groupBy(files, ([, file]) => basename(file.toString()));
   const openFiles = process.platform === 'linux' ? fromProc : fromLsof;
@@ -18,6 +30,18 @@ export function findWriters(files: Map<string, Buffer | string>): Map<string, st
       if (open && identity(file) === open) writers.set(key, holder);
   }
   return writers;
+}
+
+// Node has no name for libuv's flag, which shares the file with nobody.
+const UV_FS_O_EXLOCK = 0x10000000;
+
+function isOpenElsewhere(file: Buffer | string) {
+  try {
+    closeSync(openSync(file, constants.O_RDONLY | UV_FS_O_EXLOCK));
+    return false;
+  } catch (error) {
+    return systemCode(error) === 'EBUSY';
+  }
 }
 
 interface OpenFile {

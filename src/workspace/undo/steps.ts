@@ -1,13 +1,15 @@
 import * as fs from 'node:fs';
 import { systemCode } from '../../platform/errors.ts';
+import { makeLink } from '../../platform/links.ts';
 import { absolutePath, childPath, diskPath, parentPath, systemPath } from '../snapshot/names.ts';
 import { syncFolder } from '../snapshot/packs.ts';
 import { pacer } from '../snapshot/steps.ts';
 import type { Workspace } from '../workspace.ts';
-import { explain, gitLockReason, linkRefuser, stands } from './disk-checks.ts';
+import { CHANGED, explain, gitLockReason, linkRefuser, stands } from './disk-checks.ts';
+import { blockedByNamesakes } from './namesakes.ts';
 import { ReplacedFiles } from './replaced-files.ts';
 import type { Move, Version } from './version.ts';
-import { flushAndClose, keepOwner, writeChecked } from './write-file.ts';
+import { flushAndClose, keepOwner, renameOver, writeChecked } from './write-file.ts';
 
 /** One path's way from what is on the disk to what undo leaves there. */
 export interface Step extends Move {
@@ -48,6 +50,7 @@ export async function takeSteps(
   const taker = new StepTaker(ws, operation, steps);
   // After the caller has closed its journal, whose flush would queue behind this.
   using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced.release(), 5) };
+  for (const [path, reason] of blockedByNamesakes(ws.root, steps)) taker.failures.set(path, reason);
   await taker.openFolders();
   await taker.checkMoved();
   await taker.prepareUnits();
@@ -136,7 +139,8 @@ class StepTaker {
   makeFolders() {
     const missing = this.#steps.filter(({ from, to }) => isFolder(to) && !isFolder(from));
     return this.#attemptInRoom(missing, (step) => {
-      this.#check(step, null);
+      // Only `mkdir` asks a FUSE mount afresh whether a namesake that was just removed is still there.
+      this.#checkRoute(step);
       fs.mkdirSync(this.#at(step.path), 0o700);
       keepOwner(this.#at(step.path), this.#at(parentPath(step.path)), step.to);
     });
@@ -160,9 +164,10 @@ class StepTaker {
     this.#unplaced = { batch: this.#written.splice(0), flushed: this.#flushed() };
     await flushed;
     await this.#attempt(batch, (step) => {
-      this.#check(step, clears(step) ? null : step.from);
-      if (step.from && !clears(step)) this.replaced.hold(this.#at(step.path));
-      fs.renameSync(this.#staged.get(step)!, this.#at(step.path));
+      const old = clears(step) ? null : step.from;
+      this.#check(step, old);
+      if (old) this.replaced.hold(this.#at(step.path));
+      renameOver(this.#staged.get(step)!, this.#at(step.path), old);
       this.#staged.delete(step);
     });
     await this.replaced.releaseIfMany();
@@ -242,11 +247,15 @@ class StepTaker {
     this.#staged.delete(step);
   }
 
-  #check({ path, git }: Step, expected: Version) {
+  #check(step: Step, expected: Version) {
+    this.#checkRoute(step);
+    if (!stands(this.#at(step.path), expected)) throw new Error(CHANGED);
+  }
+
+  #checkRoute({ path, git }: Step) {
     if (path !== '') this.#refuseLinks(parentPath(path));
     const locked = git && gitLockReason(this.#ws.root, path);
     if (locked) throw new Error(locked);
-    if (!stands(this.#at(path), expected)) throw new Error('It changed just now. Try again.');
   }
 
   async #stage(step: Step, folder: string) {
@@ -254,7 +263,7 @@ class StepTaker {
     this.#refuseLinks(folder);
     const file = this.#at(childPath(folder, temporaryPrefix(this.#operation) + this.#temporaries++));
     this.#staged.set(step, file);
-    if (to?.type === 'link') fs.symlinkSync(systemPath(to.target), file);
+    if (to?.type === 'link') makeLink(systemPath(to.target), file);
     else if (to?.type === 'file') {
       const flushed = flushAndClose(await writeChecked(this.#ws, to, file));
       await this.#flush(flushed.catch((error) => this.#fail(step, explain(error))));
