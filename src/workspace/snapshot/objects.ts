@@ -63,8 +63,8 @@ export class Objects {
     this.#blocks.delete(key);
     const content = block?.subarray(location.at, location.at + location.bytes);
     if (!block || !content || sha256(content) !== location.hash) return null;
-    // A larger block is one vast folder's record, which its reader keeps.
-    if (block.length <= PIECE_BYTES) this.#blocks.set(key, block);
+    // It is kept for the sake of the other objects in it.
+    if (content.length < block.length) this.#blocks.set(key, block);
     if (this.#blocks.size > CACHED_BLOCKS) this.#blocks.delete(this.#blocks.keys().next().value!);
     return content;
   }

@@ -19,8 +19,8 @@ export interface Step extends Move {
   git?: boolean;
 }
 
-/** Flushes that run together share one commit of the file system's journal. */
-const BATCH = 64;
+/** Flushes that run together share one commit of the file system's journal. Up to four batches hold descriptors. */
+const BATCH = 32;
 
 function* inBatches(steps: Step[]) {
   for (let start = 0; start < steps.length; start += BATCH) yield steps.slice(start, start + BATCH);
