@@ -46,7 +46,8 @@ test('an image in a draft outlives a reload, can be sent without text, and is th
 });
 
 test('queued messages are in the draft after the browser was killed, and not while their window lives', async () => {
-  const { server, page: elsewhere } = await openScreen();
+  const { server, page: elsewhere, posture } = await openScreen();
+  await see(posture).not.toBeEmpty();
   const token = await elsewhere.evaluate(() => localStorage.getItem('chimera.token'));
   const profile = tempFolder();
   async function launch(url) {
