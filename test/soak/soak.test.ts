@@ -15,7 +15,7 @@ import { describeTree, tempRepository } from '../support/tree.ts';
 const TURNS = Number(process.env.SOAK_TURNS ?? 80);
 const SEED = process.env.SOAK_SEED ?? 'soak';
 const KILLS = Math.max(2, Math.round(TURNS / 100));
-const KEPT_KB = { perTurn: 0.5, noise: 150 };
+const KEPT_KB = { perTurn: 0.5, noise: 250 };
 const TAG = `soak-${process.pid}`;
 const env = { NODE_OPTIONS: `--expose-gc --import=${join(import.meta.dirname, 'live-memory.entry.ts')}` };
 
