@@ -15,3 +15,6 @@ export const Change = z
   })
   .meta({ id: 'Change' });
 export type Change = z.infer<typeof Change>;
+
+export const FolderChange = Change.pick({ path: true, kind: true }).meta({ id: 'FolderChange' });
+export type FolderChange = z.infer<typeof FolderChange>;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Change } from './change.ts';
+import { Change, FolderChange } from './change.ts';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Permission, TaintSource } from './permission.ts';
 import { Blocked, SandboxUse } from './sandbox.ts';
@@ -49,6 +49,7 @@ export const Receipt = z
     stopped_reason: StoppedReason,
     error: ErrorInfo.nullable(),
     changes: z.array(Change),
+    folders: z.array(FolderChange).describe('Empty folders that came or went, and folders with a new mode.'),
     git: z.array(GitChange),
     hazards: z.array(PathReason),
     uncovered: z.array(PathReason),

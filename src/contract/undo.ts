@@ -64,6 +64,9 @@ export const UndoResult = z
     restored: z.array(z.string()),
     removed: z.array(z.string()),
     merged: z.array(z.string()),
+    folders: z
+      .array(z.string())
+      .describe('Empty folders that were made or removed, and folders whose mode was set.'),
     kept: z.array(PathReason),
     conflicts: z.array(Conflict),
     failed: z.array(PathReason),

@@ -101,4 +101,5 @@ export const MIGRATIONS: Migration[] = [
         SELECT turn_seq, fold(concat(receipt ->> 'message', char(10), receipt ->> 'answer')) FROM turn_records;
     `);
   },
+  `UPDATE turn_records SET receipt = json_insert(receipt, '$.folders', json_array())`,
 ];

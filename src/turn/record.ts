@@ -7,6 +7,7 @@ import { isSecretFile } from '../platform/secret-files.ts';
 import type { StoredEvent } from '../store/events.ts';
 import type { Store } from '../store/store.ts';
 import type { Phase, TurnRow } from '../store/turns.ts';
+import { folderChanges } from '../workspace/folder-changes.ts';
 import { gitChanges } from '../workspace/git/changes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { answerParts } from './answer.ts';
@@ -126,8 +127,9 @@ export class TurnRecord {
     const after = latestSnapshot(trail);
     for (const { path } of changes)
       if (isSecretFile(path) && !path.includes('node_modules/')) await learnFile(this.mask, ws, after, path);
-    [receipt.changes, receipt.git, receipt.hazards] = await Promise.all([
+    [receipt.changes, receipt.folders, receipt.git, receipt.hazards] = await Promise.all([
       listChanges(changes, trail),
+      folderChanges(ws, trail.before, after),
       gitChanges(ws, trail.before, after),
       findHazards(ws, trail.before, after),
     ]);

@@ -3,6 +3,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import type { UndoRequest } from '../contract/undo.ts';
 import { splitCommand } from '../platform/argv.ts';
 import { errorMessage, usageError } from '../platform/errors.ts';
+import { changedAnything } from './report/receipt.ts';
 
 const SELECTION = '[TURN] [--path P] [--all] [--dry-run] [--on-conflict keep|overwrite]';
 
@@ -63,7 +64,7 @@ export function parseSlashCommand(message: string): SlashCommand | null {
  * A turn that only talked is passed over, so /undo after a question takes back the work before it.
  */
 export function impliedTurn(name: SlashCommand['name'], receipts: Receipt[]): Receipt | undefined {
-  const worked = receipts.findLast(({ changes, git }) => changes.length > 0 || git.length > 0);
+  const worked = receipts.findLast(changedAnything);
   const undone = receipts.findLast(({ undone, partly_undone }) => undone || partly_undone);
   return (name === 'redo' ? undone : undefined) ?? worked ?? receipts.at(-1);
 }

@@ -162,6 +162,7 @@ const blankReceipt = (): Receipt => ({
   stopped_reason: 'end_turn',
   error: null,
   changes: [],
+  folders: [],
   git: [],
   hazards: [],
   uncovered: [],

@@ -2,6 +2,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
+import { undoState } from '../workspace/undo/undo.ts';
 import { openWorkspace } from '../workspace/workspace.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { claimWorkspace } from './exclusive.ts';
@@ -44,7 +45,9 @@ export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSign
   verdict.stale = unknownDuringVerification(await ws.compare(after, await snapshot())).length > 0;
 
   const untouched = (await ws.compare(latestSnapshot(record.trail), after)).every(({ ignored }) => ignored);
-  if (untouched && !verdict.stale && !signal.aborted) {
+  // An undo may have changed only ignored files.
+  const isApplied = undoState(ws, turn.id) === 'applied';
+  if (untouched && isApplied && !verdict.stale && !signal.aborted) {
     await exclusively(async (fresh) => {
       ws.pin(turn.id, [after]);
       fresh.receipt.verdict = verdict;

@@ -17,7 +17,7 @@ test('a database takes each migration once, and keeps its rows', () => {
   expect([file, join(file, '..')].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
 });
 
-test('conversations stored in the first format are found by a search', async () => {
+test('conversations stored in the first format are found by a search, and their receipts are whole', async () => {
   const CHIMERA_HOME = tempFolder();
   {
     using db = openDatabase(join(CHIMERA_HOME, 'chimera.db'), MIGRATIONS.slice(0, 1));
@@ -30,6 +30,7 @@ test('conversations stored in the first format are found by a search', async () 
   const { client } = await startServer(tempFolder(), { env: { CHIMERA_HOME } });
   const found = await Promise.all(['why', 'ärger', 'other'].map((search) => client.sessions({ search })));
   expect(found).toMatchObject([[{ id: 's' }], [{ id: 's' }], []]);
+  expect(await client.receipt('t')).toMatchObject({ message: 'Why?', answer: 'Ärger', folders: [] });
 });
 
 test('state from a newer Chimera is refused, and left as it is', async () => {

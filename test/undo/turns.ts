@@ -30,6 +30,7 @@ export const NOTHING = {
   restored: [],
   removed: [],
   merged: [],
+  folders: [],
   conflicts: [],
   failed: [],
   git: [],

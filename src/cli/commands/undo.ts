@@ -4,7 +4,7 @@ import type { Receipt } from '../../contract/receipt.ts';
 import type { UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.ts';
 import { isInside, workspacePath } from '../../platform/paths.ts';
-import { shortId, subjectOf } from '../../turn/report/receipt.ts';
+import { changedAnything, shortId, subjectOf } from '../../turn/report/receipt.ts';
 import { rebasedOn } from '../../platform/real-path.ts';
 import type { Direction } from '../../turn/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
@@ -50,8 +50,8 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
     return result.ok ? EXIT.done : EXIT.undoIncomplete;
   });
 
-const didNothing = ({ ok, restored, removed, merged, kept, git }: UndoResult) =>
-  ok && [restored, removed, merged, kept, git].every(({ length }) => length === 0);
+const didNothing = ({ ok, restored, removed, merged, folders, kept, git }: UndoResult) =>
+  ok && [restored, removed, merged, folders, kept, git].every(({ length }) => length === 0);
 
 const RECENT_TURNS = 20;
 
@@ -59,10 +59,7 @@ const RECENT_TURNS = 20;
 async function suggestTurn(app: App, workspace: string, direction: Direction) {
   const other = (await app.log(workspace, { limit: RECENT_TURNS }))
     .drop(1)
-    .find(
-      ({ undone, expired, changes, git }) =>
-        !expired && undone === (direction === 'redo') && changes.length + git.length > 0,
-    );
+    .find((turn) => !turn.expired && turn.undone === (direction === 'redo') && changedAnything(turn));
   if (!other) return;
   out.line(`For the earlier turn "${subjectOf(other, 40)}": chimera ${direction} ${shortId(other.turn_id)}`);
 }

@@ -1,6 +1,13 @@
 import type { Receipt } from '../../contract/receipt.ts';
 import type { UndoResult } from '../../contract/undo.ts';
-import { duration, receiptSections, shortId, undoStatus, whoRan } from '../../turn/report/receipt.ts';
+import {
+  changedAnything,
+  duration,
+  receiptSections,
+  shortId,
+  undoStatus,
+  whoRan,
+} from '../../turn/report/receipt.ts';
 import { joined } from '../../turn/report/section.ts';
 import { type Direction, undoHeadline, undoSections } from '../../turn/report/undo.ts';
 import type { Output } from '../output.ts';
@@ -15,7 +22,7 @@ export function printReceipt(output: Output, receipt: Receipt, o: { full?: boole
   output.line();
   printHeading(output, `Receipt ${id}`, joined(whoRan(receipt), duration(receipt)));
   printSections(output, receiptSections(receipt, o.full), o.full ? Infinity : BRIEF);
-  if (receipt.expired || receipt.changes.length + receipt.git.length === 0) return;
+  if (receipt.expired || !changedAnything(receipt)) return;
   const commands = [
     !o.full && 'show',
     receipt.changes.length > 0 && 'diff',

@@ -17,6 +17,9 @@ import {
 
 export const shortId = (id: string) => id.slice(0, 8);
 
+export const changedAnything = ({ changes, folders, git }: Receipt) =>
+  changes.length + folders.length + git.length > 0;
+
 export const whoRan = ({ executor, external }: Receipt) => external ?? executor;
 
 /** The start of the turn's message. */
@@ -56,6 +59,16 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
     ...stopSection(receipt),
     ...verdictSections(receipt),
     changesSection(receipt, full),
+    ...listing(
+      'Folders',
+      undefined,
+      '',
+      receipt.folders.map(({ path, kind }) => ({
+        mark: markOf(kind),
+        subject: path,
+        note: kind === 'modified' ? 'new mode' : 'empty',
+      })),
+    ),
     ...gitSection(git),
     ...listing('Uncovered', 'warn', 'undo cannot bring these back', pathItems(uncovered)),
     ...listing(
@@ -132,6 +145,8 @@ const AUTHORS: Record<Change['by'], string> = {
   late: 'written after the turn',
 };
 
+const markOf = (kind: Change['kind']) => kind[0]!.toUpperCase();
+
 const isCache = ({ by, ignored, kind }: Change) => by === 'verifier' && ignored && kind !== 'deleted';
 
 function changesSection({ changes, executor }: Receipt, full: boolean): Section {
@@ -143,7 +158,7 @@ function changesSection({ changes, executor }: Receipt, full: boolean): Section 
     const standsOut =
       outside_write_region || (!ignored && (unmentioned || by === 'unknown' || by === 'late'));
     return {
-      mark: kind[0]!.toUpperCase(),
+      mark: markOf(kind),
       subject: path,
       tone: standsOut ? 'warn' : undefined,
       note: joined(

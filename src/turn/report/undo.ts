@@ -4,10 +4,10 @@ import { counted, gitSection, listing, pathItems, type Section } from './section
 export type Direction = 'undo' | 'redo';
 
 export function undoHeadline(result: UndoResult, direction: Direction, dryRun = false) {
-  const { ok, restored, removed, merged, conflicts, failed, git } = result;
+  const { ok, restored, removed, merged, folders, conflicts, failed, git } = result;
   const name = direction === 'undo' ? 'Undo' : 'Redo';
   if (dryRun) return `${name} ${ok ? 'would do this' : 'would not finish'}; nothing was changed`;
-  const moved = restored.length + removed.length + merged.length + git.length > 0;
+  const moved = restored.length + removed.length + merged.length + folders.length + git.length > 0;
   if (ok) return moved ? `${name}ne` : `Nothing to ${direction}`;
   return conflicts.length > 0 && failed.length === 0
     ? `${name} met a conflict${moved ? '' : ', and changed nothing'}`
@@ -18,6 +18,7 @@ export function undoSections({
   restored,
   removed,
   merged,
+  folders,
   kept,
   conflicts,
   failed,
@@ -36,6 +37,7 @@ export function undoSections({
     ...files('Restored', restored),
     ...files('Removed', removed),
     ...files('Merged', merged, ', with the later edits kept'),
+    ...files('Folders', folders),
     ...listing('Kept', 'warn', '', pathItems(kept)),
     ...gitSection(git),
   ];

@@ -261,6 +261,12 @@ export const en = {
     late: 'late',
     lateHint: 'The agent wrote it after the turn had ended.',
   },
+  folders: {
+    title: 'Folders',
+    added: 'added, empty',
+    deleted: 'deleted, empty',
+    modified: 'new permissions',
+  },
   receipt: {
     title: 'Receipt',
     details: 'Details',

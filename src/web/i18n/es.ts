@@ -264,6 +264,12 @@ export const es: Translation = {
     late: 'tardío',
     lateHint: 'El agente lo escribió con el turno ya terminado.',
   },
+  folders: {
+    title: 'Carpetas',
+    added: 'añadida, vacía',
+    deleted: 'eliminada, vacía',
+    modified: 'permisos nuevos',
+  },
   receipt: {
     title: 'Recibo',
     details: 'Detalles',

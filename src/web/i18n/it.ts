@@ -265,6 +265,12 @@ export const it: Translation = {
     late: 'tardivo',
     lateHint: 'L’agente lo ha scritto a turno finito.',
   },
+  folders: {
+    title: 'Cartelle',
+    added: 'aggiunta, vuota',
+    deleted: 'eliminata, vuota',
+    modified: 'nuovi permessi',
+  },
   receipt: {
     title: 'Ricevuta',
     details: 'Dettagli',

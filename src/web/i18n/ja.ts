@@ -264,6 +264,7 @@ export const ja: Translation = {
     late: '終了後',
     lateHint: 'ターンの終了後にエージェントが書き込みました。',
   },
+  folders: { title: 'フォルダー', added: '追加（空）', deleted: '削除（空）', modified: '権限の変更' },
   receipt: {
     title: 'レシート',
     details: '詳細',

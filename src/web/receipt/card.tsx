@@ -16,8 +16,8 @@ import { ReceiptSections } from './sections.tsx';
 import { UndoOutcome } from './undo-outcome.tsx';
 import { runUndo, useUndoing } from './undo.tsx';
 
-const changedAnything = ({ changes, git, hazards }: Receipt) =>
-  changes.length + git.length + hazards.length > 0;
+const changedAnything = ({ changes, folders, git, hazards }: Receipt) =>
+  changes.length + folders.length + git.length + hazards.length > 0;
 export const canUndo = (receipt: Receipt) => !receipt.expired && !receipt.undone && changedAnything(receipt);
 export const canRedo = (receipt: Receipt) => !receipt.expired && (receipt.undone || receipt.partly_undone);
 export const canReview = (receipt: Receipt) => !receipt.expired && receipt.changes.length > 0;
@@ -77,7 +77,12 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
             className="max-w-full px-1.5! text-xs font-normal!"
           >
             <span className="truncate">
-              {[receipt.changes.length === 0 && t('change.none'), runner, totalTime(receipt), cost(receipt)]
+              {[
+                receipt.changes.length + receipt.folders.length === 0 && t('change.none'),
+                runner,
+                totalTime(receipt),
+                cost(receipt),
+              ]
                 .filter(Boolean)
                 .join(' · ')}
             </span>

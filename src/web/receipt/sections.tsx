@@ -1,5 +1,6 @@
 import {
   EyeOff,
+  Folder,
   GitBranch,
   Globe,
   OctagonPause,
@@ -57,6 +58,7 @@ export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: 
   const git = receipt.git.map(({ repository, summary }) =>
     ['', '.'].includes(repository) ? summary : { path: repository, reason: summary },
   );
+  const folders = receipt.folders.map(({ path, kind }) => ({ path, reason: t(`folders.${kind}`) }));
   const sources = receipt.taint_sources.map(({ source, kind }) => ({
     path: source,
     reason: t(`receipt.${kind}`),
@@ -77,6 +79,7 @@ export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: 
         <BlockedLine key={blocked.allow} workspace={workspace} {...blocked} />
       ))}
       {changed && <ChangeList receipt={receipt} />}
+      <Findings icon={Folder} title={t('folders.title')} items={folders} />
       <Findings icon={GitBranch} title={t('receipt.git')} items={git} />
       <Findings icon={ShieldOff} tone="warn" title={t('receipt.uncovered')} items={receipt.uncovered} />
       <Findings icon={PencilOff} title={t('receipt.refusedWrites')} items={receipt.refused_writes} />

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { randomBytes } from 'node:crypto';
 import type { Conflict, UndoResult } from '../../contract/undo.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
+import { folderMoves } from '../folder-changes.ts';
 import type { Workspace } from '../workspace.ts';
 import { carryOut } from './journal.ts';
 import type { Plan } from './plan.ts';
@@ -16,6 +17,7 @@ export const emptyResult = (): UndoResult => ({
   restored: [],
   removed: [],
   merged: [],
+  folders: [],
   kept: [],
   conflicts: [],
   failed: [],
@@ -47,6 +49,9 @@ export async function conclude(plan: Plan, dryRun = false): Promise<UndoResult> 
     restored: written.filter((path) => !plan.merged.has(path)),
     removed: files.filter(({ from, to }) => isFile(from) && !isFile(to)).map(({ path }) => path),
     merged: written.filter((path) => plan.merged.has(path)),
+    folders: folderMoves(files.map(({ path, from, to }) => ({ path, before: from, after: to }))).map(
+      ({ path }) => path || '.',
+    ),
     kept: listed(kept),
     conflicts: aborts ? await describeConflicts(plan) : [],
     failed: listed(failed),
