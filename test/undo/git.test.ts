@@ -134,6 +134,27 @@ describe('U8', () => {
     expect(stateOf(root)).toEqual(before);
   });
 
+  const fromLog = (ref) => `tail -1 .git/logs/${ref} | cut -d ' ' -f 2 > .git/${ref}`;
+  test.each([
+    ['rm .git/refs/stash', fromLog('refs/stash')],
+    [': > .git/logs/refs/stash', 'git stash -q'],
+    [': > .git/refs/heads/side', fromLog('refs/heads/side')],
+    ['git pack-refs --all; : > .git/refs/heads/side', 'rm .git/refs/heads/side'],
+    ["git pack-refs --all; sed -i 's/$/\\r/' .git/packed-refs", "sed -i 's/\\r//' .git/packed-refs"],
+  ])('no ref or reflog is lost by undoing a turn that began after `%s`', async (damage, script) => {
+    const root = busyRepository(damage);
+    const files = () =>
+      shell(root, 'cd .git; find . -type f | grep -E "^./(logs|refs|packed-refs)" | sort | xargs sha1sum');
+    const before = files();
+    const { git: changes } = await turn(root, script);
+    const after = gitState(root);
+    expect(changes).toHaveLength(1);
+    expect(await undo(root)).toMatchObject({ code: 0, kept: [] });
+    expect(files()).toBe(before);
+    expect(await redo(root)).toMatchObject({ code: 0, kept: [] });
+    expect(gitState(root)).toEqual(after);
+  });
+
   test('an object overwritten in place cannot come back, and no later undo says that it has', async () => {
     const root = tempRepository({ a: 'a' });
     const object = `.git/objects/${git(root, 'rev-parse', 'HEAD:a').replace(/../, '$&/')}`;

@@ -135,8 +135,9 @@ async function addShared(
     if (ref.before !== ref.after) change.refs.push(ref);
   }
   if (included(itemKey('ref', 'packed-refs')) && span.changes.some(({ name }) => name === 'packed-refs')) {
-    if (!isSound(await delta.after.text(delta.after.shared('packed-refs'))))
-      notes.push('packed-refs damaged');
+    const packed = delta.after.shared('packed-refs');
+    if (!isSound(await delta.after.text(packed))) notes.push('packed-refs damaged');
+    else if (!isSound(await delta.before.text(packed))) notes.push('packed-refs repaired');
   }
   if (delta.stash && included(itemKey('stash'))) {
     const [was, is] = [new Set(delta.stash.before.map(logCommit)), new Set(delta.stash.after.map(logCommit))];

@@ -3,13 +3,17 @@ import { itemKey } from './changes.ts';
 import { isSound } from './packed-format.ts';
 import type { Rewind } from './rewind.ts';
 
-/** Git refuses to work with a malformed `packed-refs`, whatever the loose refs say, so the sound one comes back whole. */
-export async function mendPackedRefs(rewind: Rewind) {
+/**
+ * Git refuses to work with a malformed `packed-refs`, whatever the loose refs say, so the sound one comes back
+ * whole. So does a malformed one that the turn repaired, since its refs cannot be written one by one.
+ */
+export async function mendPackedRefs(rewind: Rewind, undoing: boolean) {
   const { from, to, now } = rewind;
   const path = now.shared('packed-refs');
   const found = now.tree.entry(path);
   if (!sameEntry(found, from.tree.entry(path)) || sameEntry(found, to.tree.entry(path))) return;
-  if (isSound(await now.text(path)) || !rewind.takes(itemKey('ref', 'packed-refs'))) return;
+  const isMalformed = !isSound(await now.text(path)) || (undoing && !isSound(await to.text(path)));
+  if (!isMalformed || !rewind.takes(itemKey('ref', 'packed-refs'))) return;
   rewind.put(path, to.tree.entry(path));
   // These were loose, and the turn packed them.
   for (const [name, value] of await to.refs())

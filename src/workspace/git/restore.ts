@@ -81,7 +81,7 @@ async function planItems(plan: Plan, span: GitSpan, { direction, done, chosen, t
       const { before, after } = delta.stash;
       await (undoing ? rewindStash(rewind, after, before) : rewindStash(rewind, before, after));
     }
-    if (undoing) await mendPackedRefs(rewind);
+    await mendPackedRefs(rewind, undoing);
     await rewindObjects(rewind, undoing);
   }
   const settings = span.changes.filter(({ role }) => role === 'setting' || role === 'mode');

@@ -116,7 +116,7 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
   for (const [name, target] of values) {
     rewind.takes(itemKey('ref', name));
     const log = rewind.now.shared(`logs/${name}`);
-    if (target) rewind.putIfUntouched(log);
+    if (target || rewind.to.tree.entry(log)?.type === 'file') rewind.putIfUntouched(log);
     else remove(rewind, log);
   }
   await writeRefs(rewind, values);
@@ -133,6 +133,7 @@ export async function rewindStash(rewind: Rewind, left: string[], wanted: string
     return rewind.keep(rewind.now.shared(STASH), `The stash has changed since.${advice.join('')}`);
   }
   rewind.takes(itemKey('stash'));
+  if (wanted.length === 0 && (await rewind.to.stash()).length === 0) return restoreUnlistedStash(rewind, log);
   // Git finds `stash@{1}` by the first field of the line after it.
   const chained = wanted.map((line, at) =>
     line.replace(/^\w+/, (old) => (at > 0 ? logCommit(wanted[at - 1]!) : '0'.repeat(old.length))),
@@ -142,13 +143,24 @@ export async function rewindStash(rewind: Rewind, left: string[], wanted: string
   await writeRefs(rewind, new Map([[STASH, wanted.length > 0 ? logCommit(wanted.at(-1)!) : undefined]]));
 }
 
+/** Git lists no stash without both its ref and its log. Either alone may be the last name of stashed work. */
+async function restoreUnlistedStash(rewind: Rewind, log: string) {
+  const entry = rewind.to.tree.entry(log);
+  if (entry?.type === 'file') rewind.put(log, entry);
+  else remove(rewind, log);
+  await writeRefs(rewind, new Map([[STASH, (await rewind.to.refs()).get(STASH)]]));
+}
+
 /** A loose ref hides a packed one, so only a deletion has to touch `packed-refs`. */
 async function writeRefs(rewind: Rewind, values: Map<string, string | undefined>) {
-  const { now } = rewind;
+  const { now, to } = rewind;
   const found = await now.refs();
   for (const [name, value] of values) {
     if (value === found.get(name)) continue;
+    const loose = to.tree.entry(now.shared(name));
     if (value) await rewind.putText(now.shared(name), `${value}\n`);
+    // It was empty, as a power cut leaves one, and what is packed under its name stays.
+    else if (loose?.type === 'file' && !(await to.refs()).has(name)) rewind.put(now.shared(name), loose);
     else {
       rewind.deletedRefs.add(name);
       remove(rewind, now.shared(name));
