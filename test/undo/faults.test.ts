@@ -6,7 +6,7 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createApp } from '../../src/app.ts';
 import { collectIfDue } from '../../src/workspace/snapshot/gc.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
-import { AS_NORMAL_USER, chimera } from '../support/cli.ts';
+import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { gitState, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
 
@@ -204,6 +204,22 @@ describe('U14', () => {
     run('rm filler');
     expect((await undo(folder, [], { prefix })).code).toBe(0);
     expect(run('git fsck --full && git status --short')).toBe('');
+  });
+
+  test('an undo that only just has room to begin is recorded in the room that it frees', async () => {
+    const { folder, prefix, run } = await smallDisk('8m');
+    const options = { prefix, env: { CHIMERA_HOME: join(folder, 'state') } };
+    const root = join(folder, 'work');
+    const inRoot = (command, ...args) =>
+      chimeraJson([command, '-C', root, ...args], { cwd: folder, ...options });
+    run('mkdir work');
+    await inRoot('exec', '--sandbox', 'off', '--', 'sh', '-c', 'head -c 3000000 /dev/zero > large');
+    await inRoot('undo');
+    await inRoot('redo');
+    let freeKib = 48;
+    do run(`cat /dev/zero >> filler; truncate -s -${(freeKib += 16)}K filler`);
+    while ((await inRoot('undo')).code !== 0 && freeKib < 512);
+    expect([freeKib > 64, run('ls work'), (await inRoot('show')).json.undone]).toEqual([true, '', true]);
   });
 
   test('nothing is overwritten while the store has no room to save it', async () => {

@@ -11,13 +11,11 @@ import { type Step, takeSteps, temporaryPrefix } from './steps.ts';
 /** Takes the journal's steps so that a kill at any point can be made good. Gives the failures by path. */
 export async function carryOut(ws: Workspace, journal: Journal): Promise<Map<string, string>> {
   if (journal.steps.length > 0) openJournal(ws.root, journal);
-  const failures = await takeSteps(ws, journal.operation, journal.steps);
-  try {
-    closeJournal(ws.root, journal, pathsAndUnits(journal.steps.filter(({ path }) => failures.has(path))));
-  } catch (error) {
-    // The steps are taken, so the result stands. The next start closes the journal.
-    if (journal.steps.length === 0) throw error;
-  }
+  const { failures, unrecorded } = await takeSteps(ws, journal.operation, journal.steps, (failed) =>
+    closeJournal(ws.root, journal, pathsAndUnits(failed)),
+  );
+  // The steps are taken, so the result stands. The next start closes the journal.
+  if (unrecorded && journal.steps.length === 0) throw unrecorded;
   return failures;
 }
 
@@ -27,9 +25,10 @@ export async function finishInterruptedUndo(ws: Workspace): Promise<void> {
   if (!journal) return;
   removeTemporaries(ws.root, journal);
   const { remaining, blocked } = await remainingSteps(ws, journal);
-  const failures = await takeSteps(ws, journal.operation, remaining);
-  const failed = [...blocked, ...remaining.filter(({ path }) => failures.has(path))];
-  closeJournal(ws.root, journal, pathsAndUnits(failed));
+  const { unrecorded } = await takeSteps(ws, journal.operation, remaining, (failed) =>
+    closeJournal(ws.root, journal, pathsAndUnits([...blocked, ...failed])),
+  );
+  if (unrecorded) throw unrecorded;
 }
 
 const pathsAndUnits = (steps: Step[]) =>

@@ -41,14 +41,18 @@ const clears = ({ from, to }: Move) => from !== null && (to === null || isFolder
 
 export const temporaryPrefix = (operation: string) => `.chimera-${operation}-`;
 
-/** Takes `steps` (parents first) and gives the reason for each that failed, by its path. */
+/**
+ * Takes `steps` (parents first), then calls `record` with those that failed. Gives the reason for each of
+ * them by its path, and what `record` threw, if it did.
+ */
 export async function takeSteps(
   ws: Workspace,
   operation: string,
   steps: Step[],
-): Promise<Map<string, string>> {
+  record: (failed: Step[]) => void,
+): Promise<{ failures: Map<string, string>; unrecorded: unknown }> {
   const taker = new StepTaker(ws, operation, steps);
-  // After the caller has closed its journal, whose flush would queue behind this.
+  // After `record`, whose flush would queue behind this.
   using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced.release(), 5) };
   for (const [path, reason] of blockedByNamesakes(ws.root, steps)) taker.failures.set(path, reason);
   await taker.openFolders();
@@ -59,7 +63,13 @@ export async function takeSteps(
   await taker.writeFiles();
   await taker.flushFolders();
   await taker.setModes();
-  return taker.failures;
+  const { failures } = taker;
+  const recordFailed = async () => record(steps.filter(({ path }) => failures.has(path)));
+  const unrecorded = await recordFailed()
+    // On a full disk, it needs the room of the files that are still held.
+    .catch(() => taker.replaced.release().then(recordFailed))
+    .catch((error: unknown) => error);
+  return { failures, unrecorded };
 }
 
 class StepTaker {
