@@ -57,10 +57,14 @@ export async function unknownSettings(
   if (settings.length === 0) return [];
   const hazards = new Set((await findHazards(record.ws, before, after)).map(({ path }) => path));
   const guarded = author === 'executor' ? guardedFolder(record) : null;
+  const files = await record.comparisons.between(before, after);
+  const changedInodes = new Set(files.map(({ path }) => record.ws.entry(before, path)?.ino));
   const isUnknown = ({ path, name, added, atMs }: GitArrivals['settings'][number]) => {
     if (atMs !== null && atMs > (evidence.diedAtMs ?? Infinity)) return true;
     if (REDIRECTS.has(basename(name)) || evidence.mentioned.has(path)) return false;
     if (atMs !== null && !couldBeExecutor(evidence, atMs)) return true;
+    // No mount guards the other name of a hard link.
+    if (!added && changedInodes.has(record.ws.entry(before, path)!.ino)) return false;
     if (path.startsWith(`${guarded}/hooks/`))
       return record.ws.entry(record.trail.before, `${guarded}/hooks`)?.type === 'folder';
     // The user's `git config` takes the mount off that file, so the agent may have added to it afterwards.

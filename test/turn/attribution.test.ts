@@ -1,4 +1,4 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, linkSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -148,6 +148,14 @@ test.each([
     expect(readText(workspace, '.git/config')).not.toContain('planted');
   },
 );
+
+test('a guarded hook that the agent wrote through a hard link goes back', async () => {
+  const { workspace, client, run } = await stage({ hook: 'mine\n' });
+  linkSync(join(workspace, 'hook'), join(workspace, '.git/hooks/pre-commit'));
+  const { revert_token } = await run([{ shell: 'echo planted >> hook' }], { sandbox: 'require' });
+  expect(await client.undo(revert_token)).toMatchObject({ ok: true, kept: [] });
+  expect(readText(workspace, '.git/hooks/pre-commit')).toBe('mine\n');
+});
 
 test('U21: a save while a permission request waits is not the work of the call that asked', async () => {
   const { workspace, client, run } = await stage(files);
