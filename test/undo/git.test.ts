@@ -395,12 +395,13 @@ describe('U22', () => {
     const remote = tempFolder();
     shell(
       root,
-      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main side; git gc -q`,
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main side main:other; git gc -q`,
     );
     const refs = git(root, 'for-each-ref');
     for (const script of [
       'sed -i /origin.side/d .git/packed-refs',
       'git fetch -q; git push -qd origin side',
+      'git fetch -q origin main; git branch -qrd origin/side',
     ]) {
       expect(summaries(await turn(root, script))).toBe('refs/remotes/origin/side deleted');
       expect(pathsOf((await undo(root)).kept)).toEqual(['.git/refs/remotes/origin/side']);
@@ -408,19 +409,20 @@ describe('U22', () => {
     }
     expect((await turn(root, 'git fetch -q --prune')).git).toEqual([]);
     await undo(root);
-    expect(git(root, 'branch', '-r')).toBe('origin/main');
+    expect(git(root, 'branch', '-r').split(/\s+/)).toEqual(['origin/main', 'origin/other']);
   });
 
   test.each([
     'git remote rename origin up',
     'git update-ref refs/remotes/origin/main side',
     'echo junk > .git/refs/remotes/origin/main',
+    'git remote set-head origin side',
   ])('a remote-tracking ref goes back after `%s`, which reaches no remote', async (script) => {
     const root = busyRepository();
     const remote = tempFolder();
     shell(
       root,
-      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main; git remote set-head origin main`,
+      `git init -q --bare ${remote}; git remote add origin ${remote}; git push -q origin main side; git remote set-head origin main`,
     );
     const state = () => shell(root, 'git for-each-ref 2>&1; git remote');
     const before = state();

@@ -17,24 +17,35 @@ const isRename = (line: string) => logMessage(line).startsWith('remote: renamed'
 /** `git update-ref` leaves no message. */
 const isRewrite = (line: string) => !line.includes('\t') || logMessage(line).startsWith('filter-branch');
 
+function tracked(name: string) {
+  const [remote, ...rest] = name.slice(REMOTES.length).split('/');
+  return { remote: remote!, branch: rest.join('/') };
+}
+
 /** Sorts the refs that changed. `theirBranches` are those of other worktrees. */
 export async function sortRemoteRefs(
   readers: { before: GitReader; after: GitReader },
   names: string[],
   theirBranches: Set<string>,
 ): Promise<RemoteRefs> {
-  const { after } = readers;
+  const { before, after } = readers;
   const sorted: RemoteRefs = { pushed: [], local: [], dropped: [] };
   if (names.length === 0) return sorted;
   const config = await after.text(after.shared('config'));
   const fetched = await fetchedBranches(readers);
+  const fetchedInPart = new Set<string>();
+  for (const name of (await after.refs()).keys()) {
+    if (!name.startsWith(REMOTES)) continue;
+    const { remote, branch } = tracked(name);
+    if (branch !== 'HEAD' && !fetched?.has(branch)) fetchedInPart.add(remote);
+  }
   for (const name of names) {
-    const [remote, ...rest] = name.slice(REMOTES.length).split('/');
-    const branch = rest.join('/');
+    const { remote, branch } = tracked(name);
     const value = (await after.refs()).get(name);
     if (!value) {
       const hasRemote = config.includes(`[remote "${remote}"]`);
-      if (hasRemote && fetched && !fetched.has(branch)) continue;
+      // A fetch that prunes lists every branch that stays.
+      if (hasRemote && fetched && !fetched.has(branch) && !fetchedInPart.has(remote)) continue;
       sorted.local.push(name);
       if (hasRemote && branch !== 'HEAD') sorted.dropped.push(name);
       continue;
@@ -43,7 +54,9 @@ export async function sortRemoteRefs(
     const lines = await addedLines(readers, after.shared(`logs/${target ?? name}`));
     // A renamed ref brings its whole log along.
     const moves = lines.slice(lines.findLastIndex(isRename) + 1);
-    if (!WELL_FORMED.test(value) || (lines.length > 0 && moves.every(isRewrite))) sorted.local.push(name);
+    const isRepointed = target && ((await before.refs()).get(name) ?? value) !== value;
+    if (!WELL_FORMED.test(value) || isRepointed || (lines.length > 0 && moves.every(isRewrite)))
+      sorted.local.push(name);
     else if (
       !target &&
       !theirBranches.has(`refs/heads/${branch}`) &&
