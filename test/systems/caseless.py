@@ -56,6 +56,9 @@ class Caseless(Operations):
     def release(self, path, fd):
         os.close(fd)
 
+    def symlink(self, path, target):
+        os.symlink(target, real(path))
+
     def rename(self, old, new):
         source, target = real(old), real(new)
         if source == target:

@@ -71,6 +71,15 @@ test('a renamed folder that has to stay is not emptied, and the advice lets undo
   expect(['a', 'b', 'mine'].map((name) => readText(folder, `Src/${name}.js`))).toEqual(['a', 'b', 'mine']);
 });
 
+test('a namesake behind a link that replaced a folder is in nobody’s way', async () => {
+  const { folder, run, exec } = project({ 'Src/a.js': 'a', 'other/A.js': 'other' });
+  const before = describeTree(folder);
+  await exec('rm -r Src && ln -s other Src');
+  expect(readText(folder, 'Src/A.js')).toBe('other');
+  expect(await run(['undo'])).toMatchObject({ ok: true });
+  expect(describeTree(folder)).toEqual(before);
+});
+
 test("a deleted file does not come back over the user's namesake", async () => {
   const { folder, run, exec } = project();
   await exec(`rm ${COMPOSED}`);

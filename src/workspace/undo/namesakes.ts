@@ -12,6 +12,10 @@ import type { Move } from './version.ts';
 export function blockedByNamesakes(root: string, steps: (Move & { path: string })[]): Map<string, string> {
   const going = new Set(steps.flatMap(({ path, to }) => (to ? [] : path)));
   const made = new Set(steps.flatMap(({ path, from, to }) => (to && !from ? path : [])));
+  // What stands there now may be a link, and its target's names do not count.
+  const newFolders = new Set(
+    steps.flatMap(({ path, from, to }) => (to?.type === 'folder' && from?.type !== 'folder' ? path : [])),
+  );
   const pathsIn = (folder: string) =>
     (ifPresent(() => readNames(diskPath(root, folder))) ?? []).map((name) => childPath(folder, name));
   const listings = new Map<string, Map<string, string[]>>();
@@ -19,7 +23,7 @@ export function blockedByNamesakes(root: string, steps: (Move & { path: string }
 
   for (const path of made) {
     const folder = parentPath(path);
-    if (made.has(folder)) continue;
+    if (newFolders.has(folder)) continue;
     if (!listings.has(folder)) listings.set(folder, Map.groupBy(pathsIn(folder), foldName));
     const namesakes = listings.get(folder)!.get(foldName(path)) ?? [];
     const staying = namesakes.find((namesake) => !going.has(namesake));
