@@ -1,6 +1,6 @@
 import { on } from 'node:events';
 import { closeSync, constants, fstatSync, linkSync, openSync, realpathSync, rmSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import { systemCode } from '../../platform/errors.ts';
 import { Claims } from './claims.ts';
@@ -186,7 +186,7 @@ export class Capture {
 /** A folder on the way was swapped for a link since the scan, so this may be a file from anywhere. */
 function leadsThroughLink(path: string) {
   try {
-    return nameFromBytes(realpathSync.native(systemPath(dirname(path)), 'buffer')) !== join(dirname(path));
+    return nameFromBytes(realpathSync.native(systemPath(dirname(path)), 'buffer')) !== resolve(dirname(path));
   } catch {
     return true;
   }

@@ -6,12 +6,12 @@
 import { closeSync, fstatSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { crc32 } from 'node:zlib';
+import type { Draft } from './draft.ts';
 import type { Entry, FolderEntry, Manifest } from './entry.ts';
 import { childPath } from './names.ts';
 import { readFully } from './packs.ts';
 import type { Steps } from './steps.ts';
 import { isSettled } from './timestamps.ts';
-import type { Trees } from './trees.ts';
 
 const FORMAT = 2;
 const HEADER_BYTES = 16;
@@ -69,7 +69,11 @@ export class Checklist {
   }
 
   /** Folders that are as `previous` has them are copied from it without reading their records. */
-  static *build(trees: Trees, roots: Manifest['roots'], previous?: Checklist): Steps<Checklist> {
+  static *build(
+    draft: Pick<Draft, 'children'>,
+    roots: Manifest['roots'],
+    previous?: Checklist,
+  ): Steps<Checklist> {
     const parts: Buffer[] = [];
     let folders = 0;
     function* add(path: string, folder: FolderEntry): Steps {
@@ -83,7 +87,7 @@ export class Checklist {
         return;
       }
       const first = folders;
-      const children = trees.children(folder);
+      const children = draft.children(folder);
       for (const child of children)
         if (child.type === 'folder') yield* add(childPath(path, child.name), child);
       parts.push(segment(path, folder.hash, children, folders++ - first));

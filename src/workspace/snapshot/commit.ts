@@ -5,6 +5,7 @@ import { Intake } from './intake.ts';
 import { PackWriter } from './packs.ts';
 import { pacer } from './steps.ts';
 import type { Store } from './store.ts';
+import { allLanes, runOnThread } from './threads.ts';
 
 export interface CommitOptions {
   mayLink: boolean;
@@ -12,6 +13,8 @@ export interface CommitOptions {
   sound: boolean;
   signal?: AbortSignal;
   onProgress?(progress: { files: number; bytes: number }): void;
+  /** Work on the finished draft, done while its objects are entered in the index. */
+  meanwhile?(manifest: Manifest): Promise<void>;
 }
 
 const PROGRESS_MS = 200;
@@ -56,7 +59,10 @@ export function commitDraft(
 
     const [others, packs] = await Promise.all([intake.finish(), writer.finish()]);
     const all = [{ packs, links: capture.links }, ...others];
-    await store.add({ packs: all.flatMap(({ packs }) => packs), links: all.flatMap(({ links }) => links) });
+    const additions = { packs: all.flatMap(({ packs }) => packs), links: all.flatMap(({ links }) => links) };
+    const indexing =
+      others.length > 0 ? runOnThread(1, 'index', { store: store.folder, additions }) : store.add(additions);
+    await allLanes([indexing, options.meanwhile?.(manifest) ?? Promise.resolve()], () => {});
     store.record(id, options.sound);
     return id;
   });

@@ -115,6 +115,7 @@ export class Draft {
       if (child?.type === 'file' && isSecretFile(child.name)) secrets++;
       if (child?.type === 'folder' && isSearched(child)) secrets += child.secrets;
     }
+    folder.children = children;
     const hash = sealer.keep(Buffer.from(JSON.stringify(children)));
     this.#trees.remember(hash, children);
     await sealer.pace();

@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { pauseOptimizer } from '../../platform/optimizer.ts';
 import { type Capture, COUNTER, type Captured, type CaptureJob, type RunResult } from './capture.ts';
 import { newClaimTable } from './claims.ts';
 import type { Draft, UnreadFile } from './draft.ts';
@@ -29,6 +30,7 @@ export class Intake {
   readonly #read: [files: UnreadFile[], captured: Captured[]][] = [];
   /** The scan may still end in a refusal, which must be quick and must not have linked anything. */
   readonly #held: UnreadFile[] = [];
+  readonly #ends = new DisposableStack();
   readonly #pace = pacer();
   #waiting: UnreadFile[] = [];
   #nextWaiting = 0;
@@ -81,7 +83,8 @@ export class Intake {
   async [Symbol.asyncDispose]() {
     this.stop();
     await Promise.allSettled([this.finish(), ...this.#lanes.map(({ written }) => written)]);
-    for (const { port } of this.#lanes) port.close();
+    for (const { port } of this.#lanes) port.removeAllListeners().close();
+    this.#ends.dispose();
   }
 
   #add(file: UnreadFile) {
@@ -103,6 +106,7 @@ export class Intake {
       this.#news.resolve();
     });
     port.on('message', (result: RunResult) => this.#receive(result));
+    if (lane === MOST_LANES - 1) port.once('message', () => this.#ends.use(pauseOptimizer(MOST_LANES)));
     for (const { run } of this.#open.values()) port.postMessage(run);
     this.#lanes.push({ port, written });
   }

@@ -1,7 +1,7 @@
 // A file name is bytes. In a string, each byte that is not UTF-8 stands as the lone surrogate
 // U+DC00 + byte, which no valid name can hold and which JSON carries unchanged.
 import { isUtf8 } from 'node:buffer';
-import { readdirSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 
 const ESCAPE = 0xdc00;
@@ -44,4 +44,14 @@ export function readNames(folder: string | Buffer): string[] {
   const names = readdirSync(folder);
   const lossy = names.some((name) => name.includes('\ufffd'));
   return (lossy ? readdirSync(folder, 'buffer').map(nameFromBytes) : names).sort();
+}
+
+/** Paths below it can then be relative. The kernel walks each from its start, and that is most of an `lstat`. */
+export function isCurrentFolder(folder: string) {
+  try {
+    const [current, named] = ['.', folder].map((path) => statSync(path, { bigint: true }));
+    return process.cwd() === folder && current!.ino === named!.ino && current!.dev === named!.dev;
+  } catch {
+    return false;
+  }
 }

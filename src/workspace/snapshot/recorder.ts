@@ -118,10 +118,10 @@ export class Recorder {
       sound: true,
       signal,
       onProgress,
+      meanwhile: reliable ? (manifest) => this.#sweeper.follow(store, draft, manifest) : undefined,
     });
     this.#ownHead = { id, readAtMs, limits: coverage.limits };
     if (!this.#isCopy) store.setNote('head', this.#ownHead);
-    if (reliable) await this.#sweeper.follow(store, store.trees.manifest(id));
     return id;
   }
 

@@ -4,7 +4,7 @@ import { isGone, unreadable } from './capture.ts';
 import type { Draft } from './draft.ts';
 import { NO_STAMP, sameStamp, stampOf, uncoveredEntry, type Entry } from './entry.ts';
 import type { Coverage } from './limits.ts';
-import { absolutePath, childPath, nameFromBytes, readNames, systemPath } from './names.ts';
+import { absolutePath, childPath, isCurrentFolder, nameFromBytes, readNames, systemPath } from './names.ts';
 import type { Steps } from './steps.ts';
 import type { SweepResult } from './sweeper.ts';
 import { isSettled } from './timestamps.ts';
@@ -18,6 +18,9 @@ const isGitObject = (path: string) =>
 
 // The scan goes on a little past the limit, so that a refusal can say which folders are the largest.
 const ENTRIES_PAST_LIMIT = 50_000;
+
+// Undo goes by the absolute path, so a longer one is tried as that: the system may refuse it.
+const SAFE_PATH_LENGTH = 250;
 
 export interface ScanSetup {
   root: string;
@@ -38,11 +41,13 @@ export interface ScanSetup {
 /** Reads the disk into a draft: all but the content of files. What has not changed keeps its previous entry. */
 export class Scan {
   readonly #setup: ScanSetup;
+  readonly #isInRoot: boolean;
   /** Entries that the previous snapshot does not have. */
   #newEntries = 0;
 
   constructor(setup: ScanSetup) {
     this.#setup = setup;
+    this.#isInRoot = isCurrentFolder(setup.root);
   }
 
   *read(path: string, name: string, previous: Entry | null | undefined): Steps<Entry | null> {
@@ -64,9 +69,10 @@ export class Scan {
     const absolute = absolutePath(root, path);
     const excluded = coverage.exclusion(path, absolute);
     if (excluded) return uncoveredEntry(name, NO_STAMP, 'excluded', excluded);
+    const shortest = this.#shortest(path, absolute);
     let stats;
     try {
-      stats = lstatSync(systemPath(absolute));
+      stats = lstatSync(systemPath(shortest));
       if (stats.isDirectory()) return stats;
       if (stats.size > coverage.limits.max_file_bytes && stats.isFile() && !isGitObject(path))
         return uncoveredEntry(name, stats, 'file', coverage.tooLarge);
@@ -87,7 +93,7 @@ export class Scan {
       return isGone(error) ? null : uncoveredEntry(name, stats ?? NO_STAMP, 'other', unreadable(error));
     }
     if (!stats.isFile()) return uncoveredEntry(name, stats, 'other', `is ${specialKind(stats)}`);
-    return draft.addFile(name, stats, absolute, isGitObject(path));
+    return draft.addFile(name, stats, shortest, isGitObject(path));
   }
 
   /** Tests a name in a folder. Where case does not count, `lstat` alone would find `foo` as `Foo`. */
@@ -99,6 +105,10 @@ export class Scan {
     } catch {
       return () => true;
     }
+  }
+
+  #shortest(path: string, absolute: string) {
+    return this.#isInRoot && path && absolute.length < SAFE_PATH_LENGTH ? path : absolute;
   }
 
   #holds(previous: Entry, stats: Stats) {
@@ -127,7 +137,9 @@ export class Scan {
     const oldChildren = trees.children(old);
     let names;
     try {
-      names = sameNames ? oldChildren.map((child) => child.name) : readNames(systemPath(absolute));
+      names = sameNames
+        ? oldChildren.map((child) => child.name)
+        : readNames(systemPath(this.#shortest(path, absolute)));
     } catch (error) {
       return isGone(error) ? null : uncoveredEntry(name, stats, 'folder', unreadable(error));
     }

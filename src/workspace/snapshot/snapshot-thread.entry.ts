@@ -1,6 +1,6 @@
 import { parentPort, type MessagePort } from 'node:worker_threads';
 import type { CaptureJob } from './capture.ts';
-import type { Objects } from './objects.ts';
+import type { Additions, Store } from './store.ts';
 import { sweepFolders } from './sweep.ts';
 import type { Reply } from './threads.ts';
 import type { WriteJob } from './write-files.ts';
@@ -10,20 +10,21 @@ const jobs = {
   sweep: sweepFolders,
   async capture(job: CaptureJob & { store: string; runs: MessagePort }) {
     const { captureLane } = await import('./capture.ts');
-    return withObjects(job.store, (objects) => captureLane(objects, job, job.runs));
+    return withStore(job.store, ({ objects }) => captureLane(objects, job, job.runs));
   },
+  index: (job: { store: string; additions: Additions }) =>
+    withStore(job.store, (store) => store.add(job.additions)),
   async write(job: WriteJob & { store: string }) {
     const { writeFiles } = await import('./write-files.ts');
-    return withObjects(job.store, (objects) => writeFiles(objects, job));
+    return withStore(job.store, ({ objects }) => writeFiles(objects, job));
   },
 };
 export type Jobs = typeof jobs;
 
-async function withObjects<Result>(folder: string, work: (objects: Objects) => Promise<Result>) {
-  const { Store } = await import('./store.ts');
-  const store = new Store(folder);
+async function withStore<Result>(folder: string, work: (store: Store) => Promise<Result>) {
+  const store = new (await import('./store.ts')).Store(folder);
   using _ = store.db;
-  return await work(store.objects);
+  return await work(store);
 }
 
 parentPort!.on('message', async ({ id, job, input }: { id: number; job: keyof Jobs; input: never }) => {

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Checklist } from './checklist.ts';
-import { entriesOf } from './draft.ts';
+import { entriesOf, type Draft } from './draft.ts';
 import type { Entry, Manifest } from './entry.ts';
 import { noteGrowth } from './ledger.ts';
-import { childPath } from './names.ts';
+import { childPath, isCurrentFolder } from './names.ts';
 import { runSteps } from './steps.ts';
 import type { Store } from './store.ts';
 import { PENDING, sweepFolders, UNCHANGED } from './sweep.ts';
@@ -46,7 +46,6 @@ export class Sweeper {
     const { memory } = checklist;
     const board = new Int32Array(new SharedArrayBuffer(4 * (1 + checklist.folders)));
     const states = board.subarray(1);
-    // The kernel walks each path from its start, and that is most of a sweep's time.
     const job = { memory, root: isCurrentFolder(this.#root) ? '' : this.#root, readAtMs, board };
     const helpers = Promise.allSettled(
       helperLanes(memory.byteLength).map((lane) => runOnThread(lane, 'sweep', job)),
@@ -64,7 +63,7 @@ export class Sweeper {
   }
 
   /** Renews the checklist from a new snapshot, if it has fallen too far behind. */
-  async follow(store: Store, { roots }: Manifest) {
+  async follow(store: Store, draft: Draft, { roots }: Manifest) {
     if (Object.values(roots).reduce((sum, root) => sum + (root ? entriesOf(root) : 0), 0) < FEWEST_ENTRIES)
       return;
     const previous = this.#checklist;
@@ -73,11 +72,11 @@ export class Sweeper {
       entry?.type === 'folder' &&
       previous?.find(path, entry.hash) === undefined &&
       (--allowance < 0 ||
-        store.trees
+        draft
           .children(entry)
           .some((child) => child.type === 'folder' && isTooStale(childPath(path, child.name), child)));
     if (!Object.entries(roots).some(([path, root]) => isTooStale(path, root))) return;
-    this.#checklist = await runSteps(Checklist.build(store.trees, roots, previous));
+    this.#checklist = await runSteps(Checklist.build(draft, roots, previous));
     this.prepare();
     if (!this.#file) return;
     if (!previous) noteGrowth(this.#checklist.memory.byteLength);
@@ -89,13 +88,4 @@ export class Sweeper {
 function helperLanes(checklistBytes: number) {
   const lanes = Math.min(THREADS, Math.ceil(checklistBytes / BYTES_PER_LANE));
   return Array.from({ length: lanes - 1 }, (_, index) => index + 1);
-}
-
-function isCurrentFolder(folder: string) {
-  try {
-    const [current, named] = ['.', folder].map((path) => statSync(path, { bigint: true }));
-    return process.cwd() === folder && current!.ino === named!.ino && current!.dev === named!.dev;
-  } catch {
-    return false;
-  }
 }

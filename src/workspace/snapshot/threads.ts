@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os';
-import { Worker, type Transferable } from 'node:worker_threads';
+import { SHARE_ENV, Worker, type Transferable } from 'node:worker_threads';
 import { ChimeraError, type ErrorKind } from '../../platform/errors.ts';
 import { entryFile } from '../../platform/paths.ts';
 import type { Jobs } from './snapshot-thread.entry.ts';
@@ -31,13 +31,14 @@ export function lanesFor(files: Iterable<{ size: number }>) {
 class Thread {
   readonly #worker = new Worker(entryFile('workspace/snapshot/snapshot-thread.entry.ts'), {
     execArgv: [],
+    env: SHARE_ENV,
     // Frequent collections free the buffers that zstd leaves behind.
     resourceLimits: { maxYoungGenerationSizeMb: 4 },
   });
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #idle = setTimeout(() => this.#waiting.size === 0 && this.#end(), IDLE_MS).unref();
   #nextId = 0;
-  /** It has read or written files, and only its end gives that memory back. */
+  /** It has written files out, and only its end gives that memory back. */
   #isBloated = false;
   ended = false;
 
@@ -62,7 +63,7 @@ class Thread {
   run(job: keyof Jobs, input: unknown, transfer: Transferable[]) {
     const reply = Promise.withResolvers();
     this.#waiting.set(this.#nextId, reply);
-    this.#isBloated ||= job !== 'sweep';
+    this.#isBloated ||= job === 'write';
     this.#worker.ref();
     this.#worker.postMessage({ id: this.#nextId++, job, input }, transfer);
     return reply.promise;
