@@ -19,25 +19,24 @@ const STAMP_FIELDS = 5;
 const STAMP_BYTES = 8 * STAMP_FIELDS;
 const HASH_BYTES = 64;
 const CHECKSUM_BYTES = 8;
+const ROOM_TO_GROW = 1.1;
 const LINKED = 0o10000;
 const MAY_BE_GONE = { throwIfNoEntry: false };
 
 export class Checklist {
-  readonly memory: SharedArrayBuffer;
-  readonly #bytes: Buffer;
+  /** A view of shared memory, from its start. */
+  readonly bytes: Buffer<SharedArrayBuffer>;
   readonly #words: Uint32Array;
   readonly #stamps: Float64Array;
   readonly #starts: number[] = [];
   readonly #byPath = new Map<string, number>();
   readonly #entered = new Set<number>();
 
-  constructor(memory: SharedArrayBuffer) {
-    this.memory = memory;
-    this.#bytes = Buffer.from(memory);
-    this.#words = new Uint32Array(memory);
-    this.#stamps = new Float64Array(memory);
-    for (let at = 0; at < memory.byteLength - CHECKSUM_BYTES; at += this.#words[at / 4]!)
-      this.#starts.push(at);
+  constructor({ buffer, length }: Uint8Array<SharedArrayBuffer>) {
+    this.bytes = Buffer.from(buffer, 0, length);
+    this.#words = new Uint32Array(buffer);
+    this.#stamps = new Float64Array(buffer);
+    for (let at = 0; at < length - CHECKSUM_BYTES; at += this.#words[at / 4]!) this.#starts.push(at);
   }
 
   /** It is only a cache, so one that is missing, damaged or of another format is simply not used. */
@@ -45,11 +44,10 @@ export class Checklist {
     let fd;
     try {
       fd = openSync(file, 'r');
-      const memory = new SharedArrayBuffer(fstatSync(fd).size);
-      const bytes = Buffer.from(memory);
+      const bytes = sharedBytes(fstatSync(fd).size);
       readFully(fd, bytes, bytes.length, 0);
       return bytes.readDoubleLE(bytes.length - CHECKSUM_BYTES) === checksum(bytes)
-        ? new Checklist(memory)
+        ? new Checklist(bytes)
         : undefined;
     } catch {
       return undefined;
@@ -59,20 +57,23 @@ export class Checklist {
   }
 
   save(file: string, temporary: string) {
-    this.#bytes.writeDoubleLE(checksum(this.#bytes), this.#bytes.length - CHECKSUM_BYTES);
+    this.bytes.writeDoubleLE(checksum(this.bytes), this.bytes.length - CHECKSUM_BYTES);
     try {
-      writeFileSync(temporary, this.#bytes, { mode: 0o600 });
+      writeFileSync(temporary, this.bytes, { mode: 0o600 });
       renameSync(temporary, file);
     } catch {
       rmSync(temporary, { force: true });
     }
   }
 
-  /** Folders that are as `previous` has them are copied from it without reading their records. */
+  /**
+   * Folders that are as `previous` has them are copied from it without reading their records; `onNew` is
+   * told of the others. The result takes over the memory of `spare`, since shared memory is slow to be freed.
+   */
   static *build(
     draft: Pick<Draft, 'children'>,
     roots: Manifest['roots'],
-    previous?: Checklist,
+    { previous, spare, onNew }: { previous?: Checklist; spare?: Checklist; onNew?(path: string): void } = {},
   ): Steps<Checklist> {
     const parts: Buffer[] = [];
     let folders = 0;
@@ -81,7 +82,7 @@ export class Checklist {
       if (previous && known !== undefined) {
         const first = previous.firstBelow(known);
         parts.push(
-          previous.#bytes.subarray(previous.#starts[first], previous.#starts[known + 1] ?? -CHECKSUM_BYTES),
+          previous.bytes.subarray(previous.#starts[first], previous.#starts[known + 1] ?? -CHECKSUM_BYTES),
         );
         folders += known - first + 1;
         return;
@@ -91,13 +92,14 @@ export class Checklist {
       for (const child of children)
         if (child.type === 'folder') yield* add(childPath(path, child.name), child);
       parts.push(segment(path, folder.hash, children, folders++ - first));
+      onNew?.(path);
       yield;
     }
     for (const [path, root] of Object.entries(roots)) if (root?.type === 'folder') yield* add(path, root);
-    const memory = new SharedArrayBuffer(parts.reduce((sum, part) => sum + part.length, CHECKSUM_BYTES));
-    const bytes = Buffer.from(memory);
+    const length = parts.reduce((sum, part) => sum + part.length, CHECKSUM_BYTES);
+    const bytes = sharedBytes(length, spare?.bytes.buffer);
     parts.reduce((at, part) => at + part.copy(bytes, at), 0);
-    return new Checklist(memory);
+    return new Checklist(bytes);
   }
 
   get folders() {
@@ -111,7 +113,7 @@ export class Checklist {
     if (index === undefined) return undefined;
     this.#enter(index, this.firstBelow(index));
     const at = this.#textAt(index);
-    return this.#bytes.toString('latin1', at, at + HASH_BYTES) === hash ? index : undefined;
+    return this.bytes.toString('latin1', at, at + HASH_BYTES) === hash ? index : undefined;
   }
 
   firstBelow(index: number) {
@@ -121,7 +123,7 @@ export class Checklist {
   /** Whether each entry of one folder is on the disk as it was when read, at `readAtMs` or later. */
   *isUnchanged(index: number, root: string, readAtMs: number): Steps<boolean> {
     const textAt = this.#textAt(index);
-    const paths = this.#bytes.toString('utf8', textAt, textAt + this.#header(index, 3)).split('\0');
+    const paths = this.bytes.toString('utf8', textAt, textAt + this.#header(index, 3)).split('\0');
     const prefix = root && !isAbsolute(paths[1]!) ? `${root}/` : '';
     const stamps = this.#stamps;
     let at = (this.#starts[index]! + HEADER_BYTES) / 8;
@@ -166,9 +168,18 @@ export class Checklist {
   #path(index: number) {
     const textAt = this.#textAt(index);
     const start = textAt + HASH_BYTES + 1;
-    const end = Math.min(this.#bytes.indexOf(0, start), textAt + this.#header(index, 3));
-    return this.#bytes.toString('utf8', start, end);
+    const end = Math.min(this.bytes.indexOf(0, start), textAt + this.#header(index, 3));
+    return this.bytes.toString('utf8', start, end);
   }
+}
+
+function sharedBytes(length: number, spare?: SharedArrayBuffer) {
+  const fits = spare && spare.byteLength >= length;
+  return Buffer.from(
+    fits ? spare : new SharedArrayBuffer(8 * Math.ceil((ROOM_TO_GROW * length) / 8)),
+    0,
+    length,
+  );
 }
 
 const checksum = (bytes: Buffer) => crc32(bytes.subarray(0, -CHECKSUM_BYTES), FORMAT);

@@ -5,7 +5,7 @@ import { Checklist } from './checklist.ts';
 import { entriesOf, type Draft } from './draft.ts';
 import type { Entry, Manifest } from './entry.ts';
 import { noteGrowth } from './ledger.ts';
-import { childPath, isCurrentFolder } from './names.ts';
+import { isCurrentFolder } from './names.ts';
 import { runSteps } from './steps.ts';
 import type { Store } from './store.ts';
 import { PENDING, sweepFolders, UNCHANGED } from './sweep.ts';
@@ -15,7 +15,7 @@ import { runOnThread, startThread, THREADS } from './threads.ts';
 const FEWEST_ENTRIES = 500;
 /** About 12,000 entries. A shorter list is done before a thread has started. */
 const BYTES_PER_LANE = 1_000_000;
-/** Folders that changed since the checklist was made are scanned each time, until they are this share of all. */
+/** A new process scans the folders that changed since the checklist was saved, until they are this share of all. */
 const STALE_SHARE = 0.02;
 
 /** What of a folder is still as the record `hash` has it: all below it, only its own entries, or perhaps nothing. */
@@ -27,6 +27,8 @@ export class Sweeper {
   /** Where the checklist is kept for the next process; null to keep it in memory. */
   readonly #file: string | null;
   #checklist: Checklist | undefined;
+  #spare: Checklist | undefined;
+  readonly #unsaved = new Set<string>();
 
   constructor(root: string, storeFolder: string | null) {
     this.#root = root;
@@ -36,21 +38,26 @@ export class Sweeper {
   /** Starts the threads that a sweep will need, which takes a while. */
   prepare() {
     const saved = this.#file ? statSync(this.#file, { throwIfNoEntry: false })?.size : undefined;
-    for (const lane of helperLanes(this.#checklist?.memory.byteLength ?? saved ?? 0)) startThread(lane);
+    for (const lane of helperLanes(this.#checklist?.bytes.length ?? saved ?? 0)) startThread(lane);
   }
 
   async sweep(readAtMs: number, signal?: AbortSignal): Promise<SweepResult> {
     if (this.#file) this.#checklist ??= Checklist.load(this.#file);
     const checklist = this.#checklist;
     if (!checklist) return () => null;
-    const { memory } = checklist;
+    const { bytes } = checklist;
     const board = new Int32Array(new SharedArrayBuffer(4 * (1 + checklist.folders)));
     const states = board.subarray(1);
-    const job = { memory, root: isCurrentFolder(this.#root) ? '' : this.#root, readAtMs, board };
+    const job = { bytes, root: isCurrentFolder(this.#root) ? '' : this.#root, readAtMs, board };
     const helpers = Promise.allSettled(
-      helperLanes(memory.byteLength).map((lane) => runOnThread(lane, 'sweep', job)),
+      helperLanes(bytes.length).map((lane) => runOnThread(lane, 'sweep', job)),
     );
-    await sweepFolders(job, signal);
+    await sweepFolders(job, signal).catch(async (error) => {
+      // No helper may still be reading this list when its memory is used again.
+      Atomics.store(board, 0, checklist.folders);
+      await helpers;
+      throw error;
+    });
     // A helper that has not started yet has nothing to wait for. What a failed one left is scanned.
     if (states.includes(PENDING)) await helpers;
     return (path, hash) => {
@@ -62,24 +69,21 @@ export class Sweeper {
     };
   }
 
-  /** Renews the checklist from a new snapshot, if it has fallen too far behind. */
+  /** Brings the checklist up to a new snapshot, and saves it once the saved one is too far behind. */
   async follow(store: Store, draft: Draft, { roots }: Manifest) {
     if (Object.values(roots).reduce((sum, root) => sum + (root ? entriesOf(root) : 0), 0) < FEWEST_ENTRIES)
       return;
     const previous = this.#checklist;
-    let allowance = STALE_SHARE * (previous?.folders ?? 0);
-    const isTooStale = (path: string, entry: Entry | null): boolean =>
-      entry?.type === 'folder' &&
-      previous?.find(path, entry.hash) === undefined &&
-      (--allowance < 0 ||
-        draft
-          .children(entry)
-          .some((child) => child.type === 'folder' && isTooStale(childPath(path, child.name), child)));
-    if (!Object.entries(roots).some(([path, root]) => isTooStale(path, root))) return;
-    this.#checklist = await runSteps(Checklist.build(draft, roots, previous));
+    const isListed = ([path, root]: [string, Entry | null]) =>
+      root?.type !== 'folder' || previous?.find(path, root.hash) !== undefined;
+    if (Object.entries(roots).every(isListed)) return;
+    const onNew = (path: string) => this.#file && this.#unsaved.add(path);
+    this.#checklist = await runSteps(Checklist.build(draft, roots, { previous, spare: this.#spare, onNew }));
+    this.#spare = previous;
     this.prepare();
-    if (!this.#file) return;
-    if (!previous) noteGrowth(this.#checklist.memory.byteLength);
+    if (!this.#file || this.#unsaved.size <= STALE_SHARE * this.#checklist.folders) return;
+    this.#unsaved.clear();
+    if (!previous) noteGrowth(this.#checklist.bytes.length);
     // Among the packs, where gc clears away what a crash leaves.
     this.#checklist.save(this.#file, join(store.objects.packs, `${randomUUID()}.tmp`));
   }
