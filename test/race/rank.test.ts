@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { lineTotals } from '../../src/client/line-totals.ts';
 import { noVerdict } from '../../src/governance/verifier/verdict.ts';
 import { rankAttempts } from '../../src/turn/race/rank.ts';
 
@@ -44,4 +45,11 @@ test.each([
   ['nor half-done work', [attempt('a', 'passed', { stopped_reason: 'timeout' })], null],
 ])('the winner: %s', (_, attempts, winner) => {
   expect(rankAttempts(attempts).winner).toBe(winner);
+});
+
+test('a change too large to count has no total, and does not pass for a small one', () => {
+  const vast = attempt('vast', 'passed');
+  vast.changes.push({ by: 'executor', ignored: false, binary: false, added: null, removed: null });
+  expect(lineTotals(vast.changes)).toEqual({ added: null, removed: null });
+  expect(rankAttempts([vast, attempt('counted', 'passed', { lines: 500 })]).winner).toBe('counted');
 });

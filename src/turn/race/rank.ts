@@ -1,3 +1,4 @@
+import { lineTotals } from '../../client/line-totals.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 
 const ownChanges = ({ changes }: Receipt) => changes.filter(({ by }) => by !== 'verifier');
@@ -24,12 +25,14 @@ export function rankAttempts(attempts: Receipt[]): { attempts: Receipt[]; winner
   const scored = attempts.map((attempt) => {
     const changes = ownChanges(attempt);
     const visible = changes.filter(({ ignored }) => !ignored);
+    const { added, removed } = lineTotals(visible);
     const score = [
       Number(!isFit(attempt, attempts)),
       Number(changes.length === 0),
       verdictPlace(attempt),
       attempt.verdict.tampering.length,
-      visible.reduce((lines, { added, removed }) => lines + (added ?? 1) + (removed ?? 0), 0),
+      // What was too large to count is not the smaller change.
+      added === null ? Number.MAX_SAFE_INTEGER : added + removed!,
       visible.length,
     ];
     return { attempt, score };

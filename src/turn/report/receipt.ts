@@ -1,3 +1,4 @@
+import { lineTotals } from '../../client/line-totals.ts';
 import type { Change } from '../../contract/change.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
@@ -135,7 +136,7 @@ export function changeCount(changes: Change[]) {
   return files === 0 ? 'no changes' : counted(files, 'file');
 }
 
-const lineCounts = (added: number | null, removed: number | null) =>
+const lineCounts = ({ added, removed }: Pick<Change, 'added' | 'removed'>) =>
   [added && `+${grouped(added)}`, removed && `-${grouped(removed)}`].filter(Boolean).join(' ');
 
 const AUTHORS: Record<Change['by'], string> = {
@@ -150,9 +151,8 @@ const markOf = (kind: Change['kind']) => kind[0]!.toUpperCase();
 const isCache = ({ by, ignored, kind }: Change) => by === 'verifier' && ignored && kind !== 'deleted';
 
 function changesSection({ changes, executor }: Receipt, full: boolean): Section {
-  const total = (side: 'added' | 'removed') => changes.reduce((sum, change) => sum + (change[side] ?? 0), 0);
   const item = (change: Change): Item => {
-    const { path, kind, by, reported, ignored, binary, added, removed, outside_write_region, count } = change;
+    const { path, kind, by, reported, ignored, binary, outside_write_region, count } = change;
     // A command reports nothing, so its silence says nothing.
     const unmentioned = executor !== 'command' && by === 'executor' && !reported;
     const standsOut =
@@ -163,7 +163,7 @@ function changesSection({ changes, executor }: Receipt, full: boolean): Section 
       tone: standsOut ? 'warn' : undefined,
       note: joined(
         count && counted(count, 'file'),
-        binary ? 'binary' : lineCounts(added, removed),
+        binary ? 'binary' : lineCounts(change),
         ignored && 'ignored',
         unmentioned && 'not mentioned',
         AUTHORS[by],
@@ -175,10 +175,7 @@ function changesSection({ changes, executor }: Receipt, full: boolean): Section 
   const caches = full ? [] : changes.filter(isCache);
   return {
     label: 'Changes',
-    summary:
-      changes.length === 0
-        ? 'none'
-        : joined(changeCount(changes), lineCounts(total('added'), total('removed'))),
+    summary: changes.length === 0 ? 'none' : joined(changeCount(changes), lineCounts(lineTotals(changes))),
     items:
       caches.length > 1
         ? [

@@ -1,5 +1,6 @@
 import { SquareDot, SquareMinus, SquarePlus } from 'lucide-react';
 import type { Change, Receipt } from '../../client/index.ts';
+import { lineTotals } from '../../client/line-totals.ts';
 import { t } from '../i18n/language.ts';
 import { showReview } from '../state/route.ts';
 import { Badge, FilePath, LineCounts } from '../ui/marks.tsx';
@@ -48,13 +49,11 @@ export function ChangeLine({ change, receipt }: { change: Change; receipt: Recei
 }
 
 export function ChangeTotals({ receipt: { changes, undone, partly_undone } }: { receipt: Receipt }) {
-  const sum = (field: 'added' | 'removed') =>
-    changes.reduce((total, change) => total + (change[field] ?? 0), 0);
   const count = changes.reduce((total, change) => total + (change.count ?? 1), 0);
   return (
     <span className="flex items-baseline gap-2 whitespace-nowrap">
       {count === 0 ? t('change.none') : t('change.changed', { count })}
-      <LineCounts added={sum('added')} removed={sum('removed')} />
+      <LineCounts {...lineTotals(changes)} />
       {(undone || partly_undone) && <Badge tone="accent">{t(undone ? 'undo.undone' : 'undo.partly')}</Badge>}
     </span>
   );
