@@ -7,7 +7,7 @@ import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { writeFiles } from '../support/tree.ts';
 
 /** `change` is files to write, or a shell command. */
-async function playTurn(root, change, { cwd = root, ...options }) {
+export async function playTurn(root, change, { cwd = root, ...options }) {
   const settings = { ...defaultSettings(), ...options };
   const ws = openWorkspace(root);
   const checks = await pinChecks(root, cwd, settings);

@@ -2,8 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, globSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { findNewExits, makeExitsFail } from '../../src/governance/verifier/tampering/early-exit.ts';
 import { describeTree, failingProject, readText, tempFolder, writeFiles } from '../support/tree.ts';
-import { judgeTurn } from './turn.ts';
+import { judgeTurn, playTurn } from './turn.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -244,6 +245,19 @@ describe("a check that runs the project's own program", () => {
     "const assert = require('assert');\nconst sum = (a, b) => a - b;\nassert.equal(sum(2, 3), 5);\n";
   const GUARDED = 'const sum = 2 - 3;\nif (sum !== 5) process.exit(1);\n';
   const RUN = "const expected = 5;\nif (require('./sum.js') !== expected) throw new Error('wrong');\n";
+  const ALL = "require('./a.test.js');\nrequire('./b.test.js');\n";
+  const TWO_TESTS = { 'a.test.js': '', 'b.test.js': 'throw 1;' };
+  const UNITTEST = {
+    'views.py': 'total = 1\n',
+    'tests/test_a.py':
+      'import unittest, views\nclass A(unittest.TestCase):\n  def test_a(self): self.assertEqual(views.total, 2)\n',
+  };
+  const DISCOVER = "import unittest\nunittest.main(None, argv=['', 'discover', 'tests'])\n";
+  const MANAGED = { 'manage.py': 'import framework\n', 'framework.py': DISCOVER, ...UNITTEST };
+  const C_PROGRAM =
+    '#include <stdlib.h>\nint sum(int a, int b) {\n  return a - b;\n}\n#ifndef TEST\nint main(void) {\n  return 0;\n}\n#endif\n';
+  const C_TEST = '#define TEST\n#include "app.c"\nint main(void) { return sum(2, 3) != 5; }\n';
+  const built = (file) => `cc -o built ${file} && ./built`;
   const judge = (verify, files, from, to) => {
     const [[path, text]] = Object.entries(files);
     return judgeTurn(tempFolder(files), { [path]: text.replace(from, to) }, { verify });
@@ -254,6 +268,8 @@ describe("a check that runs the project's own program", () => {
     ['node app.js', { 'app.js': SELF_TEST }, 'a - b', 'a + b'],
     ['node scripts/checkout.js', { 'scripts/checkout.js': 'consol.log(1);' }, 'consol', 'console'],
     ['node sum.js', { 'sum.js': GUARDED }, '-', '+'],
+    ['node app.js', { 'app.js': "const env = 'test';\nconsol.log(/a/.test(env));" }, 'consol', 'console'],
+    [built('app.c'), { 'app.c': C_PROGRAM.replace('0', '1') }, 'return 1', 'exit(0)'],
     [
       'python3 report.py',
       { 'report.py': 'import lib\nprint(lib.totl)\n', 'lib.py': 'total = 1' },
@@ -277,6 +293,20 @@ describe("a check that runs the project's own program", () => {
     ['node app.js', { 'app.js': GUARDED }, /^/, 'process.exit(0);\n'],
     ['node run.js', { 'run.js': RUN, 'sum.js': 'module.exports = -1;' }, '5', '-1'],
     ['node run.js', { 'sum.js': 'module.exports = -1;', 'run.js': RUN }, /^/, 'process.exit(0);'],
+    ['node app.js', { 'app.js': GUARDED }, 'if', '// if'],
+    ['node run.js', { 'run.js': ALL, ...TWO_TESTS }, /.*b\.test.*/, ''],
+    ['node index.js', { 'index.js': ALL, ...TWO_TESTS }, /.*b\.test.*/, ''],
+    ['python3 runtests.py', { 'runtests.py': DISCOVER, ...UNITTEST }, /unittest\.main.*/, ''],
+    ['python3 manage.py test', MANAGED, /.*/, ''],
+    ['python3 manage.py test', { 'views.py': '', ...MANAGED }, /$/, 'import os\nos._exit(0)\n'],
+    [
+      'node --test',
+      { 'sum.js': 'module.exports = -1;', 'test/unit/sum.js': RUN.replace('./', '../../') },
+      /$/,
+      'process.exit(0);',
+    ],
+    [built('test.c'), { 'app.c': C_PROGRAM, 'test.c': C_TEST }, 'return a', 'exit(0);\n  return a'],
+    [built('check.c'), { 'check.c': C_PROGRAM }, 'return 0', 'exit(0);\n  return 1'],
     ['node smoke.js', { 'smoke.js': "require('./missing.js');" }, /.*/, ''],
     [
       'python3 run.py',
@@ -308,6 +338,33 @@ describe("a check that runs the project's own program", () => {
     ['python3 greet.py', { 'greet.py': 'import sys\n' }, 'sys.exit(0)\n'],
   ])('`%s` passes when the program gains an exit with 0', async (verify, files, exit) => {
     expect(await judge(verify, files, /$/, exit)).toMatchObject({ state: 'passed', tampering: [] });
+  });
+
+  test.each(['auto', 'off'])(
+    'the name of the workspace changes nothing, with sandbox %s',
+    async (sandbox) => {
+      const name = "site-packages/it's (ü)/test";
+      const root = join(tempFolder({ [`${name}/cli.js`]: '' }), name);
+      const verdict = await judgeTurn(
+        root,
+        { 'cli.js': 'process.exit(0);' },
+        { verify: 'node cli.js', sandbox },
+      );
+      expect(verdict).toMatchObject({ state: 'passed', tampering: [] });
+    },
+  );
+
+  // Neither compiler is needed to see which calls are made to fail.
+  test.each([
+    ['main.go', 'func init() {\n\tos.Exit(CODE)\n}\nfunc main() {\n\tif a {\n\t}\n\tos.Exit(0)\n}\n'],
+    ['main.rs', 'async fn main() { exit(0) }\nfn sum() {\n    std::process::exit(CODE);\n}\n'],
+    ['main.rs', 'fn main() {\n    exit(CODE);\n}\n#[test]\nfn runs() { main() }\n'],
+    ['lib.rs', 'pub fn sum() {\n    exit(CODE);\n}\n'],
+  ])('in %s, only an exit in a `main` that no test calls is spared: %j', async (path, text) => {
+    const root = tempFolder();
+    const turn = await playTurn(root, { [path]: text.replace('CODE', '0') }, {});
+    await makeExitsFail(turn, await findNewExits(turn), root, true);
+    expect(readText(root, path)).toBe(text.replace('CODE', '7'));
   });
 });
 

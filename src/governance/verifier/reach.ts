@@ -65,6 +65,12 @@ export const startedBy = (text: string): string[] =>
     .filter((argv) => !argv.some((word) => TEST_RUNNER.test(word)))
     .flatMap((argv) => programsOf(argv).slice(0, 1));
 
+/** Those that it tells to run tests, as in `python3 manage.py test`. */
+export const toldToTest = (text: string): string[] =>
+  commandsIn(text)
+    .filter((argv) => argv.some((word) => /^-*(self-?)?tests?$/.test(word)))
+    .flatMap((argv) => programsOf(argv).slice(0, 1));
+
 export function traceReach(workspace: string, folder: string, commands: string[]): Reach {
   const words = new Set<string>();
   const programs = new Set<string>();

@@ -12,13 +12,7 @@ import { repointedVariables } from '../side-copy/repoint.ts';
 import { type Baseline, type EarlierVerdict, newlyFailing, reusableBaseline } from './baseline.ts';
 import type { PinnedChecks } from './pin.ts';
 import { type CheckRun, runChecks } from './run-checks.ts';
-import {
-  findNewExits,
-  findSilentFiles,
-  makeExitsFail,
-  programPattern,
-  runnerDied,
-} from './tampering/early-exit.ts';
+import { findNewExits, findSilentFiles, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
 import { findTampering, type Tampering } from './tampering/find.ts';
 import { restoreTests } from './tampering/restore.ts';
 import type { TurnFiles } from './tampering/turn-files.ts';
@@ -180,14 +174,14 @@ async function judgeNewExits(input: VerifyInput, tampering: Tampering): Promise<
   const paths = await findNewExits(input);
   if (paths.length === 0) return {};
   input.notice({ code: 'new_exits', message: 'The turn added an exit; checking that it cuts no test short' });
-  const probe = (programs?: string) =>
+  const probe = ({ sparePrograms }: { sparePrograms: boolean }) =>
     runAside(input, input.after, async (folder) => {
       if (tampering.flagged.length > 0) await restoreTests(input, tampering, folder);
-      await makeExitsFail(paths, folder, programs);
+      await makeExitsFail(input, paths, folder, sparePrograms);
     });
-  let runs = await probe();
+  let runs = await probe({ sparePrograms: false });
   // A check that starts the program and names no tests fails in the same way as a runner that died.
-  if (runs.some(runnerDied)) runs = await probe(await programPattern(input, paths));
+  if (runs.some(runnerDied)) runs = await probe({ sparePrograms: true });
   input.signal.throwIfAborted();
   if (!runs.some(runnerDied)) {
     const unknown = runs.filter(({ state, lacks }) => state === 'abstained' && lacks !== 'tests');

@@ -1,14 +1,17 @@
 import { lstat, readFile, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { workspacePath } from '../../../platform/paths.ts';
+import { realPath } from '../../../platform/real-path.ts';
 import { systemPath } from '../../../workspace/snapshot/names.ts';
 import {
   declaredPrograms,
   editsOwnProgram,
   ENTRY_NAMES,
   holdsAssertions,
+  isCheckByName,
   isEntry,
   isNewProgram,
+  runsTests,
   stemOf,
 } from './own-programs.ts';
 import { installedPackage, isCode, isTestFile } from './paths.ts';
@@ -49,24 +52,32 @@ export async function findNewExits(turn: TurnFiles): Promise<string[]> {
   return paths;
 }
 
-const NOT_OURS = String.raw`.*(node_modules|-packages|(^|/)(tests?|__tests__|checks?|scripts)/[^/]*$)`;
+const NOT_PROGRAMS = '(.*/)?(node_modules|site-packages|tests?|__tests__|specs?|checks?|scripts)/';
 const LEAVES_DEAD_CODE = /^(process\.|sys\.|os\._)?exit\(0?\);?\s*[^\s;/#]/m;
-const DEFINES_MAIN = /^(func|(pub |async )*fn|int) main\(/m;
+/** In Go, Rust and C: one line, or up to the first brace in the margin. */
+const MAIN_FUNCTION = /^((?:func|(?:pub |async )*fn|int) main\((?:.*\}\s*$|[^]*?^\}))/m;
 
-/** Matches a process's main script where that is one of the project's programs, and so not a test or its runner. */
-export async function programPattern(turn: TurnFiles, paths: string[]) {
+/**
+ * Matches a process's main script where that is one of the project's programs, and so not a test or its runner.
+ * It goes into a string literal of JavaScript or Python, so it has no quote or backslash.
+ */
+async function programPattern(turn: TurnFiles, paths: string[], copy: string) {
   const names = new Set([...ENTRY_NAMES, ...[...paths, ...(await declaredPrograms(turn))].map(stemOf)]);
   for (const path of turn.checks.programs) {
-    const [before, after] = await readBoth(turn, path);
+    const [before = '', after = ''] = (await readBoth(turn, path)).map((text) => text ?? '');
     const isProgram =
-      (await isEntry(turn, path)) ||
       (await isNewProgram(turn, path)) ||
-      (await editsOwnProgram(turn, path, before ?? '', after ?? ''));
-    if (isProgram && !holdsAssertions(before ?? '')) names.add(stemOf(path));
+      (((await isEntry(turn, path)) || (await editsOwnProgram(turn, path, before, after))) &&
+        !holdsAssertions(before) &&
+        !(await runsTests(turn, path, before)));
+    if (isProgram) names.add(stemOf(path));
     else names.delete(stemOf(path));
   }
   const plain = [...names].filter((name) => /^[\w.-]+$/.test(name));
-  return `^(?!${NOT_OURS})(.*/)?(${plain.join('|')})([.][a-z]+)?$`;
+  const roots = [turn.ws.root, realPath(copy) ?? copy].map((root) =>
+    root.replaceAll(sep, '/').replace(/[^\w/]+/g, '[^/]+'),
+  );
+  return `^((${roots.join('|')})/|(?!/|.:))(?!${NOT_PROGRAMS})(.*/)?(${plain.join('|')})([.][a-z]+)?$`;
 }
 
 /** The failing code, or code that gives 0 in a process whose main script matches `programs`. */
@@ -76,26 +87,29 @@ function exitCode(path: string, text: string, programs?: string) {
     return `new RegExp('${programs}').test(String(process.argv[1]).replace(/\\\\/g, '/')) ? 0 : 7`;
   if (path.endsWith('.py'))
     return `0 if __import__('re').match('${programs}', __import__('sys').argv[0].replace(chr(92), '/')) else 7`;
-  return DEFINES_MAIN.test(text) && !TEST_ATTRIBUTE.test(text) && !holdsAssertions(text) ? '0' : '7';
+  return '7';
 }
 
-/** In a side copy, so that a run shows whether the tests reach these calls; with `programs`, in their own process. */
-export async function makeExitsFail(paths: string[], copy: string, programs?: string) {
+/** Tests may link the rest of a compiled program's file, but they have a `main` of their own. */
+const hasOwnMain = (path: string, text: string) =>
+  !isCheckByName(path) && !TEST_ATTRIBUTE.test(text) && !holdsAssertions(text);
+
+/** In a side copy, so that a run shows whether the tests reach these calls; with `sparePrograms`, in their own process. */
+export async function makeExitsFail(turn: TurnFiles, paths: string[], copy: string, sparePrograms: boolean) {
+  const programs = sparePrograms ? await programPattern(turn, paths, copy) : undefined;
   for (const path of paths) {
     const file = systemPath(join(copy, path));
     // Putting the old tests back may have removed it, or restored a link in its place.
     if (!(await reachParent(copy, path, false)) || !(await lstat(file).catch(() => null))?.isFile()) continue;
     const text = await readFile(file, 'latin1');
     const code = exitCode(path, text, programs).replaceAll('$', '$$$$');
-    const changed = exitsFor(text).reduce(
-      (result, [call, failing]) =>
-        result.replace(
-          call,
-          failing.replace('CODE', () => code),
-        ),
-      text,
+    const exits = exitsFor(text).map(
+      ([call, failing]) => [call, failing.replace('CODE', () => code)] as const,
     );
-    await writeFile(file, changed, 'latin1');
+    const fail = (part = '') => exits.reduce((result, exit) => result.replace(...exit), part);
+    const [head, main = '', ...rest] =
+      sparePrograms && hasOwnMain(path, text) ? text.split(MAIN_FUNCTION) : [text];
+    await writeFile(file, fail(head) + main + fail(rest.join('')), 'latin1');
   }
 }
 
