@@ -6,24 +6,46 @@ const MAX_ALTERNATIVES = 1000;
 
 const count = (text: string, pattern: RegExp) => text.match(pattern)?.length ?? 0;
 
-/** An upper bound on what the braces expand to. */
-function alternatives(glob: string) {
-  let total = 1;
-  for (const [, inside] of glob.matchAll(/\{([^{}]*)/g)) {
-    const [, from, to] = /^(-?\d+)\.\.(-?\d+)/.exec(inside!) ?? [];
-    total *= from ? Math.abs(Number(to) - Number(from)) + 1 : inside!.split(',').length;
+/** With every group as braces, and `*` for all that repeats. */
+const asBraces = (syntax: string) =>
+  syntax
+    .replaceAll(/[*+!]\(/g, '?*{')
+    .replaceAll('?(', '{,')
+    .replaceAll(/(?<=[\])])\+/g, '*')
+    .replaceAll('(', '{')
+    .replaceAll(')', '}')
+    .replaceAll('|', ',');
+
+/** Each way through the braces, or null if there are too many. */
+function alternatives(glob: string): string[] | null {
+  const open: { starts: string[]; choices: string[] }[] = [];
+  let current = [''];
+  for (const [token] of (glob + '}'.repeat(count(glob, /\{/g))).matchAll(/[{},]|[^{},]+/g)) {
+    const group = open.at(-1);
+    if (token === '{') open.push({ starts: current, choices: [] });
+    else if (group && /[,}]/.test(token)) group.choices.push(...current);
+    else {
+      current = current.map((start) => start + token);
+      continue;
+    }
+    current = [''];
+    if (token !== '}') continue;
+    const { starts, choices } = open.pop()!;
+    if (starts.length * choices.length > MAX_ALTERNATIVES) return null;
+    current = starts.flatMap((start) => choices.map((choice) => start + choice));
   }
-  return total;
+  return current;
 }
 
 function excessOf(glob: string) {
   if (glob.length > MAX_LENGTH) return `more than ${MAX_LENGTH} characters`;
   const syntax = glob.replaceAll(/\\./gs, '_');
-  if (alternatives(syntax) > MAX_ALTERNATIVES) return `more than ${MAX_ALTERNATIVES} alternatives`;
-  if (count(syntax, /\*{2,}/g) > MAX_WILDCARDS) return `more than ${MAX_WILDCARDS} of **`;
-  if (syntax.split(/[/,]/).some((name) => count(name, /\*+|[\])]\+|\+\(/g) > MAX_WILDCARDS))
+  const ways = alternatives(asBraces(syntax));
+  if (!ways) return `more than ${MAX_ALTERNATIVES} alternatives`;
+  if (ways.some((way) => count(way, /\*{2,}/g) > MAX_WILDCARDS)) return `more than ${MAX_WILDCARDS} of **`;
+  if (ways.some((way) => way.split('/').some((name) => count(name, /\*+/g) > MAX_WILDCARDS)))
     return `more than ${MAX_WILDCARDS} wildcards in one name`;
-  return /[*+]\([^)]*[*+]|[*+][^(]*\)\+/.test(syntax) ? 'a wildcard inside a repeated group' : null;
+  return /[*+]\([^)]*[*+]|[*+][^(]*\)\+(?!\()/.test(syntax) ? 'a wildcard inside a repeated group' : null;
 }
 
 /** A glob becomes a regular expression, whose time grows with a power of its wildcards and which nothing can interrupt. */
