@@ -31,6 +31,8 @@ const NAMING_KEY =
   /^(paths?|workspace|kind|by|state|status|executor|external|stopped_reason|role|type|toolName)$/;
 
 const GIT_LOGIN = /https?:\/\/[^\s/]+@|\bauthorization:.*/gi;
+/** In a command line, SQL or a netrc file. */
+const LEADS_TO_PASSWORD = /(\b(password|identified by)\s+["']?|\s-p)$/i;
 const CONTEXT = 200;
 
 /** Whether the text at a range may stay as it is. */
@@ -44,8 +46,10 @@ function standsAsPassword(text: string, start: number, end: number) {
     .split('\n')
     .at(-1)!;
   const after = text.slice(end, end + CONTEXT).split('\n', 1)[0]!;
-  if (!/([=:>]|password)\s*["']?$/.test(before)) return text.length < CONTEXT && text.trim() === word;
-  return credentialsInFile(before + word + after).includes(word);
+  if (LEADS_TO_PASSWORD.test(before)) return true;
+  if (!/[=:>]\s*["']?$/.test(before)) return text.length < CONTEXT && text.trim() === word;
+  // In a command line or a list, more follows the value.
+  return credentialsInFile(before + word + after).some((value) => value.split(/[\s,)]/, 1)[0] === word);
 }
 
 /** Knows the secrets in this process's environment, forwarded or not, and those in the workspace's secret files. */

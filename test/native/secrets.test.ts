@@ -34,7 +34,18 @@ test('S9: a password that is a word of the source is hidden from the model only 
   expect(prompt).not.toMatch(/(=|app:)orchard|sunflower/);
 });
 
-test('so is one that the turn itself writes', async () => {
+test('S9: a password in scripts and literals is no ordinary word, and stays hidden there', async () => {
+  const uses = (word) =>
+    `docker run -e DB_PASSWORD=${word} -d db\nmysql -p${word}\ndb --password ${word}\nCREATE USER a PASSWORD '${word}';\n`;
+  const setup = `${uses('orchard')}${uses('sunflower')}connect('root', 'sunflower')\n`;
+  model.play(read('setup.txt'));
+  await runTurn(project({ '.env': ENV, 'setup.txt': setup }));
+  const prompt = promptOf(model.requests.at(-1));
+  expect(prompt).toContain('mysql -p[masked]');
+  expect(prompt).not.toMatch(/orchard|sunflower/);
+});
+
+test('a password that the turn itself writes is treated alike', async () => {
   const workspace = project();
   model.play(write('.env', ENV), read('app.js'));
   const { receipt } = await runTurn(workspace);
