@@ -131,7 +131,12 @@ test("a test runner's caches take one line and a refusal is listed once; in full
   const busy = {
     ...receipt,
     changes: [cache('.cache/a'), cache('.cache/b'), ...receipt.changes],
-    permissions: [{ title: 'Write b.txt', answer: 'denied', by: 'user' }],
+    permissions: [
+      ['Write b.txt', 'b.txt'],
+      ['Edit', 'c.txt'],
+      ['Search d for x', 'd'],
+    ].map(([title, path]) => ({ title, paths: [path], answer: 'denied', by: 'user' })),
+    refused_reads: [{ path: 'd', reason: 'No.' }],
     refused_writes: ['b.txt', 'c.txt'].map((path) => ({ path, reason: 'No.' })),
     env_withheld: ['GH_TOKEN'],
   };
@@ -139,6 +144,6 @@ test("a test runner's caches take one line and a refusal is listed once; in full
   const names = (...which) => section(...which).items.map(({ subject, note }) => subject ?? note);
   expect(names('Changes')).toEqual(['a.txt', 'and 2 files · ignored · by the checks']);
   expect(names('Changes', true)).toEqual(['.cache/a', '.cache/b', 'a.txt']);
-  expect(names('Refused')).toEqual(['Write b.txt', 'c.txt']);
+  expect(names('Refused')).toEqual(['Write b.txt', 'Edit', 'Search d for x', 'c.txt']);
   expect(section('Sandbox', true).summary).toContain('GH_TOKEN');
 });

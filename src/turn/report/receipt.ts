@@ -196,11 +196,14 @@ function permissionSections(receipt: Receipt): Section[] {
         note: joined(by === 'user' ? 'by you' : reason, armed_by && `after reading ${armed_by}`),
       }));
   const granted = [...titled('allowed', 'user'), ...auto_approved.map((subject) => ({ subject }))];
-  const denied = titled('denied');
   // A denied request that names its file is one refusal, not two.
-  const named = new Set(denied.map(({ subject }) => subject!.slice(subject!.indexOf(' ') + 1)));
+  const named = new Set(
+    permissions.flatMap(({ answer, title, paths }) =>
+      answer === 'denied' && paths.length === 1 && title.includes(paths[0]!) ? paths : [],
+    ),
+  );
   const refused = [
-    ...denied,
+    ...titled('denied'),
     ...pathItems([...refused_writes, ...refused_reads].filter(({ path }) => !named.has(path))),
   ];
   const unasked = auto_approved.length > 0 && `${grouped(auto_approved.length)} without asking`;
