@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { Permission } from '../contract/permission.ts';
 import type { PermissionRequest } from '../executors/executor.ts';
-import { checkFileAccess } from '../governance/file-rules.ts';
+import { fileRules } from '../governance/file-rules.ts';
 import { ruleOnApproval, ruleOnRequest, type Ruling, type Situation } from '../governance/gate.ts';
 import { findRepository } from '../governance/sandbox/repository.ts';
 import { usageError } from '../platform/errors.ts';
@@ -55,9 +55,11 @@ export class Permissions {
   async authorize(request: PermissionRequest): Promise<Permission> {
     const { kind } = request;
     const situation = this.#situation;
+    let rules: ReturnType<typeof fileRules> | undefined;
     const wanted = this.#wanted(request).map(({ path, access }) => {
+      rules ??= fileRules(this.#plan.policy);
       // An outside agent may ask to write outside the workspace. The sandbox has the last word on that.
-      return { path, access, check: this.#check(path, access, !situation.mediated) };
+      return { path, access, check: this.#check(path, access, !situation.mediated, rules) };
     });
     const checks = wanted.map(({ check }) => check);
     const own = request.refusal ?? (this.#open ? undefined : 'The turn has ended.');
@@ -131,9 +133,10 @@ export class Permissions {
     path: string,
     access: 'read' | 'write',
     outsideIsAsked = false,
+    rules = fileRules(this.#plan.policy),
   ): Refusal | { realPath: string; mayLand: boolean } {
-    const { policy, settings } = this.#plan;
-    const rule = checkFileAccess(policy, path, access);
+    const { settings } = this.#plan;
+    const rule = rules(path, access);
     const narrowed = settings.write_region.length > 0;
     if (!rule.allowed) {
       if (rule.why !== 'outside' || !outsideIsAsked || narrowed)
