@@ -25,22 +25,29 @@ function parseProcFiles(files: string) {
   return { cpuMs: (user + system) * TICK_MS, peakBytes: Number(/VmHWM:\s*(\d+)/.exec(files)![1]) * 1024 };
 }
 
-export async function commandUsage(cwd: string, args: string[]): Promise<Usage> {
-  const report = join(process.env.CHIMERA_HOME!, 'usage');
+/** Options that make a Node process report on itself. Its `maxRSS` would start from this process's own. */
+export function usageProbe(report: string) {
   const hook = `import fs from 'node:fs';
     process.on('exit', () => fs.writeFileSync(${JSON.stringify(report)},
       ['stat', 'status'].map((name) => fs.readFileSync('/proc/self/' + name, 'utf8')).join('')))`;
+  return {
+    nodeArgs: ['--import', `data:text/javascript,${encodeURIComponent(hook)}`],
+    read: () => parseProcFiles(readFileSync(report, 'utf8')),
+  };
+}
+
+export async function commandUsage(cwd: string, args: string[]): Promise<Usage> {
+  const probe = usageProbe(join(process.env.CHIMERA_HOME!, 'usage'));
   const ms = await timeMs(async () => {
-    const child = spawn(
-      process.execPath,
-      ['--import', `data:text/javascript,${encodeURIComponent(hook)}`, LAUNCHER, ...args],
-      { cwd, stdio: ['ignore', 'pipe', 'pipe'] },
-    );
+    const child = spawn(process.execPath, [...probe.nodeArgs, LAUNCHER, ...args], {
+      cwd,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
     child.stdout.resume();
     const [errors, [code]] = await Promise.all([text(child.stderr), once(child, 'close')]);
     if (code !== 0) throw new Error(`chimera ${args[0]} gave exit code ${code}: ${errors.slice(-2000)}`);
   });
-  return { ms, ...parseProcFiles(readFileSync(report, 'utf8')) };
+  return { ms, ...probe.read() };
 }
 
 export async function startMeasuredServer(cwd: string) {

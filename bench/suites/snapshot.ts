@@ -1,12 +1,13 @@
 // Snapshots against a shadow git. Rows of a whole process run the built CLI with default settings.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
 import { sideBySide, speedRow, timeMs, type Row } from '../measure.ts';
 import { shadowGit, type ShadowKind } from '../shadow-git.ts';
 import { benchTree, runIn, usualTurns, type TreeName } from '../trees.ts';
+import { usageProbe } from '../usage.ts';
 
 const LAUNCHER = join(import.meta.dirname, '../../bin/chimera.js');
 const CHANGES = 13;
@@ -23,16 +24,10 @@ function exec(tree: string, home: string, command: string[], nodeArgs: string[] 
 /** A turn that changes nothing, in a new store. */
 function firstTurn(tree: string, scratch: string) {
   const home = mkdtempSync(join(scratch, 'home-'));
-  const report = `${home}.peak`;
-  const probe = `import fs from 'node:fs'; process.on('exit', () => fs.writeFileSync(${JSON.stringify(report)}, String(process.resourceUsage().maxRSS)))`;
-  const receipt = exec(
-    tree,
-    home,
-    ['true'],
-    ['--import', `data:text/javascript,${encodeURIComponent(probe)}`],
-  );
+  const probe = usageProbe(`${home}.usage`);
+  const receipt = exec(tree, home, ['true'], probe.nodeArgs);
   if (receipt.uncovered.length > 0) throw new Error(`Not all of ${tree} was covered.`);
-  return { home, ms: receipt.timing_ms.snapshot, peakBytes: 1024 * Number(readFileSync(report, 'utf8')) };
+  return { home, ms: receipt.timing_ms.snapshot, peakBytes: probe.read().peakBytes };
 }
 
 /** The room that `folder` takes beyond the tree's own .git, with which it may share hard links. */
@@ -60,7 +55,7 @@ function timedTurn<Id>(
 }
 
 /** Each contender's untimed first step takes in the others' edits, so that all do the same work. */
-function afterCatchingUp(catchUp: () => unknown, turn: () => Promise<number>) {
+function afterCatchingUp(catchUp: () => unknown, turn: () => number | Promise<number>) {
   return async () => {
     await catchUp();
     return turn();
@@ -111,8 +106,10 @@ async function firstSnapshots(name: TreeName, scratch: string, runs: number, ...
   rmSync(firstTurn(tree, scratch).home, { recursive: true });
   const times = await sideBySide(
     runs,
-    () => ours[ours.push(firstTurn(tree, scratch)) - 1].ms,
-    ...kinds.map(rival),
+    ...[() => ours[ours.push(firstTurn(tree, scratch)) - 1].ms, ...kinds.map(rival)].map((contender) =>
+      // Nobody is timed while the disk still takes what the one before left unflushed.
+      afterCatchingUp(() => execFileSync('sync'), contender),
+    ),
   );
   return {
     tree,
@@ -140,7 +137,7 @@ async function* onLarge(scratch: string): AsyncGenerator<Row> {
   const { tree, times, shadows, home, peakBytes } = await firstSnapshots(
     'LARGE',
     scratch,
-    2,
+    3,
     'plain',
     'tuned',
   );
