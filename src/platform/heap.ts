@@ -1,14 +1,16 @@
-let kept = false;
+// Each of these lasts for the rest of the process's life. A short command is spared the loading of `node:v8`.
+const isSet = new Set<string>();
 
-/**
- * For a process that will live long or hold much, and for the rest of its life. Left to itself, V8 grows
- * its young generation by over 100 MB, and lets the old one reach four times what is alive. A short
- * command is spared the loading of `node:v8`.
- */
+function setOnce(flag: string) {
+  if (!isSet.has(flag)) process.getBuiltinModule('node:v8').setFlagsFromString(flag);
+  isSet.add(flag);
+}
+
+/** Where much of what is allocated survives, V8 grows its young generation by over 100 MB, to no gain in speed. */
+export const keepYoungGenerationSmall = () => setOnce('--semi-space-growth-factor=1');
+
+/** For a process that will live long or hold much: V8 would also let the old generation reach four times what is alive. */
 export function keepHeapSmall() {
-  if (kept) return;
-  kept = true;
-  const { setFlagsFromString } = process.getBuiltinModule('node:v8');
-  setFlagsFromString('--semi-space-growth-factor=1');
-  setFlagsFromString('--heap-growing-percent=40');
+  keepYoungGenerationSmall();
+  setOnce('--heap-growing-percent=40');
 }

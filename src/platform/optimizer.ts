@@ -3,7 +3,6 @@ import { availableParallelism } from 'node:os';
 /**
  * Holds back V8's top compiler until disposed, where work on `threads` leaves no core for it. For seconds
  * of work that are mostly system calls, hashing and zstd, it takes more time than its code gives back.
- * A thread that starts meanwhile cannot use Node's cached code, so start the threads first.
  */
 export function pauseOptimizer(threads: number): Disposable | null {
   if (threads < availableParallelism()) return null;

@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { keepYoungGenerationSmall } from '../../platform/heap.ts';
 import { pauseOptimizer } from '../../platform/optimizer.ts';
 import { type Capture, COUNTER, type Captured, type CaptureJob, type RunResult } from './capture.ts';
 import { newClaimTable } from './claims.ts';
@@ -106,7 +107,13 @@ export class Intake {
       this.#news.resolve();
     });
     port.on('message', (result: RunResult) => this.#receive(result));
-    if (lane === MOST_LANES - 1) port.once('message', () => this.#ends.use(pauseOptimizer(MOST_LANES)));
+    // Not before the last lane is up: a thread that starts after a change to V8's flags cannot use Node's cached code.
+    if (lane === MOST_LANES - 1) {
+      port.once('message', () => {
+        keepYoungGenerationSmall();
+        this.#ends.use(pauseOptimizer(MOST_LANES));
+      });
+    }
     for (const { run } of this.#open.values()) port.postMessage(run);
     this.#lanes.push({ port, written });
   }

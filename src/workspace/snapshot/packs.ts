@@ -45,7 +45,7 @@ export function* locationsIn({ name: pack, blocks }: Pack): Generator<Location> 
 
 export const PACK_BYTES = 32 << 20;
 /** Reading one object means unpacking its whole block, and a turn reads a few records from all over the tree. */
-const BLOCK_BYTES = { content: PIECE_BYTES, record: 32 << 10 };
+const BLOCK_BYTES = { content: 512 << 10, record: 32 << 10 };
 
 /** The frame has its memory to itself. */
 const compress = (block: Buffer) =>
