@@ -5,12 +5,15 @@ import { foldersUpward, isInside, workspacePath } from '../../platform/paths.ts'
 import { readIndex } from '../git/index-file.ts';
 import type { EntryChange, Repository, SnapshotId } from './entry.ts';
 import { excludesFile } from './excludes-file.ts';
+import { sha256 } from './hash.ts';
 import { absolutePath, childPath, nameToBytes, parentPath } from './names.ts';
 import { readSmallFile, SMALL_FILE_BYTES } from './small-file.ts';
 import type { Store } from './store.ts';
 
 /** No path is longer, and a far longer rule cannot be compiled. */
 const LONGEST_RULE = 4096;
+const KEPT_FILES = 200;
+const KEPT_FILE_LENGTH = 20_000;
 
 /** The path itself or the outermost folder around it that is ignored; null if it is not ignored. */
 export type IgnoreTest = (change: Pick<EntryChange, 'path' | 'before' | 'after'>) => Promise<string | null>;
@@ -82,7 +85,7 @@ class Rules {
       ignoredAs !== null
         ? []
         : [
-            ...this.#layer(this.#text(childPath(path, '.gitignore')), skip, ''),
+            ...this.#storedLayer(childPath(path, '.gitignore'), skip, ''),
             ...(own ? this.#excludes(own, skip, '') : outer.layers.map((layer) => admitting(layer, path))),
           ];
     folder = { layers, ignoredAs, repository: own ?? outer.repository };
@@ -98,7 +101,7 @@ class Rules {
     const prefixFrom = (folder: string) => `${workspacePath(folder, root)}/`;
     const layers = [...foldersUpward(root)]
       .filter((folder) => folder !== root && isInside(repository.worktree, folder))
-      .flatMap((folder) => this.#layer(readSmallFile(join(folder, '.gitignore')), 0, prefixFrom(folder)))
+      .flatMap((folder) => this.#diskLayer(join(folder, '.gitignore'), 0, prefixFrom(folder)))
       .concat(this.#excludes(repository, 0, prefixFrom(repository.worktree)));
     return { layers: matches(layers, '') ? [] : layers, ignoredAs: null, repository };
   }
@@ -106,16 +109,31 @@ class Rules {
   #excludes({ worktree, commonFolder }: Repository, skip: number, prefix: string): Layer[] {
     const { root } = this.#shared;
     const usersOwn = excludesFile(absolutePath(root, worktree), absolutePath(root, commonFolder));
-    const sources = [this.#text(`${commonFolder}/info/exclude`), readSmallFile(usersOwn)];
-    return sources.flatMap((source) => this.#layer(source, skip, prefix));
+    return [
+      ...this.#storedLayer(`${commonFolder}/info/exclude`, skip, prefix),
+      ...this.#diskLayer(usersOwn, skip, prefix),
+    ];
   }
 
-  #layer(text: string | null, skip: number, prefix: string): Layer[] {
-    if (!text) return [];
+  #storedLayer(path: string, skip: number, prefix: string): Layer[] {
+    const entry = this.#shared.store.trees.entry(this.#snapshot, path);
+    return entry?.type === 'file' ? this.#layer(entry.hash, () => this.#text(path), skip, prefix) : [];
+  }
+
+  #diskLayer(file: string, skip: number, prefix: string): Layer[] {
+    const text = readSmallFile(file);
+    return text ? this.#layer(sha256(text), () => text, skip, prefix) : [];
+  }
+
+  #layer(hash: string, read: () => string | null, skip: number, prefix: string): Layer[] {
     const { parsed } = this.#shared;
-    if (!parsed.has(text))
-      parsed.set(text, newRules().add(text.split(/\r?\n/).filter(({ length }) => length <= LONGEST_RULE)));
-    return [{ rules: parsed.get(text)!, skip, prefix }];
+    if (!parsed.has(hash)) {
+      const template = compiled(hash, read);
+      if (!template) return [];
+      // A copy, since it remembers each path that it is asked about.
+      parsed.set(hash, newRules().add(template));
+    }
+    return [{ rules: parsed.get(hash)!, skip, prefix }];
   }
 
   async #isTracked(repository: Repository, path: string) {
@@ -157,6 +175,19 @@ class Rules {
 const idBytesFor = (config: string) => (/^\s*objectformat\s*=\s*sha256/im.test(config) ? 32 : 20);
 
 const newRules = () => ignore({ ignorecase: false, allowRelativePaths: true });
+
+const templates = new Map<string, Ignore>();
+
+/** Kept between turns by the hash of their file, which spares unpacking and compiling them. */
+function compiled(hash: string, read: () => string | null) {
+  if (templates.has(hash)) return templates.get(hash);
+  const text = read();
+  if (text === null) return undefined;
+  const rules = newRules().add(text.split(/\r?\n/).filter(({ length }) => length <= LONGEST_RULE));
+  if (templates.size === KEPT_FILES) templates.clear();
+  if (text.length <= KEPT_FILE_LENGTH) templates.set(hash, rules);
+  return rules;
+}
 
 /** A stronger file has let `folder` back in, so this one must not ignore all that is in it. */
 function admitting(layer: Layer, folder: string): Layer {
