@@ -1,10 +1,10 @@
 import { closeSync, existsSync, openSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { ChimeraError, systemCode } from '../../platform/errors.ts';
 import type { FileEntry } from './entry.ts';
 import { hashOfPieces, PIECE_BYTES, piecesIn, sha256 } from './hash.ts';
-import { readBlock, readFully, type Location } from './packs.ts';
+import { free, readBlock, readFully, type Location } from './packs.ts';
 
 export type Content = Pick<FileEntry, 'hash' | 'size' | 'linked'>;
 
@@ -19,16 +19,23 @@ export class Objects {
   readonly packs: string;
   readonly links: string;
   readonly #db: DatabaseSync;
+  readonly #lends: boolean;
   readonly #locate: StatementSync;
   readonly #has: StatementSync;
   readonly #blocks = new Map<string, Buffer>();
 
-  constructor(folder: string, db: DatabaseSync) {
+  constructor(folder: string, db: DatabaseSync, lends = false) {
+    this.#lends = lends;
     this.packs = join(folder, 'packs');
     this.links = join(folder, 'links');
     this.#db = db;
     this.#locate = db.prepare(`${SELECT_LOCATIONS} WHERE objects.hash = unhex(?)`);
     this.#has = db.prepare('SELECT 1 FROM objects WHERE hash = unhex(?) AND NOT damaged');
+  }
+
+  /** A reader that is quicker over many files, but whose results last only until its next read. */
+  lender() {
+    return new Objects(dirname(this.packs), this.#db, true);
   }
 
   has(hash: string): boolean {
@@ -64,8 +71,12 @@ export class Objects {
     const content = block?.subarray(location.at, location.at + location.bytes);
     if (!block || !content || sha256(content) !== location.hash) return null;
     // It is kept for the sake of the other objects in it.
-    if (content.length < block.length) this.#blocks.set(key, block);
-    if (this.#blocks.size > CACHED_BLOCKS) this.#blocks.delete(this.#blocks.keys().next().value!);
+    if (content.length < block.length || this.#lends) this.#blocks.set(key, block);
+    if (this.#blocks.size > CACHED_BLOCKS) {
+      const [oldestKey, oldest] = this.#blocks.entries().next().value!;
+      this.#blocks.delete(oldestKey);
+      if (this.#lends && oldest.length > 0) free(oldest);
+    }
     return content;
   }
 

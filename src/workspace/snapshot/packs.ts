@@ -115,8 +115,7 @@ export class PackWriter {
     pack.blocks.push({ at: pack.bytes, bytes: frame.length, hashes, sizes });
     pack.bytes += frame.length;
     Object.assign(block, { filled: 0, hashes: [], sizes: [] });
-    // Frees it now. Left to the collector, these buffers set off one full collection after another.
-    frame.buffer.transfer(0);
+    free(frame);
     if (pack.bytes >= PACK_BYTES) this.#closePack();
   }
 
@@ -138,18 +137,23 @@ export class PackWriter {
   }
 }
 
+/** The block has its memory to itself. */
 export function readBlock(folder: string, { pack, blockAt, blockBytes }: Location): Buffer {
+  const frame = Buffer.allocUnsafeSlow(blockBytes);
   const fd = openSync(join(folder, pack), 'r');
   try {
-    const frame = Buffer.allocUnsafe(blockBytes);
     return zstdDecompressSync(frame.subarray(0, readFully(fd, frame, blockBytes, blockAt)), {
       // Enough for most blocks to be unpacked in one piece.
-      chunkSize: 64 + Math.min(PIECE_BYTES, 16 * blockBytes),
+      chunkSize: Buffer.poolSize + Math.min(PIECE_BYTES, 8 * blockBytes),
     });
   } finally {
     closeSync(fd);
+    free(frame);
   }
 }
+
+/** Left to the collector, such buffers set off one full collection after another. */
+export const free = (memory: Buffer) => void (memory.buffer as ArrayBuffer).transfer(0);
 
 /** Returns less than `length` only at the end of the file. */
 export function readFully(fd: number, into: Buffer, length: number, position: number): number {

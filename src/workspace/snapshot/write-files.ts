@@ -13,7 +13,8 @@ export interface WriteJob {
   files: FileToWrite[];
 }
 
-export const writeFiles = (objects: Objects, { files }: WriteJob) => runSteps(writeSteps(objects, files));
+export const writeFiles = (objects: Objects, { files }: WriteJob) =>
+  runSteps(writeSteps(objects.lender(), files));
 
 function* writeSteps(objects: Objects, files: FileToWrite[]): Steps {
   for (const file of files) {
