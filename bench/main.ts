@@ -1,4 +1,6 @@
 // `npm run bench [-- SUITE…]`. Each file in suites/ exports `measure(scratch)`, which yields rows.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
@@ -18,15 +20,12 @@ for (const name of chosen) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), `chimera-bench-${name}-`)));
   process.env.CHIMERA_HOME = join(scratch, 'chimera');
   mkdirSync(process.env.CHIMERA_HOME);
-  try {
-    const { measure } = await import(`./suites/${name}.ts`);
-    for await (const row of measure(scratch)) {
-      console.error(`${row.id} ${row.work}: ${row.chimera} (${row.result})`);
-      rows.push(row);
-    }
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  // A process for each: one that an earlier suite has grown forks slowly, and git's turn has the most forks.
+  const suite = fork(join(import.meta.dirname, 'suite.ts'), [name, scratch]);
+  suite.on('message', (row: Row) => rows.push(row));
+  const [code] = await once(suite, 'close');
+  rmSync(scratch, { recursive: true, force: true });
+  if (code !== 0) process.exit(1);
 }
 
 rows.sort((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
