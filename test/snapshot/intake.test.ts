@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Claims, newClaimTable } from '../../src/workspace/snapshot/claims.ts';
 import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { chimeraJson } from '../support/cli.ts';
 import { describeTree, tempFolder } from '../support/tree.ts';
 import { sh, snapshot, storeFiles, turn } from './support.ts';
 
@@ -24,6 +25,20 @@ test('files that are read during the scan, on two lanes, all come back', async (
   const copy = join(tempFolder(), 'copy');
   await openWorkspace(root).writeOut((await snapshot(root)).id, copy);
   expect(describeTree(copy)).toEqual(describeTree(root));
+});
+
+test('with more cores, three lanes share the files, named from within the workspace', async () => {
+  const cwd = tempFolder(twins());
+  const before = describeTree(cwd);
+  const hook = join(
+    tempFolder({ 'cores.cjs': "require('os').availableParallelism = () => 4;" }),
+    'cores.cjs',
+  );
+  const options = { cwd, env: { NODE_OPTIONS: `--require=${hook}` } };
+  const { json } = await chimeraJson(['exec', '--no-verify', '--', 'rm', '-r', '0', '49'], options);
+  expect([json.changes.length, json.uncovered]).toEqual([400, []]);
+  expect((await chimeraJson(['undo'], options)).json.ok).toBe(true);
+  expect(describeTree(cwd)).toEqual(before);
 });
 
 test('a hash is claimed once, and never taken for one that begins alike or finds no room', () => {
