@@ -215,6 +215,7 @@ describe('U19', () => {
       code: 0,
       restored: ['dim/in/c', 'hidden', 'rewritten', 'shut/b', 'shut/gone'],
       removed: ['shut/new'],
+      folders: expect.arrayContaining(['dim']),
       kept: [],
     });
     expect([describeTree(root), gitState(root)]).toEqual(before);

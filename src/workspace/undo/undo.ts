@@ -42,7 +42,7 @@ async function moveTurns(
 
   // What the turn made unreadable has its mode back, so its content can be saved and undone now.
   const rest = await moveTurns(ws, turns, request, direction, reopened.union(plan.reopened));
-  for (const list of ['restored', 'removed', 'merged'] as const)
+  for (const list of ['restored', 'removed', 'merged', 'folders'] as const)
     rest[list] = [...new Set([...result[list], ...rest[list]])].sort();
   return { ...rest, git: [...result.git, ...rest.git] };
 }
