@@ -1,8 +1,8 @@
 import type { AnyMessage } from '@agentclientprotocol/sdk';
-import { JSON_LIMITS, MAX_MESSAGE_BYTES } from '../executors/acp/wire.ts';
+import { MAX_MESSAGE_BYTES } from '../executors/acp/wire.ts';
 import { boundedLines } from '../platform/bounded-lines.ts';
 import { type ChimeraError, usageError } from '../platform/errors.ts';
-import { exceededJsonLimit } from '../platform/json-limits.ts';
+import { exceededJsonLimit, MESSAGE_JSON_LIMITS } from '../platform/json-limits.ts';
 
 /** The fields of a request that come before its `params`. */
 const ENVELOPE = /^\s*\{(?:\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\]*"|\d+)\s*,){1,3}/;
@@ -21,7 +21,7 @@ export async function* checkedInput(
     for (const line of lines) {
       const whole = typeof line === 'string';
       const excess = whole
-        ? exceededJsonLimit(line, JSON_LIMITS)
+        ? exceededJsonLimit(line, MESSAGE_JSON_LIMITS)
         : `more than ${MAX_MESSAGE_BYTES / 2 ** 20} MiB`;
       if (!excess) {
         yield Buffer.from(`${line}\n`);

@@ -3,6 +3,9 @@ export interface JsonLimits {
   values: number;
 }
 
+/** For a message from an agent, an editor or an MCP server. */
+export const MESSAGE_JSON_LIMITS: JsonLimits = { depth: 256, values: 1_000_000 };
+
 /**
  * The limit that a JSON text exceeds, in words, or null. It is found without parsing: a few megabytes
  * of brackets take gigabytes as objects, and overflow the stack of whatever walks them.

@@ -6,7 +6,7 @@ import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.
 import { isInside, workspacePath } from '../../platform/paths.ts';
 import { changedAnything, shortId, subjectOf } from '../../turn/report/receipt.ts';
 import { rebasedOn } from '../../platform/real-path.ts';
-import type { Direction } from '../../turn/report/undo.ts';
+import { type Direction, movedAnything } from '../../turn/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { out, printJson } from '../output.ts';
@@ -50,8 +50,7 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
     return result.ok ? EXIT.done : EXIT.undoIncomplete;
   });
 
-const didNothing = ({ ok, restored, removed, merged, folders, kept, git }: UndoResult) =>
-  ok && [restored, removed, merged, folders, kept, git].every(({ length }) => length === 0);
+const didNothing = (result: UndoResult) => result.ok && !movedAnything(result) && result.kept.length === 0;
 
 const RECENT_TURNS = 20;
 

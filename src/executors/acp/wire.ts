@@ -1,12 +1,11 @@
 import type { Readable, Writable } from 'node:stream';
 import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
 import { boundedLines } from '../../platform/bounded-lines.ts';
-import { exceededJsonLimit } from '../../platform/json-limits.ts';
+import { exceededJsonLimit, MESSAGE_JSON_LIMITS } from '../../platform/json-limits.ts';
 
 /** Also the most that an agent built on the protocol's SDK takes. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const ENVELOPE_BYTES = 1024;
-export const JSON_LIMITS = { depth: 256, values: 1_000_000 };
 
 /** Its message names the limit. */
 export class MessageTooLarge extends Error {}
@@ -63,7 +62,7 @@ function parseMessage(line: string): AnyMessage | null {
   for (const start of new Set([line.indexOf('{'), line.indexOf('{"jsonrpc"')])) {
     if (start === -1) continue;
     const text = line.slice(start);
-    const excess = exceededJsonLimit(text, JSON_LIMITS);
+    const excess = exceededJsonLimit(text, MESSAGE_JSON_LIMITS);
     if (excess) throw new MessageTooLarge(excess);
     try {
       const message = JSON.parse(text);

@@ -3,11 +3,14 @@ import { counted, gitSection, listing, pathItems, type Section } from './section
 
 export type Direction = 'undo' | 'redo';
 
+export const movedAnything = ({ restored, removed, merged, folders, git }: UndoResult) =>
+  restored.length + removed.length + merged.length + folders.length + git.length > 0;
+
 export function undoHeadline(result: UndoResult, direction: Direction, dryRun = false) {
-  const { ok, restored, removed, merged, folders, conflicts, failed, git } = result;
+  const { ok, conflicts, failed } = result;
   const name = direction === 'undo' ? 'Undo' : 'Redo';
   if (dryRun) return `${name} ${ok ? 'would do this' : 'would not finish'}; nothing was changed`;
-  const moved = restored.length + removed.length + merged.length + folders.length + git.length > 0;
+  const moved = movedAnything(result);
   if (ok) return moved ? `${name}ne` : `Nothing to ${direction}`;
   return conflicts.length > 0 && failed.length === 0
     ? `${name} met a conflict${moved ? '' : ', and changed nothing'}`

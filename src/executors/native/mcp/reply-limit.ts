@@ -1,9 +1,8 @@
 import { boundedLines } from '../../../platform/bounded-lines.ts';
-import { exceededJsonLimit } from '../../../platform/json-limits.ts';
+import { exceededJsonLimit, MESSAGE_JSON_LIMITS } from '../../../platform/json-limits.ts';
 import { httpFetch } from '../http-fetch.ts';
 
 export const MAX_REPLY_BYTES = 10 * 2 ** 20;
-const JSON_LIMITS = { depth: 256, values: 1_000_000 };
 const TOO_LONG = `more than ${MAX_REPLY_BYTES / 2 ** 20} MiB`;
 
 /** Bounds the messages of one server. Which call a refused one answers is unknown, so all that wait fail with the cause. */
@@ -20,7 +19,7 @@ export class ReplyLimit {
 
   /** `text` is null for a message past MAX_REPLY_BYTES. */
   admits(text: string | null): text is string {
-    const excess = text === null ? TOO_LONG : exceededJsonLimit(text, JSON_LIMITS);
+    const excess = text === null ? TOO_LONG : exceededJsonLimit(text, MESSAGE_JSON_LIMITS);
     if (!excess) return true;
     this.#waiting.abort(new Error(`The server sent a message with ${excess}. Ask it for less at a time.`));
     this.#waiting = new AbortController();
