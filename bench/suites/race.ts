@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { openSideCopies } from '../../src/governance/side-copy/copies.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { openSideCopies } from '../../src/checkouts/copies/copies.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { sideBySide, speedRow, timeMs } from '../measure.ts';
 import { benchTree } from '../trees.ts';
 
@@ -9,7 +9,7 @@ const ATTEMPTS = [1, 2, 3];
 
 export async function* measure(scratch: string) {
   const tree = await benchTree('JS');
-  const ws = openWorkspace(tree);
+  const ws = openSnapshots(tree);
   await ws.snapshot({ limits: {} });
 
   // From the live tree, as `cp` has it, until a process in each copy can read a file.

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { spawnChild } from '../../src/governance/spawn.ts';
+import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { formatMs, sideBySide, timeMs, type Row } from '../measure.ts';
 
 const LIMIT_MS = 30;

@@ -3,9 +3,9 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Store } from '../../src/store/store.ts';
-import { newId } from '../../src/turn/plan.ts';
-import type { Trail } from '../../src/turn/trail.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { newId } from '../../src/turns/plan.ts';
+import type { TurnState } from '../../src/turns/turn-state.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { script, scriptedAgent, scriptedRun } from '../../test/support/scripted-agent.ts';
 import { formatMs, type Row } from '../measure.ts';
 import { commandUsage, startMeasuredServer, type Usage } from '../usage.ts';
@@ -38,7 +38,7 @@ function latestReceipt(root: string) {
 function repeatTurn(root: string, count: number, sessionFor: (first: string) => string) {
   const store = new Store();
   const [{ seq }] = store.turns.inWorkspace(root);
-  const [first, trail] = [store.turns.receipt(seq), store.turns.trail<Trail>(seq)];
+  const [first, state] = [store.turns.receipt(seq), store.turns.state<TurnState>(seq)];
   const events = store.events.batch(seq, 0);
   const session = store.sessions.get(first.session_id)!;
   store.transaction(() => {
@@ -46,10 +46,10 @@ function repeatTurn(root: string, count: number, sessionFor: (first: string) => 
       const ids = { turn_id: newId(), session_id: sessionFor(first.session_id), revert_token: newId() };
       const receipt = { ...first, ...ids };
       store.sessions.enter({ ...session, id: ids.session_id }, null);
-      const row = store.turns.insert(receipt, trail, null);
+      const row = store.turns.insert(receipt, state, null);
       store.events.append(row.seq, events);
       store.turns.finish(row.seq, receipt);
-      openWorkspace(root).pin(row.id, [trail.before, trail.spans[0].after]);
+      openSnapshots(root).pin(row.id, [state.before, state.spans[0].after]);
     }
   });
   store.close();

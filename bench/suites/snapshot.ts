@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { sideBySide, speedRow, timeMs, type Row } from '../measure.ts';
 import { shadowGit, type ShadowKind } from '../shadow-git.ts';
 import { benchTree, runIn, usualTurns, type TreeName } from '../trees.ts';
@@ -73,7 +73,7 @@ function shadowTurn(tree: string, scratch: string, kind: ShadowKind, next: () =>
 function residentTurn(tree: string, next: () => string[]) {
   // As a server that was started in the project.
   process.chdir(tree);
-  const workspace = openWorkspace(tree);
+  const workspace = openSnapshots(tree);
   const snapshot = async () => (await workspace.snapshot({ limits: {} })).id;
   return afterCatchingUp(
     snapshot,

@@ -1,14 +1,14 @@
 import { addAbortListener } from 'node:events';
 import { type Readable, Writable } from 'node:stream';
 import * as acp from '@agentclientprotocol/sdk';
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import type { TurnSetup } from '../contract/options.ts';
 import type { SessionDetail } from '../contract/session.ts';
 import { ChimeraError, type ErrorKind, notFound, toChimeraError, usageError } from '../platform/errors.ts';
 import { findWorkspace, realFolder } from '../platform/find-workspace.ts';
 import { isInside } from '../platform/paths.ts';
 import { version } from '../platform/version.ts';
-import { newId } from '../turn/plan.ts';
+import { newId } from '../turns/plan.ts';
 import { Conversation } from './conversation.ts';
 import { configOptions, sessionState, SETTINGS } from './features.ts';
 import { checkedInput } from './input.ts';

@@ -1,5 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk';
-import type { App, TurnContext } from '../app.ts';
+import type { App, TurnContext } from '../runtime/app.ts';
 import type { AgentFeatures } from '../contract/agent.ts';
 import type { TurnSetup } from '../contract/options.ts';
 import type { Permission } from '../contract/permission.ts';

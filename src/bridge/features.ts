@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { AgentFeatures } from '../contract/agent.ts';
-import { SLASH_COMMANDS } from '../turn/slash-commands.ts';
+import { SLASH_COMMANDS } from '../turns/slash-commands.ts';
 
 export const SETTINGS = ['mode', 'model'] as const;
 export type Setting = (typeof SETTINGS)[number];

@@ -6,8 +6,8 @@ import { quoteArgument } from '../platform/argv.ts';
 import { usageError } from '../platform/errors.ts';
 import { workspacePath } from '../platform/paths.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
-import { codeBlock } from '../turn/report/markdown.ts';
-import { parseSlashCommand } from '../turn/slash-commands.ts';
+import { codeBlock } from '../turns/report/markdown.ts';
+import { parseSlashCommand } from '../turns/slash-commands.ts';
 
 const Prompt = TurnRequest.pick({ message: true, attachments: true });
 

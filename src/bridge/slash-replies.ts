@@ -1,9 +1,9 @@
 import { StringDecoder } from 'node:string_decoder';
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import { wholeText } from '../platform/terminal-text.ts';
-import { codeBlock, receiptMarkdown, undoMarkdown } from '../turn/report/markdown.ts';
-import { impliedTurn, type SlashCommand } from '../turn/slash-commands.ts';
+import { codeBlock, receiptMarkdown, undoMarkdown } from '../turns/report/markdown.ts';
+import { impliedTurn, type SlashCommand } from '../turns/slash-commands.ts';
 
 const MAX_PATCH_CHARACTERS = 200_000;
 

@@ -4,7 +4,7 @@ import { parsePatch } from 'diff';
 import type { ToolCall, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import { wholeText } from '../platform/terminal-text.ts';
-import { codeBlock, receiptMarkdown } from '../turn/report/markdown.ts';
+import { codeBlock, receiptMarkdown } from '../turns/report/markdown.ts';
 
 /** Editors cap the size of a message. */
 const CHUNK = /[^]{1,1000000}/gu;

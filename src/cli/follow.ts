@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import type { App, RunningTurn } from '../app.ts';
+import type { App, RunningTurn } from '../runtime/app.ts';
 import type { TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import type { Receipt } from '../contract/receipt.ts';

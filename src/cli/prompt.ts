@@ -1,5 +1,5 @@
 import { createInterface, type Key } from 'node:readline';
-import { SLASH_COMMANDS } from '../turn/slash-commands.ts';
+import { SLASH_COMMANDS } from '../turns/slash-commands.ts';
 import { err, Output } from './output.ts';
 
 const HISTORY_SIZE = 200;

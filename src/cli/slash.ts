@@ -1,7 +1,7 @@
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import { notFound } from '../platform/errors.ts';
-import { listing, pathItems } from '../turn/report/section.ts';
-import { impliedTurn, type SlashCommand } from '../turn/slash-commands.ts';
+import { listing, pathItems } from '../turns/report/section.ts';
+import { impliedTurn, type SlashCommand } from '../turns/slash-commands.ts';
 import type { Output } from './output.ts';
 import { printPatch } from './render/patch.ts';
 import { printReceipt, printUndoResult } from './render/receipt.ts';

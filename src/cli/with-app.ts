@@ -1,4 +1,4 @@
-import { type App, createApp } from '../app.ts';
+import { type App, createApp } from '../runtime/app.ts';
 import { findWorkspace } from '../platform/find-workspace.ts';
 import type { TurnFlags } from './flags.ts';
 import { interruptSignal } from './interrupt.ts';

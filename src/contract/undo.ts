@@ -35,6 +35,8 @@ export const GitChange = z
   .meta({ id: 'GitChange' });
 export type GitChange = z.infer<typeof GitChange>;
 
+export type Direction = 'undo' | 'redo';
+
 export const UndoRequest = z
   .strictObject({
     paths: z.array(z.string().min(1)).describe('Only these files or folders, relative to the workspace.'),

@@ -3,8 +3,8 @@ import type { ErrorInfo } from '../contract/error.ts';
 import type { NewEvent } from '../contract/event.ts';
 import type { Permission, TaintSource } from '../contract/permission.ts';
 import type { Receipt, StoppedReason, Usage } from '../contract/receipt.ts';
-import type { Guarantees } from '../governance/guarantees.ts';
-import type { ChildPolicy } from '../governance/policy.ts';
+import type { Guarantees } from '../sandbox/guarantees.ts';
+import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { Settings } from '../platform/settings.ts';
 
 export interface Executor {

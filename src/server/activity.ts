@@ -1,4 +1,4 @@
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import type { Notice } from '../contract/event.ts';
 import type { Activity } from '../contract/server.ts';
 

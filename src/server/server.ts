@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import { errorMessage, systemCode, usageError } from '../platform/errors.ts';
 import { createApi } from './api.ts';
 import { SAFETY_HEADERS } from './guards.ts';

@@ -1,4 +1,4 @@
-import type { App } from '../app.ts';
+import type { App } from '../runtime/app.ts';
 import type { ActivityFeed } from './activity.ts';
 import type { Route } from './route.ts';
 import type { SignInLinks } from './sign-in.ts';

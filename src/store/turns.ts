@@ -36,8 +36,8 @@ export class TurnTable {
     this.#written = written;
   }
 
-  /** `trail` is the turn's own working record, which the store does not read. */
-  insert(receipt: Receipt, trail: unknown, raceId: string | null): TurnRow {
+  /** `state` is the turn's own working record, which the store does not read. */
+  insert(receipt: Receipt, state: unknown, raceId: string | null): TurnRow {
     const { turn_id, session_id, workspace, revert_token } = receipt;
     this.#sql.run(
       `INSERT INTO turns (id, session_id, workspace, revert_token, race_id, phase, phase_at, status)
@@ -50,16 +50,16 @@ export class TurnTable {
       Date.now(),
     );
     const row = this.get(turn_id)!;
-    this.save(row.seq, receipt, trail);
+    this.save(row.seq, receipt, state);
     this.beat(row.seq);
     return row;
   }
 
-  save(seq: number, receipt: Receipt, trail: unknown) {
+  save(seq: number, receipt: Receipt, state: unknown) {
     this.#sql.run(
       'INSERT OR REPLACE INTO turn_records VALUES (?, ?, ?)',
       seq,
-      JSON.stringify(trail),
+      JSON.stringify(state),
       JSON.stringify(receipt),
     );
     this.#sql.run(
@@ -123,8 +123,8 @@ export class TurnTable {
     return this.#sql.json<Receipt>('SELECT receipt FROM turn_records WHERE turn_seq = ?', seq)!;
   }
 
-  trail<Trail>(seq: number) {
-    return this.#sql.json<Trail>('SELECT trail FROM turn_records WHERE turn_seq = ?', seq)!;
+  state<TurnState>(seq: number) {
+    return this.#sql.json<TurnState>('SELECT trail FROM turn_records WHERE turn_seq = ?', seq)!;
   }
 
   verdict(seq: number) {

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { createApp } from '../../src/app.ts';
+import { createApp } from '../../src/runtime/app.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { tempFolder } from '../support/tree.ts';
 

@@ -1,9 +1,9 @@
 import * as fc from 'fast-check';
 import { marked } from 'marked';
 import { beforeAll, expect, test } from 'vitest';
-import { receiptMarkdown } from '../../src/turn/report/markdown.ts';
-import { receiptSections } from '../../src/turn/report/receipt.ts';
-import { shortened } from '../../src/turn/report/section.ts';
+import { receiptMarkdown } from '../../src/turns/report/markdown.ts';
+import { receiptSections } from '../../src/turns/report/receipt.ts';
+import { shortened } from '../../src/turns/report/section.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { tempFolder } from '../support/tree.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { createApp } from '../../src/app.ts';
+import { createApp } from '../../src/runtime/app.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { script, scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
 import { inTerminal } from '../support/terminal.ts';

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { BEAT_MS, Pulse } from '../../src/turn/pulse.ts';
+import { BEAT_MS, Heartbeat } from '../../src/turns/heartbeat.ts';
 import { script } from '../support/scripted-agent.ts';
 import { cappedPlace } from './capped.ts';
 
@@ -18,9 +18,9 @@ test('a receipt that is costly to save is not saved at every beat', () => {
   const turns = { takeSignals: () => [], beat: vi.fn() };
   const store = { turns, written: new EventEmitter() };
   const record = { store, row: { seq: 1 }, unsaved: true, save: vi.fn() };
-  const pulse = new Pulse(record, () => {});
+  const heartbeat = new Heartbeat(record, () => {});
   vi.advanceTimersByTime(100 * BEAT_MS);
-  pulse.stop();
+  heartbeat.stop();
   expect(turns.beat).toHaveBeenCalledTimes(100);
   expect(record.save).toHaveBeenCalledTimes(10);
 });

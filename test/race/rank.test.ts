@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { lineTotals } from '../../src/client/line-totals.ts';
-import { noVerdict } from '../../src/governance/verifier/verdict.ts';
-import { rankAttempts } from '../../src/turn/race/rank.ts';
+import { noVerdict } from '../../src/checks/verdict.ts';
+import { rankAttempts } from '../../src/tasks/race/rank.ts';
 
 const attempt = (turn_id, state, { lines = 1, stopped_reason = 'end_turn', ...verdict } = {}) => ({
   turn_id,

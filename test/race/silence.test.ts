@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createApp } from '../../src/app.ts';
+import { createApp } from '../../src/runtime/app.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { tempFolder } from '../support/tree.ts';
 
 // The limits are minutes. Behind a winner, any silence is now too long.
-vi.mock('../../src/turn/race/silence.ts', async (original) => ({
+vi.mock('../../src/tasks/race/silence.ts', async (original) => ({
   ...(await original()),
   silenceLimitMs: (winnerMs) => (winnerMs === null ? Infinity : 1),
 }));

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { spawnChild } from '../../src/governance/spawn.ts';
+import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { newHome, policyFor, shell, succeeding, withVariables } from './setting.ts';
 

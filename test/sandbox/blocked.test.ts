@@ -1,7 +1,7 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { explainBlocked } from '../../src/governance/blocked.ts';
+import { explainBlocked } from '../../src/sandbox/blocked.ts';
 import { splitCommand } from '../../src/platform/argv.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { policyEnvironment } from '../../src/governance/sandbox/variables.ts';
+import { policyEnvironment } from '../../src/sandbox/confinement/variables.ts';
 import { tempFolder } from '../support/tree.ts';
 import { newHome, policyFor, shell, withVariables } from './setting.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkFileAccess } from '../../src/governance/file-rules.ts';
+import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
 import { pinPath } from '../../src/platform/pinned-path.ts';
 import { readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { newHome, policyFor } from './setting.ts';

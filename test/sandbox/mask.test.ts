@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { credentialsInVariable } from '../../src/governance/credential-values.ts';
-import { maskOf } from '../../src/governance/mask.ts';
+import { credentialsInVariable } from '../../src/sandbox/credential-values.ts';
+import { maskOf } from '../../src/sandbox/mask.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { git, tempRepository } from '../support/tree.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { spawnChild } from '../../src/governance/spawn.ts';
+import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { startChimera } from '../support/cli.ts';
 import { readText, tempFolder } from '../support/tree.ts';
 import { policyFor, sleeper, USERS } from './setting.ts';

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkFileAccess } from '../../src/governance/file-rules.ts';
+import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
 import { chimera } from '../support/cli.ts';
 import { describeTree, git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import {

@@ -1,8 +1,8 @@
 // sandbox-exec exists only on macOS, so this checks the profile's text and not its effect.
 import { expect, test } from 'vitest';
-import { reachOf } from '../../src/governance/sandbox/reach.ts';
-import { seatbeltProfile } from '../../src/governance/sandbox/seatbelt.ts';
-import { policyEnvironment } from '../../src/governance/sandbox/variables.ts';
+import { reachOf } from '../../src/sandbox/confinement/reach.ts';
+import { seatbeltProfile } from '../../src/sandbox/confinement/seatbelt.ts';
+import { policyEnvironment } from '../../src/sandbox/confinement/variables.ts';
 import { git, tempFolder } from '../support/tree.ts';
 import { newHome, policyFor } from './setting.ts';
 

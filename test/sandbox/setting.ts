@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
-import { spawnChild } from '../../src/governance/spawn.ts';
+import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { AS_NORMAL_USER } from '../support/cli.ts';
 import { tempFolder } from '../support/tree.ts';
 

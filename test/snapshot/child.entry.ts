@@ -17,9 +17,9 @@ function countCalls(owner, name, isWrite = () => true) {
 }
 
 const [root, steps] = process.argv.slice(2);
-const { openWorkspace } = await import('../../src/workspace/workspace.ts');
-const { collectGarbage } = await import('../../src/workspace/snapshot/gc.ts');
-const ws = openWorkspace(root);
+const { openSnapshots } = await import('../../src/snapshots/snapshots.ts');
+const { collectGarbage } = await import('../../src/snapshots/gc/gc.ts');
+const ws = openSnapshots(root);
 
 for (const name of ['writeFileSync', 'appendFileSync', 'fsync', 'linkSync', 'renameSync', 'rmSync'])
   countCalls(fs, name);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { diffArrays } from 'diff';
 import * as fc from 'fast-check';
 import { afterEach, expect, test } from 'vitest';
-import { countLines } from '../../src/workspace/snapshot/line-count.ts';
+import { countLines } from '../../src/snapshots/line-count.ts';
 import { git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { sh, turn } from './support.ts';
 

@@ -6,9 +6,9 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { contentHash } from '../../src/workspace/snapshot/hash.ts';
-import { nameFromBytes, nameToBytes } from '../../src/workspace/snapshot/names.ts';
-import { openCopy, openWorkspace } from '../../src/workspace/workspace.ts';
+import { contentHash } from '../../src/snapshots/objects/hash.ts';
+import { nameFromBytes, nameToBytes } from '../../src/snapshots/names.ts';
+import { openCopySnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { AS_NORMAL_USER } from '../support/cli.ts';
 import { describeTree, tempFolder, tempRepository } from '../support/tree.ts';
 import { copyOf, inChild, kindsOf, manyFiles, sh, snapshot, storeFiles, turn } from './support.ts';
@@ -28,7 +28,7 @@ test('U1, U2: every kind of entry comes back exactly', async () => {
     root,
     'chmod 4750 run.sh; mkdir -p empty/inner; chmod 500 empty; ln -s nowhere dangling; ln -s /etc outside; ln crlf.txt twin',
   );
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id, uncovered } = await snapshot(root);
   const copy = await copyOf(ws, id);
   expect(uncovered).toEqual([]);
@@ -74,7 +74,7 @@ test.each([
   ['a swept tree', manyFiles()],
 ])('U5: a same-size edit with its mtime put back is seen in %s', async (_, files) => {
   const root = tempFolder({ ...files, 'deep/file': '0', times: '' });
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   for (let round = 1; round < 10; round++) {
     const { kinds, after } = await turn(root, `printf ${round} > deep/file; touch -r times deep/file`);
     expect(kinds).toEqual({ 'deep/file': 'modified' });
@@ -190,7 +190,7 @@ test('files that are written during a snapshot are whole or uncovered', async ()
   const writer = spawn(process.execPath, ['-e', program], { cwd: root });
   onTestFinished(() => void writer.kill('SIGKILL'));
   await once(writer.stdout, 'data');
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   for (let round = 0; round < 5; round++) {
     const { id, uncovered } = await snapshot(root);
     expect(String(await ws.readFile(id, 'log')).replaceAll('line\n', '.')).toMatch(/^\.+$/);
@@ -223,7 +223,7 @@ test('only its owner can read the store', async () => {
 
 test('snapshotPaths reads the named paths and no others', async () => {
   const root = tempFolder({ a: '1', b: '1', 'dir/c': '1', gone: '' });
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id } = await snapshot(root);
   sh(root, 'echo 2 | tee a b dir/c dir/d; rm gone; mkdir -p x/y; touch x/y/z x/other');
   const next = await ws.snapshotPaths(id, ['a', 'dir', 'gone', 'x/y/z', '../escape']);
@@ -239,11 +239,11 @@ test('snapshotPaths reads the named paths and no others', async () => {
 
 test('a side copy is read into the store of its original, which it does not disturb', async () => {
   const root = tempRepository({ ...manyFiles(), file: 'old' });
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id } = await snapshot(root);
   const folder = await copyOf(ws, id);
   writeFileSync(join(folder, 'file'), 'new');
-  const attempt = await openCopy(root, folder).snapshot({ limits: {} });
+  const attempt = await openCopySnapshots(root, folder).snapshot({ limits: {} });
   sh(root, `rm -rf ${folder}`);
   expect((await ws.diff(id, attempt.id)).map(({ path }) => path)).toEqual(['file']);
   expect(String(await ws.readFile(attempt.id, 'file'))).toBe('new');
@@ -253,19 +253,19 @@ test('a side copy is read into the store of its original, which it does not dist
 test("a fresh copy's first snapshot reads only what was adapted, and its next sees a disguised edit", async () => {
   const root = tempRepository({ ...manyFiles(), adapted: 'old', edited: 'old' });
   sh(root, 'touch -d 2020-01-01 adapted edited');
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id } = await snapshot(root);
   const folder = await copyOf(ws, id);
   const changed = async (from, to) => (await ws.diff(from.id, to.id)).map(({ path }) => path);
   writeFileSync(join(folder, 'adapted'), 'new');
-  const copy = openCopy(root, folder);
+  const copy = openCopySnapshots(root, folder);
   const first = await copy.snapshot({ limits: {}, writtenFrom: id });
   expect(await changed({ id }, first)).toEqual(['adapted']);
-  expect(await changed(first, await openCopy(root, folder).snapshot({ limits: {} }))).toEqual([]);
+  expect(await changed(first, await openCopySnapshots(root, folder).snapshot({ limits: {} }))).toEqual([]);
   sh(folder, 'printf new > edited; touch -d 2020-01-01 edited');
   expect(await changed(first, await copy.snapshot({ limits: {} }))).toEqual(['edited']);
   // The caller vouches for the copy, so the same edit beforehand shows that the file is not read.
-  const trusting = await openCopy(root, folder).snapshot({ limits: {}, writtenFrom: id });
+  const trusting = await openCopySnapshots(root, folder).snapshot({ limits: {}, writtenFrom: id });
   expect(await changed({ id }, trusting)).toEqual(['adapted']);
 });
 
@@ -278,7 +278,7 @@ test('secret files are found by name, outside .git and node_modules', async () =
     'a/c.ts': '',
   });
   const { id } = await snapshot(root);
-  expect(openWorkspace(root).secretFiles(id)).toEqual(['.env', 'a/b/id_rsa']);
+  expect(openSnapshots(root).secretFiles(id)).toEqual(['.env', 'a/b/id_rsa']);
 });
 
 test('a cancelled snapshot leaves nothing behind, and the next one works', async () => {
@@ -289,6 +289,6 @@ test('a cancelled snapshot leaves nothing behind, and the next one works', async
   await expect(cancelled).rejects.toMatchObject({ name: 'AbortError' });
   expect(storeFiles(root, 'packs')).toEqual([]);
   sh(root, 'echo small > sparse');
-  const copy = await copyOf(openWorkspace(root), (await snapshot(root)).id);
+  const copy = await copyOf(openSnapshots(root), (await snapshot(root)).id);
   expect(existsSync(join(copy, 'sparse')) && lstatSync(join(copy, 'sparse')).size).toBe(6);
 });

@@ -3,9 +3,9 @@ import { readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
-import { collectGarbage } from '../../src/workspace/snapshot/gc.ts';
-import { indexFile, storeFolder } from '../../src/workspace/snapshot/store.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { collectGarbage } from '../../src/snapshots/gc/gc.ts';
+import { indexFile, storeFolder } from '../../src/snapshots/store.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { describeTree, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { copyOf, inChild, manyFiles, sh, snapshot, storeFiles } from './support.ts';
 
@@ -31,7 +31,7 @@ test.each([
   const root = tempFolder({ ...manyFiles(), big: randomBytes(500_000) });
   const { id } = await snapshot(root);
   storeFiles(root, 'packs').forEach((file) => damage(file));
-  await expect(openWorkspace(root).readFile(id, 'big')).rejects.toMatchObject({ code: 'damaged_object' });
+  await expect(openSnapshots(root).readFile(id, 'big')).rejects.toMatchObject({ code: 'damaged_object' });
   expectWholeSnapshot(root);
 });
 
@@ -50,12 +50,12 @@ test('U14: a pack that is put back serves again', async () => {
   writeFiles(root, { file: 'new' });
   await snapshot(root);
   renameSync(`${root}.pack`, pack);
-  expect(String(await openWorkspace(root).readFile(id, 'file'))).toBe('old');
+  expect(String(await openSnapshots(root).readFile(id, 'file'))).toBe('old');
 });
 
 test('a store that was removed under a running process starts afresh', async () => {
   const root = tempFolder(manyFiles());
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   ws.pin('turn', [(await snapshot(root)).id]);
   rmSync(process.env.CHIMERA_HOME, { recursive: true });
   expect(ws.isPinned('turn')).toBe(false);
@@ -111,7 +111,7 @@ test('U14: on a full disk there is no snapshot and no loss, and room is enough t
 
 test('U13: a kill at each step of a snapshot loses nothing', async () => {
   const root = tempRepository({ file: '0' });
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id } = await snapshot(root);
   const original = describeTree(root);
   ws.pin('earlier', [id]);
@@ -140,7 +140,7 @@ test('U13: a kill at each step of gc loses nothing', async () => {
     process.env.CHIMERA_HOME = `${start}-${++step}`;
     sh(root, `cp -a ${start} ${process.env.CHIMERA_HOME}`);
     ({ killed } = inChild(root, [{ gc: { quota_bytes: 1 } }], { env: { KILL_AT: `${step}` } }));
-    const ws = openWorkspace(root);
+    const ws = openSnapshots(root);
     expect(ws.isPinned('new')).toBe(true);
     await collectGarbage({ quota_bytes: 1 });
     expect(storeFiles(root, 'packs').reduce((sum, file) => sum + statSync(file).size, 0)).toBeLessThan(

@@ -2,12 +2,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Checklist } from '../../src/workspace/snapshot/checklist.ts';
-import { excludesFile } from '../../src/workspace/snapshot/excludes-file.ts';
-import { Objects } from '../../src/workspace/snapshot/objects.ts';
-import { runSteps } from '../../src/workspace/snapshot/steps.ts';
-import { indexFile, storeFolder } from '../../src/workspace/snapshot/store.ts';
-import { Trees } from '../../src/workspace/snapshot/trees.ts';
+import { StatCache } from '../../src/snapshots/scan/stat-cache.ts';
+import { excludesFile } from '../../src/snapshots/excludes-file.ts';
+import { Objects } from '../../src/snapshots/objects/objects.ts';
+import { runPausable } from '../../src/snapshots/pausable.ts';
+import { indexFile, storeFolder } from '../../src/snapshots/store.ts';
+import { Trees } from '../../src/snapshots/trees.ts';
 import { DatabaseSync } from 'node:sqlite';
 import { damaged } from '../support/damage.ts';
 import { git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
@@ -55,15 +55,15 @@ test('a damaged pack gives each folder record and file exactly, or says that it 
   }
 });
 
-test('a damaged checklist is not used', async () => {
+test('a damaged stat cache is not used', async () => {
   const { trees, roots } = (await stored()).open();
   const file = join(tempFolder(), 'checklist');
-  (await runSteps(Checklist.build(trees, roots))).save(file, `${file}.new`);
-  expect(Checklist.load(file).folders).toBeGreaterThan(30);
+  (await runPausable(StatCache.build(trees, roots))).save(file, `${file}.new`);
+  expect(StatCache.load(file).folders).toBeGreaterThan(30);
   await fc.assert(
     fc.property(damaged(readFileSync(file)), (bytes) => {
       writeFileSync(file, bytes);
-      return Checklist.load(file) === undefined;
+      return StatCache.load(file) === undefined;
     }),
     { seed: 2, numRuns: 500 },
   );

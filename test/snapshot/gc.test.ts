@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
-import { lockWorkspace } from '../../src/workspace/lock.ts';
-import { collectGarbage, collectIfDue, storeSizes } from '../../src/workspace/snapshot/gc.ts';
-import { lockStore } from '../../src/workspace/snapshot/store-lock.ts';
-import { storeFolder } from '../../src/workspace/snapshot/store.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { lockWorkspace } from '../../src/checkouts/lock.ts';
+import { collectGarbage, collectIfDue, storeSizes } from '../../src/snapshots/gc/gc.ts';
+import { lockStore } from '../../src/snapshots/store-lock.ts';
+import { storeFolder } from '../../src/snapshots/store.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { chimera } from '../support/cli.ts';
 import { describeTree, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { copyOf, inChild, sh, snapshot, storeFiles } from './support.ts';
@@ -22,12 +22,12 @@ function passDays(days) {
 async function pinnedTurn(root, name, bytes = 100_000, options = {}) {
   writeFiles(root, { data: randomBytes(bytes) });
   const { id } = await snapshot(root);
-  openWorkspace(root).pin(name, [id], options);
+  openSnapshots(root).pin(name, [id], options);
   return { id, tree: describeTree(root) };
 }
 
 const expectKept = async (root, { id, tree }) =>
-  expect(describeTree(await copyOf(openWorkspace(root), id))).toEqual(tree);
+  expect(describeTree(await copyOf(openSnapshots(root), id))).toEqual(tree);
 
 test('U17: over hundreds of turns the store stays under its quota, and the oldest go first', async () => {
   const roots = [tempFolder({ steady: randomBytes(200_000) }), tempFolder()];
@@ -38,7 +38,7 @@ test('U17: over hundreds of turns the store stays under its quota, and the oldes
     await collectIfDue(limits);
     expect(storeSizes(limits).bytes).toBeLessThanOrEqual(limits.quota_bytes);
   }
-  const kept = turns.map((_, n) => openWorkspace(roots[n % 2]).isPinned(`${n}`));
+  const kept = turns.map((_, n) => openSnapshots(roots[n % 2]).isPinned(`${n}`));
   const oldestKept = kept.indexOf(true);
   expect(oldestKept).toBeGreaterThan(50);
   expect(oldestKept).toBeLessThan(170);
@@ -56,7 +56,7 @@ test('U17: turns expire by age and say so, except while they are spared', async 
   const result = await collectGarbage({ keep_days: 7 });
   expect(result.expired_turns).toEqual(['first']);
   expect(result.freed_bytes).toBeGreaterThan(100_000);
-  expect(() => openWorkspace(root).pin('again', [first.id])).toThrow('no longer in the store');
+  expect(() => openSnapshots(root).pin('again', [first.id])).toThrow('no longer in the store');
   expect((await collectGarbage({ quota_bytes: 1 })).expired_turns).toEqual([]);
   await expectKept(root, spared);
   await expectKept(root, recent);
@@ -89,10 +89,10 @@ test('a store that is being written to is left for the next gc', async () => {
   {
     using _ = await lockStore(storeFolder(root), 'shared', 0);
     await collectIfDue({ quota_bytes: 1 });
-    expect(openWorkspace(root).isPinned('old')).toBe(true);
+    expect(openSnapshots(root).isPinned('old')).toBe(true);
   }
   await collectIfDue({ quota_bytes: 1 });
-  expect(openWorkspace(root).isPinned('old')).toBe(false);
+  expect(openSnapshots(root).isPinned('old')).toBe(false);
 });
 
 test('content that another process collected is stored again when it comes back', async () => {
@@ -115,7 +115,7 @@ test("git's objects count, and go, only once the repository has dropped them", a
   sh(root, 'rm -rf .git');
   await pinnedTurn(root, 'new', 10);
   expect((await collectGarbage({})).bytes).toBeGreaterThan(2_000_000);
-  expect(git(await copyOf(openWorkspace(root), old.id), 'fsck')).toBe('');
+  expect(git(await copyOf(openSnapshots(root), old.id), 'fsck')).toBe('');
   expect(await collectGarbage({ quota_bytes: 1_000_000 })).toMatchObject({ expired_turns: ['old'] });
   expect(storeFiles(root, 'links')).toEqual([]);
 });
@@ -127,7 +127,7 @@ test('a workspace that is gone keeps its turns, and its store goes with the last
   await collectGarbage({});
   expect(storeSizes({}).workspaces).toMatchObject([{ path: root }]);
   await expectKept(root, kept);
-  openWorkspace(root).unpin('turn');
+  openSnapshots(root).unpin('turn');
   expect((await collectGarbage({})).bytes).toBe(0);
 });
 

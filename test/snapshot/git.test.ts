@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { git, tempFolder, tempRepository } from '../support/tree.ts';
 import { copyOf, inChild, sh, snapshot, storeFiles, turn } from './support.ts';
 
@@ -80,7 +80,7 @@ test('U7: nested repositories and submodules are found, and copied whole', async
   const root = tempRepository({ file: '' });
   addSubmodule(root);
   git(root, 'init', '-q', 'deep/nested');
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const { id } = await snapshot(root);
   expect(ws.repositories(id)).toEqual([
     { worktree: '', gitFolder: '.git', commonFolder: '.git' },
@@ -125,7 +125,7 @@ test('a pointer to something that is no git folder is not followed', async () =>
   const elsewhere = tempFolder({ key: 'private' });
   const root = tempFolder({ '.git': `gitdir: ${elsewhere}\n` });
   const { id } = await snapshot(root);
-  expect(openWorkspace(root).entry(id, `${elsewhere}/key`)).toBeNull();
+  expect(openSnapshots(root).entry(id, `${elsewhere}/key`)).toBeNull();
 });
 
 test.each([
@@ -150,7 +150,7 @@ test.each([
   const original = join(root, worktree);
   sh(original, 'touch staged; git add staged');
   const state = stateOf(original);
-  const copy = join(await copyOf(openWorkspace(root), (await snapshot(root)).id), worktree);
+  const copy = join(await copyOf(openSnapshots(root), (await snapshot(root)).id), worktree);
   expect(stateOf(copy)).toBe(state);
   expect(git(copy, 'rev-parse', '--show-toplevel')).toBe(copy);
   git(copy, 'commit', '-qm', 'In the copy');

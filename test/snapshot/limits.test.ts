@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { tempFolder } from '../support/tree.ts';
 import { kindsOf, manyFiles, sh, snapshot, storeFiles, turn } from './support.ts';
 
@@ -63,7 +63,7 @@ test.each([
   [{ max_depth: 3 }, ['a/b/c/d']],
 ])('what %j covers or uncovers between two snapshots is no change', async (limits, paths) => {
   const root = tempFolder({ ...manyFiles(), 'a/b/c/d/file': '', 'disk.iso': 'x'.repeat(100) });
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const [whole, limited, wholeAgain] = [
     await snapshot(root),
     await snapshot(root, limits),

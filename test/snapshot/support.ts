@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach } from 'vitest';
-import { storeFolder } from '../../src/workspace/snapshot/store.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { storeFolder } from '../../src/snapshots/store.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 
 beforeEach(() => {
   process.env.CHIMERA_HOME = mkdtempSync(join(process.env.TEST_ROOT, 'home-'));
@@ -13,11 +13,11 @@ export const sh = (cwd, script) =>
   execFileSync('bash', ['-ec', script], { cwd, encoding: 'utf8', stdio: 'pipe' });
 
 export const snapshot = (root, limits = {}, options = {}) =>
-  openWorkspace(root).snapshot({ limits, ...options });
+  openSnapshots(root).snapshot({ limits, ...options });
 
 /** Snapshots around `work`, a shell script or a function. */
 export async function turn(root, work, limits = {}) {
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const before = await snapshot(root, limits);
   await (typeof work === 'string' ? sh(root, work) : work());
   const after = await snapshot(root, limits, { afterTurn: true });
@@ -45,7 +45,7 @@ export function storeFiles(root, kind) {
   return readdirSync(folder).map((name) => join(folder, name));
 }
 
-/** Enough entries for a snapshot to go by its checklist. */
+/** Enough entries for a snapshot to go by its stat cache. */
 export const manyFiles = (count = 600) =>
   Object.fromEntries(
     Array.from({ length: count }, (_, n) => [`many/${n % 7}/${n % 5}/${n}.txt`, `file ${n}\n`]),

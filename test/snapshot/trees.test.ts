@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Trees } from '../../src/workspace/snapshot/trees.ts';
+import { Trees } from '../../src/snapshots/trees.ts';
 
 test('looking in turn into three versions of a vast folder reads each once', () => {
   const record = Buffer.from(JSON.stringify(Array(60_000).fill({})));

@@ -4,14 +4,14 @@ import { chmodSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { ripgrep } from '../../src/executors/native/ripgrep.ts';
-import { repointText } from '../../src/governance/side-copy/repoint.ts';
+import { repointText } from '../../src/checkouts/copies/repoint.ts';
 import { quoteArgument } from '../../src/platform/argv.ts';
 import { findIn } from '../../src/platform/find-program.ts';
 import { isPlainWindowsPath } from '../../src/platform/paths.ts';
 import { killTree } from '../../src/platform/processes/tree.ts';
 import { openDatabase } from '../../src/store/database.ts';
-import { hasReliableStamps } from '../../src/workspace/snapshot/timestamps.ts';
-import { renameOver } from '../../src/workspace/undo/write-file.ts';
+import { hasReliableStamps } from '../../src/snapshots/scan/timestamps.ts';
+import { renameOver } from '../../src/apply/disk/write-file.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { readText, tempFolder } from '../support/tree.ts';
 

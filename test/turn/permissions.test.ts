@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { compileRegion } from '../../src/workspace/write-region.ts';
+import { compileRegion } from '../../src/sandbox/write-region.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { readText, tempFolder, tempRepository } from '../support/tree.ts';

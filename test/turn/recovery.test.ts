@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { storeFolder } from '../../src/workspace/snapshot/store.ts';
+import { storeFolder } from '../../src/snapshots/store.ts';
 import { chimera, chimeraJson, startChimera } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';

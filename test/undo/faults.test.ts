@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { existsSync, globSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { createApp } from '../../src/app.ts';
-import { collectIfDue } from '../../src/workspace/snapshot/gc.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { createApp } from '../../src/runtime/app.ts';
+import { collectIfDue } from '../../src/snapshots/gc/gc.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { gitState, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
@@ -102,7 +102,7 @@ test('gc does not expire a turn in the middle of its undo', async () => {
   const root = tempFolder({ a: 'old' });
   const { turn_id } = await turn(root, 'echo new > a');
   await turn(root, 'touch b');
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const snapshotPaths = ws.snapshotPaths.bind(ws);
   vi.spyOn(ws, 'snapshotPaths').mockImplementationOnce(async (...args) => {
     await collectIfDue({ quota_bytes: 1 });

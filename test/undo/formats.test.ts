@@ -4,10 +4,10 @@ import { applyPatch } from 'diff';
 import * as fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openDatabase } from '../../src/store/database.ts';
-import { readIndex, stagedDigest, stageSameQuickly } from '../../src/workspace/git/index-file.ts';
-import { unifiedPatch } from '../../src/workspace/text-patch.ts';
-import { MIGRATIONS, readJournal } from '../../src/workspace/undo/ledger.ts';
-import { mergeBytes } from '../../src/workspace/undo/merge-bytes.ts';
+import { readIndex, stagedDigest, stageSameQuickly } from '../../src/snapshots/git-index.ts';
+import { unifiedPatch } from '../../src/platform/text/unified-patch.ts';
+import { MIGRATIONS, readJournal } from '../../src/history/ledger.ts';
+import { mergeBytes } from '../../src/apply/merge-bytes.ts';
 import { git, tempFolder, tempRepository } from '../support/tree.ts';
 import { numbered, shell } from './turns.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { createApp } from '../../src/app.ts';
+import { createApp } from '../../src/runtime/app.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { NOTHING, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';

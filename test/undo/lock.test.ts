@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { lockWorkspace } from '../../src/workspace/lock.ts';
+import { lockWorkspace } from '../../src/checkouts/lock.ts';
 import { CHECKOUT } from '../support/cli.ts';
 import { tempFolder } from '../support/tree.ts';
 
@@ -49,7 +49,7 @@ test('U15: another process holds the lock until it is killed', async () => {
     await lockWorkspace(process.argv[2], { waitMs: 0 });
     setTimeout(() => { gc(); console.log('held'); });
     process.stdin.resume();`;
-  const module = join(CHECKOUT, 'src/workspace/lock.ts');
+  const module = join(CHECKOUT, 'src/checkouts/lock.ts');
   const holder = spawn(process.execPath, ['--expose-gc', '-e', script, module, join(root, 'inner')]);
   await once(holder.stdout, 'data');
   await expect(lockWorkspace(root, now)).rejects.toMatchObject(busy);

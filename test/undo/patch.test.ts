@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { buffer } from 'node:stream/consumers';
 import { afterAll, expect, test } from 'vitest';
-import { createApp } from '../../src/app.ts';
+import { createApp } from '../../src/runtime/app.ts';
 import { chimera, LAUNCHER } from '../support/cli.ts';
 import { describeTree, tempFolder, tempRepository } from '../support/tree.ts';
 import { numbered, shell, turn } from './turns.ts';

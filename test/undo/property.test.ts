@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { redoTurns, undoTurns } from '../../src/workspace/undo/undo.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { redoTurns, undoTurns } from '../../src/apply/undo.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { describeTree, tempFolder } from '../support/tree.ts';
 import { applyEdits, edits, isRelated, onDisk, remove } from './random-edits.ts';
 
@@ -80,7 +80,7 @@ let last;
 /** What a new process has: nothing but the store on the disk. */
 function openAfresh(root) {
   last?.close();
-  return (last = new (openWorkspace(root).constructor)(root));
+  return (last = new (openSnapshots(root).constructor)(root));
 }
 
 const edit = (kind, path, pick = 0) => ({ kind, path, pick, line: 0 });
@@ -102,7 +102,7 @@ const examples = [
 ].map((example) => [example]);
 
 test.each([
-  ['resident', openWorkspace],
+  ['resident', openSnapshots],
   ['one-shot', openAfresh],
 ])(
   "undo gives the old tree, redo the new one, and no line of the user's is lost (%s)",

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { pinChecks } from '../../src/governance/verifier/pin.ts';
+import { pinChecks } from '../../src/checks/pin.ts';
 import { defaultSettings } from '../../src/platform/settings.ts';
 import { tempFolder } from '../support/tree.ts';
 

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Report } from '../../src/governance/verifier/report.ts';
+import { Report } from '../../src/checks/report.ts';
 
 function read(output) {
   const report = new Report();

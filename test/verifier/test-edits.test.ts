@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { withOldInlineTests } from '../../src/governance/verifier/tampering/rust.ts';
-import { judgeInlineTests, judgeTestEdit } from '../../src/governance/verifier/tampering/test-edits.ts';
+import { withOldInlineTests } from '../../src/checks/tampering/rust.ts';
+import { judgeInlineTests, judgeTestEdit } from '../../src/checks/tampering/test-edits.ts';
 
 const FILES = {
   'a.test.js': `import assert from 'node:assert';

@@ -1,15 +1,15 @@
 import { execSync } from 'node:child_process';
-import { findTampering } from '../../src/governance/verifier/tampering/find.ts';
-import { pinChecks } from '../../src/governance/verifier/pin.ts';
-import { verify } from '../../src/governance/verifier/verify.ts';
+import { findTampering } from '../../src/checks/tampering/find.ts';
+import { pinChecks } from '../../src/checks/pin.ts';
+import { verify } from '../../src/checks/verify.ts';
 import { defaultSettings } from '../../src/platform/settings.ts';
-import { openWorkspace } from '../../src/workspace/workspace.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { writeFiles } from '../support/tree.ts';
 
 /** `change` is files to write, or a shell command. */
 export async function playTurn(root, change, { cwd = root, ...options }) {
   const settings = { ...defaultSettings(), ...options };
-  const ws = openWorkspace(root);
+  const ws = openSnapshots(root);
   const checks = await pinChecks(root, cwd, settings);
   const before = (await ws.snapshot({ limits: {} })).id;
   if (typeof change === 'string') execSync(change, { cwd: root });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, globSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { findNewExits, makeExitsFail } from '../../src/governance/verifier/tampering/early-exit.ts';
+import { findNewExits, makeExitsFail } from '../../src/checks/tampering/early-exit.ts';
 import { describeTree, failingProject, readText, tempFolder, writeFiles } from '../support/tree.ts';
 import { judgeTurn, playTurn } from './turn.ts';
 

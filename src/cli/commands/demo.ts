@@ -1,7 +1,7 @@
 import type { Doctor } from '../../contract/doctor.ts';
 import { quoteArgument } from '../../platform/argv.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
-import { demoTurn } from '../../turn/demo.ts';
+import { demoTurn } from '../../runtime/demo.ts';
 import { EXIT, exitCodeOf } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { canAsk, followTurn } from '../follow.ts';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
 import { usageError } from '../../platform/errors.ts';
-import { joined, listing, pathItems } from '../../turn/report/section.ts';
+import { joined, listing, pathItems } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { err, out, printLongJson } from '../output.ts';

@@ -1,5 +1,5 @@
 import prettyBytes from 'pretty-bytes';
-import { counted } from '../../turn/report/section.ts';
+import { counted } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { out, printJson } from '../output.ts';

@@ -7,8 +7,8 @@ import {
   undoStatus,
   VERDICT_TONES,
   whoRan,
-} from '../../turn/report/receipt.ts';
-import { joined } from '../../turn/report/section.ts';
+} from '../../turns/report/receipt.ts';
+import { joined } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { err, out, printLongJson, type Style } from '../output.ts';

@@ -1,4 +1,4 @@
-import { receiptMarkdown } from '../../turn/report/markdown.ts';
+import { receiptMarkdown } from '../../turns/report/markdown.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { out, printLongJson } from '../output.ts';

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
-import type { App } from '../../app.ts';
+import type { App } from '../../runtime/app.ts';
 import type { Receipt } from '../../contract/receipt.ts';
-import type { UndoRequest, UndoResult } from '../../contract/undo.ts';
+import type { Direction, UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.ts';
 import { isInside, workspacePath } from '../../platform/paths.ts';
-import { changedAnything, shortId, subjectOf } from '../../turn/report/receipt.ts';
+import { changedAnything, shortId, subjectOf } from '../../turns/report/receipt.ts';
 import { rebasedOn } from '../../platform/real-path.ts';
-import { type Direction, movedAnything } from '../../turn/report/undo.ts';
+import { movedAnything } from '../../turns/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { out, printJson } from '../output.ts';

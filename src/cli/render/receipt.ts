@@ -1,5 +1,5 @@
 import type { Receipt } from '../../contract/receipt.ts';
-import type { UndoResult } from '../../contract/undo.ts';
+import type { Direction, UndoResult } from '../../contract/undo.ts';
 import {
   changedAnything,
   duration,
@@ -7,9 +7,9 @@ import {
   shortId,
   undoStatus,
   whoRan,
-} from '../../turn/report/receipt.ts';
-import { joined } from '../../turn/report/section.ts';
-import { type Direction, undoHeadline, undoSections } from '../../turn/report/undo.ts';
+} from '../../turns/report/receipt.ts';
+import { joined } from '../../turns/report/section.ts';
+import { undoHeadline, undoSections } from '../../turns/report/undo.ts';
 import type { Output } from '../output.ts';
 import { printHeading, printSections } from './sections.ts';
 

@@ -1,6 +1,6 @@
 import { oneLine, plainText, plainTextStream } from '../../platform/terminal-text.ts';
 import { textPieces } from '../../platform/text-pieces.ts';
-import { type Item, lastLines, type Section, shortened, type Tone } from '../../turn/report/section.ts';
+import { type Item, lastLines, type Section, shortened, type Tone } from '../../turns/report/section.ts';
 import type { Output, Style } from '../output.ts';
 
 export const TONES: Record<Tone, Style> = { good: 'green', bad: 'red', warn: 'yellow' };

@@ -1,7 +1,7 @@
 import type { Notice, Plan, ToolCall, TurnEvent } from '../../contract/event.ts';
 import { oneLine, plainText, plainTextStream } from '../../platform/terminal-text.ts';
-import { changeCount } from '../../turn/report/receipt.ts';
-import { clipped } from '../../turn/report/section.ts';
+import { changeCount } from '../../turns/report/receipt.ts';
+import { clipped } from '../../turns/report/section.ts';
 import { err, type Output } from '../output.ts';
 
 const PLAN_MARKS = { pending: '○', in_progress: '◐', completed: '●' };

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type * as acp from '@agentclientprotocol/sdk';
-import type { ChildPolicy } from '../../governance/policy.ts';
-import { type Child, spawnChild } from '../../governance/spawn.ts';
+import type { ChildPolicy } from '../../sandbox/policy.ts';
+import { type Child, spawnChild } from '../../sandbox/spawn.ts';
 import { type ChimeraError, executorError } from '../../platform/errors.ts';
 import type { Launch } from './catalogue.ts';
 import { messageStream, MessageTooLarge } from './wire.ts';

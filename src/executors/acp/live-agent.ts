@@ -1,6 +1,6 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import type { McpServer } from '../../contract/config.ts';
-import type { ChildPolicy } from '../../governance/policy.ts';
+import type { ChildPolicy } from '../../sandbox/policy.ts';
 import { ChimeraError, errorMessage, executorError } from '../../platform/errors.ts';
 import { version } from '../../platform/version.ts';
 import { AgentProcess, settlesWithin, START_FIX } from './agent-process.ts';

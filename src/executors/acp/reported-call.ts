@@ -4,7 +4,7 @@ import type { ToolCall } from '../../contract/event.ts';
 import type { TaintSource } from '../../contract/permission.ts';
 import { workspacePath } from '../../platform/paths.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
-import { unifiedPatch } from '../../workspace/text-patch.ts';
+import { unifiedPatch } from '../../platform/text/unified-patch.ts';
 import type { TurnInput } from '../executor.ts';
 
 const WEB_TOOL = /^(google_)?web_?(search|fetch)$|^(Web search|Open page|Find in page)\b/i;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { isatty } from 'node:tty';
-import { agentOfProgram } from '../../governance/sandbox/agents.ts';
-import { spawnChild } from '../../governance/spawn.ts';
+import { agentOfProgram } from '../../sandbox/confinement/agents.ts';
+import { spawnChild } from '../../sandbox/spawn.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
 
 /** A shell's, and Windows' STATUS_CONTROL_C_EXIT. */

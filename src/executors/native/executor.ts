@@ -1,4 +1,4 @@
-import { chooseBackend } from '../../governance/sandbox/probe.ts';
+import { chooseBackend } from '../../sandbox/confinement/probe.ts';
 import { toChimeraError } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';

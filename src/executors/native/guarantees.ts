@@ -1,4 +1,4 @@
-import type { Guarantees } from '../../governance/guarantees.ts';
+import type { Guarantees } from '../../sandbox/guarantees.ts';
 
 export const NATIVE_GUARANTEES: Guarantees = {
   kind: 'native',

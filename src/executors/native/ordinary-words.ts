@@ -1,4 +1,4 @@
-import { credentialsInFile } from '../../governance/credential-values.ts';
+import { credentialsInFile } from '../../sandbox/credential-values.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
 import { NOT_GIT, ripgrep } from './ripgrep.ts';
 import type { Turn } from './turn.ts';

@@ -130,7 +130,7 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
   route(
     'POST /api/code/demo',
     { summary: 'Make a throwaway sample project, and give the turn to run in it.', answer: TurnRequest },
-    async () => (await import('../../turn/demo.ts')).demoTurn(),
+    async () => (await import('../../runtime/demo.ts')).demoTurn(),
   );
 
   /** Only 204 stops an EventSource from reconnecting. */

@@ -1,5 +1,5 @@
 import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
-import type { Child } from '../../../governance/spawn.ts';
+import type { Child } from '../../../sandbox/spawn.ts';
 import { boundedLines } from '../../../platform/bounded-lines.ts';
 import { MAX_REPLY_BYTES, type ReplyLimit } from './reply-limit.ts';
 

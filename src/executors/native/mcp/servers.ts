@@ -1,6 +1,6 @@
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import type { McpServer } from '../../../contract/config.ts';
-import { spawnChild } from '../../../governance/spawn.ts';
+import { spawnChild } from '../../../sandbox/spawn.ts';
 import { errorMessage } from '../../../platform/errors.ts';
 import { childPolicy } from '../tools/child-policy.ts';
 import { mcpTool } from '../tools/mcp-tool.ts';

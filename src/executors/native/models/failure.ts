@@ -1,5 +1,5 @@
 import type { APICallError } from '@ai-sdk/provider';
-import { URL_PASSWORD } from '../../../governance/credential-values.ts';
+import { URL_PASSWORD } from '../../../sandbox/credential-values.ts';
 import { ChimeraError, executorError, systemCode } from '../../../platform/errors.ts';
 import { PROVIDERS } from '../providers.ts';
 import type { Model } from './choice.ts';

@@ -1,7 +1,7 @@
 import { join, relative, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileRules } from '../../../governance/file-rules.ts';
-import type { ChildPolicy } from '../../../governance/policy.ts';
+import { fileRules } from '../../../sandbox/file-rules.ts';
+import type { ChildPolicy } from '../../../sandbox/policy.ts';
 import { openOutlineCache } from './cache.ts';
 import { indexFiles } from './index-files.ts';
 import type { Definition, Outline } from './outline.ts';

@@ -1,4 +1,4 @@
-import type { ChildPolicy } from '../../../governance/policy.ts';
+import type { ChildPolicy } from '../../../sandbox/policy.ts';
 import { reachOf } from '../gate.ts';
 import type { Turn } from '../turn.ts';
 

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 
-import { checkFileAccess } from '../../../governance/file-rules.ts';
-import { MASKED } from '../../../governance/mask.ts';
+import { checkFileAccess } from '../../../sandbox/file-rules.ts';
+import { MASKED } from '../../../sandbox/mask.ts';
 import { workspacePath } from '../../../platform/paths.ts';
 import { statIfPresent } from '../../../platform/real-path.ts';
 import { isSecretFile } from '../../../platform/secret-files.ts';
-import { unifiedPatch } from '../../../workspace/text-patch.ts';
+import { unifiedPatch } from '../../../platform/text/unified-patch.ts';
 import { decodeText, encodeText, type TextFile } from '../text-file.ts';
 import type { Turn } from '../turn.ts';
 import { absolutePath, type Action, shownPath } from './tool.ts';

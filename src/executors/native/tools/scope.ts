@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import picomatch from 'picomatch';
 import { z } from 'zod';
-import { fileRules } from '../../../governance/file-rules.ts';
+import { fileRules } from '../../../sandbox/file-rules.ts';
 import { checkGlob } from '../../../platform/glob-limits.ts';
 import { statIfPresent } from '../../../platform/real-path.ts';
 import { NOT_GIT } from '../ripgrep.ts';

@@ -1,0 +1,188 @@
+import type { Direction } from '../contract/undo.ts';
+import { usageError } from '../platform/errors.ts';
+import { sameEntry } from '../snapshots/entry.ts';
+import { diskPath } from '../snapshots/names.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import { isSharedMemory } from './databases.ts';
+import { lookAt } from './disk/checks.ts';
+import { hunksOf } from './hunks.ts';
+import type { Undone } from '../history/ledger.ts';
+import type { Granted } from './plan.ts';
+import type { Selection } from './selection.ts';
+import type { Edit, TurnEdits } from './turn-edits.ts';
+import type { ChangeRequest, Move } from '../snapshots/version.ts';
+
+/** A request, and what the ledger says of its path once it is granted. */
+export interface TurnChangeRequest extends ChangeRequest {
+  record(granted: Granted): Undone | null;
+}
+
+export interface TurnChangeRequests {
+  requests: TurnChangeRequest[];
+  kept: Map<string, string>;
+  /** Some of the turn's own work is not requested undone. */
+  leavesSome: boolean;
+}
+
+export interface Asked {
+  direction: Direction;
+  selection: Selection;
+  all: boolean;
+}
+
+const UNKNOWN = 'The executor does not seem to have made this change. `--all` undoes it too.';
+
+const NOTHING_UNDONE: Undone = { moves: [] };
+
+const reversed = ({ from, to }: Move): Move => ({ from: to, to: from });
+
+/** What a request asks of each of a turn's files and folders, given what is `undone` already. */
+export async function requestedChanges(
+  snapshots: Snapshots,
+  { byPath, units }: TurnEdits,
+  undone: Map<string, Undone>,
+  asked: Asked,
+): Promise<TurnChangeRequests> {
+  const { direction, selection, all } = asked;
+  const result: TurnChangeRequests = { requests: [], kept: new Map(), leavesSome: false };
+  const chosenUnits = new Set(
+    units.entries().flatMap(([path, unit]) => (selection.covers(path) ? [unit] : [])),
+  );
+  // A side file can appear at any time. It counts only while its database has somewhere to go.
+  const isDue = (path: string) => {
+    const { moves = [], spans = [], displaced } = undone.get(path) ?? {};
+    if (direction === 'redo') return moves.length > 0;
+    return (
+      displaced ||
+      byPath.get(path)?.some((edit) => !spans.includes(edit.span) && !sameEntry(edit.before, edit.after))
+    );
+  };
+  const dueUnits = new Set(units.entries().flatMap(([path, unit]) => (isDue(path) ? [unit] : [])));
+  const recorded = undone.keys().filter((key) => !undone.get(key)!.gitItems);
+
+  for (const path of new Set([...byPath.keys(), ...recorded])) {
+    const edits = byPath.get(path) ?? [];
+    let before = undone.get(path) ?? NOTHING_UNDONE;
+    const unit = units.get(path);
+    const open = edits.filter(({ span }) => !before.spans?.includes(span));
+    const hunks = selection.hunksOf(path);
+    const covered = selection.covers(path) || chosenUnits.has(unit!);
+    const onTheWay =
+      selection.leadsToNamed(path) && edits.some(({ before, after }) => before?.type !== after?.type);
+    const isOwnWork = ({ unknown, before, after }: Edit) => !unknown && !sameEntry(before, after);
+
+    if (!covered && !hunks && !onTheWay) {
+      result.leavesSome ||= open.some(isOwnWork);
+      continue;
+    }
+    if (unit && !dueUnits.has(unit)) continue;
+    const chosen = open.filter(({ unknown }) => all || !unknown);
+    if (direction === 'undo') {
+      const theirs = open.find((edit) => !chosen.includes(edit) && !sameEntry(edit.before, edit.after));
+      if (theirs && (theirs.before ?? theirs.after)?.type !== 'folder') result.kept.set(path, UNKNOWN);
+      if (chosen.length === 0 && !before.displaced) continue;
+      const beyond = beyondUndo(snapshots.root, chosen);
+      if (beyond) {
+        result.kept.set(path, beyond);
+        continue;
+      }
+    } else if (before.moves.length === 0) {
+      if (!unit || edits.some((edit) => edit.before ?? edit.after)) continue;
+      // It was not there at the undo, and must not be under the database that comes back.
+      before = { moves: [{ from: null, to: null }] };
+    }
+
+    const partly = hunks && !covered && (await hunkRequest(snapshots, path, edits, before, hunks, direction));
+    if (partly && direction === 'undo') result.leavesSome = true;
+    const { moves, record } =
+      partly ||
+      (direction === 'undo'
+        ? await undoRequest(snapshots, path, edits, chosen, before)
+        : redoRequest(path, before));
+    result.requests.push({
+      path,
+      moves,
+      record,
+      unit,
+      git: edits[0]?.git,
+      quiet: !covered && !hunks,
+      fleeting: !!unit && isSharedMemory(path),
+    });
+  }
+  return result;
+}
+
+function beyondUndo(root: string, edits: Edit[]): string | undefined {
+  const [first] = edits;
+  const left = edits.at(-1)?.after;
+  if (first?.before?.type === 'uncovered')
+    return `No copy of it was taken before the turn (${first.before.reason}).`;
+  if (first?.before !== null || left?.type !== 'uncovered') return undefined;
+  // A pipe holds nothing. A socket may be a running server's.
+  if (left.was === 'other' && lookAt(diskPath(root, first.path))?.isFIFO()) return undefined;
+  return `No copy of it could be taken, so it is not removed (${left.reason}).`;
+}
+
+/** Its lists are made by `concat`, since one that is pushed to or spread has room for 17. */
+async function undoRequest(
+  snapshots: Snapshots,
+  path: string,
+  edits: Edit[],
+  chosen: Edit[],
+  before: Undone,
+): Promise<TurnChangeRequest> {
+  let moves: Move[] = [];
+  for (const edit of chosen.toReversed()) {
+    const last = moves.at(-1);
+    if (last && sameEntry(last.to, edit.after)) last.to = edit.before;
+    else moves = moves.concat({ from: edit.after, to: edit.before });
+  }
+  if (before.displaced) moves = [reversed(before.displaced)];
+  else if (before.hunks && moves.length === 1 && chosen.length === edits.length)
+    moves[0]!.from = await (await hunksOf(snapshots, moves[0]!.to, moves[0]!.from)).without(before.hunks);
+  const spans = (before.spans ?? []).concat(chosen.map(({ span }) => span));
+  const gaveBack = before.displaced ? true : before.gaveBack;
+  return {
+    path,
+    moves,
+    record: ({ from, to }) => ({ moves: before.moves.concat({ from, to }), spans, gaveBack }),
+  };
+}
+
+const redoRequest = (path: string, before: Undone): TurnChangeRequest => ({
+  path,
+  moves: before.moves.map(reversed).reverse(),
+  record: before.gaveBack
+    ? (move) => afterRedo({ ...move, forced: !sameEntry(move.from, move.to) })
+    : afterRedo,
+});
+
+export const afterRedo = ({ from, to, forced }: Granted): Undone | null =>
+  forced ? { moves: [], displaced: { from, to } } : null;
+
+/** Gives nothing where the hunks add up to the whole file, or to none of it. */
+async function hunkRequest(
+  snapshots: Snapshots,
+  path: string,
+  edits: Edit[],
+  before: Undone,
+  asked: number[],
+  direction: Direction,
+): Promise<TurnChangeRequest | undefined> {
+  const file = await hunksOf(snapshots, edits[0]?.before ?? null, edits.at(-1)?.after ?? null);
+  if (asked.some((index) => index >= file.count)) {
+    const message = `The patch of ${path} has only ${file.count} ${file.count === 1 ? 'hunk' : 'hunks'}.`;
+    throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
+  }
+  const every = Array.from({ length: file.count }, (_, index) => index);
+  const were = before.spans?.length ? every : (before.hunks ?? []);
+  const hunks = every.filter((index) =>
+    asked.includes(index) ? direction === 'undo' : were.includes(index),
+  );
+  if (hunks.length === (direction === 'undo' ? file.count : 0)) return undefined;
+  return {
+    path,
+    moves: [{ from: await file.without(were), to: await file.without(hunks) }],
+    record: ({ from, to }) => ({ ...before, spans: [], hunks, moves: [...before.moves, { from, to }] }),
+  };
+}

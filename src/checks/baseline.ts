@@ -1,0 +1,49 @@
+import type { CheckResult, Verdict } from '../contract/verdict.ts';
+import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import type { PinnedChecks } from './pin.ts';
+import { isCache } from './tampering/paths.ts';
+
+/** How each check stood on the untouched tree, in the order of the pinned commands. */
+export type Baseline = Pick<CheckResult, 'state' | 'failing'>[];
+
+export interface EarlierVerdict {
+  snapshot: SnapshotId;
+  verdict: Verdict;
+}
+
+/** Going back and forth by undo seldom reaches further. */
+const MOST_COMPARED = 3;
+
+/** An earlier run of the same commands on the same files. Caches and git's state do not count. */
+export async function reusableBaseline(
+  snapshots: Snapshots,
+  before: SnapshotId,
+  checks: PinnedChecks,
+  earlier: EarlierVerdict[],
+): Promise<Baseline | null> {
+  const candidates = earlier.filter(
+    ({ verdict }) =>
+      verdict.folder === checks.folder &&
+      verdict.checks.length === checks.commands.length &&
+      verdict.checks.every(({ command, state }, index) => {
+        return command === checks.commands[index] && state !== 'abstained';
+      }),
+  );
+  for (const { snapshot, verdict } of candidates.slice(0, MOST_COMPARED)) {
+    // The earlier snapshot may have expired.
+    const changes = await snapshots.diff(snapshot, before).catch(() => null);
+    if (changes?.every(({ path, git }) => git || isCache(path))) return verdict.checks;
+  }
+  return null;
+}
+
+/** An empty list says that every failure is an old one, so it is given only where that is known. */
+export function newlyFailing(now: Baseline, before: Baseline): string[] | null {
+  const byCheck = now.map(({ state, failing }, index) => {
+    if (state !== 'failed') return [];
+    const old = before[index]!.state === 'passed' ? [] : before[index]!.failing;
+    return failing && old && [...new Set(failing).difference(new Set(old))];
+  });
+  const names = byCheck.flatMap((failing) => failing ?? []);
+  return names.length === 0 && byCheck.includes(null) ? null : names;
+}

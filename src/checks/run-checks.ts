@@ -1,0 +1,122 @@
+import { join } from 'node:path';
+import type { Readable } from 'node:stream';
+import { stripVTControlCharacters } from 'node:util';
+import type { CheckResult } from '../contract/verdict.ts';
+import { errorMessage } from '../platform/errors.ts';
+import type { ChildPolicy } from '../sandbox/policy.ts';
+import { spawnChild } from '../sandbox/spawn.ts';
+import { Excerpt } from './excerpt.ts';
+import type { PinnedChecks } from './pin.ts';
+import { Report } from './report.ts';
+
+export interface CheckRun extends Omit<CheckResult, 'before'> {
+  output: string;
+  /** Why it abstained. */
+  reason: string | null;
+  /** What it had nothing of, where that is why it abstained. */
+  lacks?: 'tests' | 'tool' | 'report';
+  passedFiles: string[];
+}
+
+type Variables = Record<string, string>;
+
+// Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
+const ENVIRONMENT = { CI: '1', PYTHONDONTWRITEBYTECODE: '1' };
+const LONGEST_LINE = 16_000;
+
+/** Runs every check, also after one has failed. They share one time limit. */
+export async function runChecks(
+  checks: PinnedChecks,
+  policy: ChildPolicy,
+  { seconds, signal, env }: { seconds: number; signal: AbortSignal; env?: Variables },
+): Promise<CheckRun[]> {
+  const limit = new AbortController();
+  const late = `The checks took over ${seconds} s. The config key \`verify_timeout\` allows more.`;
+  const timer = setTimeout(() => limit.abort(new Error(late)), seconds * 1000);
+  const stop = AbortSignal.any([signal, limit.signal]);
+  const inFolder = { ...policy, cwd: join(policy.workspace, checks.folder) };
+  const runs: CheckRun[] = [];
+  for (const command of checks.commands) runs.push(await runCheck(command, inFolder, stop, env));
+  clearTimeout(timer);
+  return runs;
+}
+
+async function runCheck(
+  command: string,
+  policy: ChildPolicy,
+  signal: AbortSignal,
+  env?: Variables,
+): Promise<CheckRun> {
+  const excerpt = new Excerpt();
+  const report = new Report();
+  const result = (
+    state: CheckRun['state'],
+    reason: string | null = null,
+    lacks?: CheckRun['lacks'],
+  ): CheckRun => ({
+    command,
+    state,
+    failing: state === 'failed' || lacks === 'report' ? report.failing : null,
+    output: excerpt.text,
+    reason,
+    lacks,
+    passedFiles: [...report.passedFiles],
+  });
+  let code: number | null;
+  try {
+    code = await runInShell(command, policy, signal, { ...ENVIRONMENT, ...env }, (raw) => {
+      const plain = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');
+      // Test names can hold paths, and must compare equal between a side copy and the workspace.
+      const lines = policy.copy ? plain.replaceAll(policy.copy, policy.workspace) : plain;
+      excerpt.add(lines);
+      report.add(lines);
+    });
+  } catch (error) {
+    return result('abstained', errorMessage(error));
+  }
+  if (code !== 0 && report.missingTool && !report.testsRan)
+    return result('abstained', `\`${command}\` needs ${report.missingTool}, which was not found.`, 'tool');
+  if (report.ranNoTests(code)) return result('abstained', `\`${command}\` ran no tests.`, 'tests');
+  if (code === 0 && report.endedEarly)
+    return result('abstained', `\`${command}\` ended before it reported on its tests.`, 'report');
+  if (code === 0 && report.closedWithFailures)
+    return result('abstained', `\`${command}\` exited with 0, but reported failing tests.`, 'report');
+  return result(code === 0 ? 'passed' : 'failed');
+}
+
+async function runInShell(
+  command: string,
+  policy: ChildPolicy,
+  signal: AbortSignal,
+  env: Variables,
+  onLines: (lines: string) => void,
+): Promise<number | null> {
+  signal.throwIfAborted();
+  const argv =
+    process.platform === 'win32'
+      ? [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${command}"`]
+      : ['/bin/sh', '-c', `exec 2>&1; ${command}`];
+  const child = await spawnChild(argv, policy, { stdio: ['ignore', 'pipe', 'pipe'], env, verbatim: true });
+  const reading = Promise.all([child.stdout!, child.stderr!].map((stream) => readLines(stream, onLines)));
+  const stop = () => void child.kill();
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  const { code } = await child.exited;
+  signal.removeEventListener('abort', stop);
+  const stopped = signal.aborted;
+  await reading;
+  if (stopped) throw signal.reason;
+  return code;
+}
+
+function readLines(stream: Readable, onLines: (lines: string) => void): Promise<void> {
+  let pending = '';
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    pending += chunk;
+    const end =
+      pending.length > LONGEST_LINE && !pending.includes('\n') ? Infinity : pending.lastIndexOf('\n') + 1;
+    if (end > 0) onLines(pending.slice(0, end));
+    pending = pending.slice(end);
+  });
+  return new Promise((resolve) => stream.on('close', () => resolve(onLines(pending))));
+}

@@ -1,0 +1,28 @@
+import type { DiskChange, SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
+import { normalizeText } from '../manifest.ts';
+import type { PinnedChecks } from '../pin.ts';
+
+export interface TurnFiles {
+  checks: PinnedChecks;
+  snapshots: Snapshots;
+  before: SnapshotId;
+  after: SnapshotId;
+  changes: DiskChange[];
+  signal: AbortSignal;
+}
+
+const LARGEST_READ = 4 * 2 ** 20;
+
+/** null for a missing file, a link, or one too large to be judged by its text. */
+export async function readText(
+  turn: TurnFiles,
+  side: 'before' | 'after',
+  path: string,
+): Promise<string | null> {
+  const entry = turn.snapshots.entry(turn[side], path);
+  if (entry?.type !== 'file' || entry.size > LARGEST_READ) return null;
+  return normalizeText((await turn.snapshots.readFile(turn[side], path))!.toString());
+}
+
+export const readBoth = (turn: TurnFiles, path: string) =>
+  Promise.all([readText(turn, 'before', path), readText(turn, 'after', path)]);

@@ -1,0 +1,187 @@
+import { relative } from 'node:path';
+import type { GitChange, RefChange } from '../contract/undo.ts';
+import type { Repository } from '../snapshots/entry.ts';
+import { absolutePath, parentPath } from '../snapshots/names.ts';
+import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import { type GitDelta, readDelta } from './delta.ts';
+import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
+import { isSound } from './packed-format.ts';
+import { addedLines, logCommit, logMessage, OPERATIONS, type Position } from './reader.ts';
+import { summarize } from './summary.ts';
+
+/** What moved in each repository in or around the workspace. */
+export async function gitChanges(
+  snapshots: Snapshots,
+  before: SnapshotId,
+  after: SnapshotId,
+): Promise<GitChange[]> {
+  const changes: GitChange[] = [];
+  for (const span of await gitSpans(snapshots, before, after))
+    changes.push(...(await describeDelta(snapshots, span, await readDelta(snapshots, span), () => true)));
+  return changes.sort((a, b) => (a.repository < b.repository ? -1 : 1));
+}
+
+export interface GitWrite {
+  atMs: number;
+  /** HEAD or a local branch, which no tool writes in the background. */
+  isBranch: boolean;
+  /** For a line of a reflog, whose time is in whole seconds: the end of that second. */
+  untilMs?: number;
+}
+
+/** When HEAD, refs and the stash were written; the index too, unless that was a refresh. */
+export async function gitWrites(snapshots: Snapshots, spans: GitSpan[]): Promise<GitWrite[]> {
+  const writes: GitWrite[] = [];
+  for (const span of spans) {
+    const { after } = span;
+    const delta = await readDelta(snapshots, span);
+    // A branch's file shows only its last move.
+    for (const name of delta.refs) {
+      for (const line of await addedLines(delta, delta.after.shared(`logs/${name}`))) {
+        const atMs = 1000 * Number(/> (\d+) [+-]\d{4}/.exec(line)?.[1]);
+        if (atMs <= Date.now()) writes.push({ atMs, untilMs: atMs + 1000, isBranch: true });
+      }
+    }
+    for (const { role, folder, name, path, after: entry } of span.changes) {
+      const staged = role === 'index' && !(await delta.before.stagesSameAs(delta.after, folder));
+      if (!staged && !['ref', 'head'].includes(role)) continue;
+      writes.push({
+        atMs: (entry ?? snapshots.entry(after, parentPath(path)) ?? snapshots.entry(after, folder))!.ctimeMs,
+        isBranch:
+          entry?.type === 'file' &&
+          (name === 'HEAD' || (name.startsWith('refs/heads/') && delta.refs.includes(name))),
+      });
+    }
+  }
+  return writes;
+}
+
+export async function gitSpans(
+  snapshots: Snapshots,
+  before: SnapshotId,
+  after: SnapshotId,
+): Promise<GitSpan[]> {
+  const record = (snapshot: SnapshotId, folder: string) => {
+    const entry = snapshots.entry(snapshot, folder);
+    return entry?.type === 'folder' ? entry.hash : null;
+  };
+  const touched = [...snapshots.repositories(before), ...snapshots.repositories(after)].some(
+    ({ commonFolder }) => record(before, commonFolder) !== record(after, commonFolder),
+  );
+  return touched ? splitGit(snapshots, before, after, await snapshots.diff(before, after)).repositories : [];
+}
+
+/** The names under which the ledger knows the parts of a repository's state. */
+export const itemKey = (
+  part: 'whole' | 'ref' | 'head' | 'index' | 'stash' | 'objects' | 'settings',
+  name = '',
+) => `${part} ${name}`;
+
+/** One entry for each worktree in which an `included` item moved. What worktrees share goes to the first. */
+export async function describeDelta(
+  snapshots: Snapshots,
+  span: GitSpan,
+  delta: GitDelta,
+  included: (item: string) => boolean,
+): Promise<GitChange[]> {
+  const { before, after } = delta;
+  const changes: GitChange[] = [];
+  const worktrees = span.worktrees.toSorted((a, b) => a.gitFolder.length - b.gitFolder.length);
+  for (const worktree of worktrees) {
+    const { gitFolder } = worktree;
+    const change = nothingMoved(snapshots, worktree);
+    const notes: string[] = [];
+    const [existed, exists] = [before, after].map(({ tree }) => tree.entry(gitFolder)?.type === 'folder');
+    // The receipt lists one that cannot be read as uncovered.
+    if ([before, after].some(({ tree }) => tree.entry(gitFolder)?.type === 'uncovered')) continue;
+    if (existed !== exists) {
+      const whole = span.changes.find(({ role }) => role === 'whole')?.folder;
+      if (included(itemKey('whole', gitFolder)) || included(itemKey('whole', whole)))
+        change.lifecycle = exists ? 'created' : 'deleted';
+    } else {
+      const [was, is] = [await before.position(gitFolder), await after.position(gitFolder)];
+      const own = span.changes.filter(({ folder }) => folder === gitFolder);
+      if (included(itemKey('head', gitFolder))) {
+        if (headName(was) !== headName(is)) change.head = { before: headName(was), after: headName(is) };
+        if (own.some(({ name }) => name === 'reftable/tables.list')) notes.push('refs changed');
+        const operation = own.find(({ name, before }) => !before && name in OPERATIONS);
+        if (operation) notes.push(`${OPERATIONS[operation.name]} in progress`);
+      }
+      change.index = included(itemKey('index', gitFolder)) && !(await before.stagesSameAs(after, gitFolder));
+      if (worktree === worktrees[0]) await addShared(change, notes, span, delta, included);
+    }
+    change.summary = summarize(change, notes);
+    if (change.summary) changes.push(change);
+  }
+  return changes;
+}
+
+const headName = ({ branch, commit }: Position) => branch?.replace(/^refs\/heads\//, '') ?? commit;
+
+const nothingMoved = ({ root }: Snapshots, { worktree }: Repository): GitChange => ({
+  repository: relative(root, absolutePath(root, worktree)) || '.',
+  summary: '',
+  lifecycle: null,
+  head: null,
+  refs: [],
+  index: false,
+  stash: { added: 0, dropped: 0 },
+  config: false,
+  hooks: [],
+  pushed: [],
+});
+
+async function addShared(
+  change: GitChange,
+  notes: string[],
+  span: GitSpan,
+  delta: GitDelta,
+  included: (item: string) => boolean,
+) {
+  for (const name of delta.refs.filter((name) => included(itemKey('ref', name)))) {
+    const ref = await describeRef(delta, name);
+    if (ref.before !== ref.after) change.refs.push(ref);
+  }
+  if (included(itemKey('ref', 'packed-refs')) && span.changes.some(({ name }) => name === 'packed-refs')) {
+    const packed = delta.after.shared('packed-refs');
+    if (!isSound(await delta.after.text(packed))) notes.push('packed-refs damaged');
+    else if (!isSound(await delta.before.text(packed))) notes.push('packed-refs repaired');
+  }
+  if (delta.stash && included(itemKey('stash'))) {
+    const [was, is] = [new Set(delta.stash.before.map(logCommit)), new Set(delta.stash.after.map(logCommit))];
+    change.stash = { added: is.difference(was).size, dropped: was.difference(is).size };
+  }
+  if (included(itemKey('settings'))) {
+    for (const { role, name, before, after } of span.changes) {
+      if (
+        role !== 'setting' ||
+        ((before ?? after)?.type === 'folder' && (after ?? before)?.type === 'folder')
+      )
+        continue;
+      if (name.startsWith('hooks')) change.hooks.push(name.replace(/^hooks\//, ''));
+      else if (name.startsWith('config')) change.config = true;
+      else notes.push(`${name} changed`);
+    }
+    if (span.changes.some(({ role }) => role === 'mode')) notes.push('permissions changed');
+  }
+  const isPruned = ({ role, name, after }: GitSpan['changes'][number]) =>
+    role === 'object' && !after && /^objects\/(\w\w|pack)\//.test(name);
+  if (included(itemKey('objects')) && span.changes.some(isPruned)) notes.push('objects repacked or pruned');
+  if (included(itemKey('objects')) && overwrittenObjects(span).length > 0) notes.push('objects overwritten');
+  if (delta.shallow) notes.push('history made shallow, which undo leaves');
+  change.pushed = delta.pushed.map((name) => name.replace(/^refs\/remotes\//, ''));
+}
+
+async function describeRef(delta: GitDelta, name: string): Promise<RefChange> {
+  const moves = (await addedLines(delta, delta.after.shared(`logs/${name}`)))
+    .map(logMessage)
+    .filter((message) => !message.startsWith('branch: Created'));
+  const isCommit = (message: string) =>
+    /^(commit( \((initial|merge|cherry-pick)\))?|cherry-pick|revert|am):/.test(message);
+  return {
+    name,
+    before: (await delta.before.refs()).get(name) ?? null,
+    after: (await delta.after.refs()).get(name) ?? null,
+    commits: moves.length > 0 && moves.every(isCommit) ? moves.length : null,
+  };
+}

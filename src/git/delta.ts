@@ -1,0 +1,99 @@
+import { isAtOrBelow, snapshotTree } from '../snapshots/version.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import type { GitSpan } from './folders.ts';
+import { addedLines, GitReader, logCommit, logMessage, STASH } from './reader.ts';
+import { REMOTES, sortRemoteRefs } from './remote-refs.ts';
+
+/** What a span did to a repository, less what its other worktrees did meanwhile. */
+export interface GitDelta {
+  before: GitReader;
+  after: GitReader;
+  /** Those whose value or reflog changed. */
+  refs: string[];
+  /** Reflog lines, oldest first. `before` has what other worktrees stashed or dropped. */
+  stash: { before: string[]; after: string[] } | null;
+  /** Remote-tracking refs. */
+  pushed: string[];
+  /** Those of `refs` that track a remote which is still there, though perhaps without that branch. */
+  dropped: string[];
+  /** The history was cut short. That stays, since what was fetched may lack its parents. */
+  shallow: boolean;
+}
+
+export async function readDelta(snapshots: Snapshots, span: GitSpan): Promise<GitDelta> {
+  const [before, after] = [span.before, span.after].map(
+    (id) => new GitReader(snapshots, snapshotTree(snapshots, id), span.commonFolder),
+  ) as [GitReader, GitReader];
+  const shallow = span.changes.some(
+    ({ role, name, before }) => role === 'object' && name === 'shallow' && !before,
+  );
+  const delta: GitDelta = { before, after, refs: [], stash: null, pushed: [], dropped: [], shallow };
+  const refFiles = span.changes.filter(({ role }) => role === 'ref');
+  if (refFiles.length === 0) return delta;
+
+  const [was, is] = [await before.refs(), await after.refs()];
+  const siblings = await siblingActivity(span, delta);
+  const logged = new Set(refFiles.map(({ name }) => name));
+  const remote: string[] = [];
+  for (const name of new Set([...was.keys(), ...is.keys()])) {
+    if (name === STASH || /^refs\/(bisect|worktree|rewritten|prefetch)\//.test(name)) continue;
+    if (was.get(name) === is.get(name) && !logged.has(`logs/${name}`)) continue;
+    if (name.startsWith(REMOTES)) remote.push(name);
+    else if (!siblings.branches.has(name) || !is.has(name)) delta.refs.push(name);
+  }
+  const { local, pushed, dropped } = await sortRemoteRefs(delta, remote, siblings.branches);
+  Object.assign(delta, { refs: [...delta.refs, ...local], pushed, dropped });
+  delta.stash = await ownStash(delta, siblings.busyBranches);
+  return delta;
+}
+
+/** The branches that other worktrees had checked out, and those of the worktrees that did anything. */
+async function siblingActivity({ worktrees, changes }: GitSpan, delta: GitDelta) {
+  const { before, after } = delta;
+  const branches = new Set<string>();
+  const busyBranches = new Set<string>();
+  const ours = new Set(worktrees.map(({ gitFolder }) => gitFolder));
+  for (const folder of new Set([...before.worktreeFolders(), ...after.worktreeFolders()])) {
+    if (ours.has(folder)) continue;
+    const visited = (await addedLines(delta, `${folder}/logs/HEAD`)).flatMap(
+      (line) => /^checkout: moving from (\S+) to (\S+)/.exec(logMessage(line))?.slice(1) ?? [],
+    );
+    const busy = changes.some(
+      ({ path }) => path === `${folder}/index` || isAtOrBelow(`${folder}/logs/HEAD`, path),
+    );
+    const heads = [await before.position(folder), await after.position(folder)].filter(
+      ({ branch, commit }) => branch ?? commit,
+    );
+    for (const branch of [
+      ...heads.map(({ branch }) => branch),
+      ...visited.map((name) => `refs/heads/${name}`),
+    ]) {
+      if (branch) branches.add(branch);
+      if (busy && after.tree.entry(folder)) busyBranches.add(branch ?? 'refs/heads/(no branch)');
+    }
+  }
+  // The HEAD of a bare repository, or a worktree forced onto our branch, does not make that branch theirs.
+  for (const folder of ours) {
+    for (const { branch } of [await before.position(folder), await after.position(folder)]) {
+      branches.delete(branch ?? '');
+      busyBranches.delete(branch ?? 'refs/heads/(no branch)');
+    }
+  }
+  return { branches, busyBranches };
+}
+
+/** All worktrees share one stash, and only an entry's message says on which branch it was made. */
+async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>) {
+  const [was, is] = [await before.stash(), await after.stash()];
+  if (sameStash(was, is)) return null;
+  const isTheirs = (line: string) =>
+    theirBranches.has(`refs/heads/${/^(?:WIP on|On) ([^:]+):/.exec(logMessage(line))?.[1]}`);
+  const isIn = (lines: string[], line: string) => lines.some((other) => logCommit(other) === logCommit(line));
+  const without = [
+    ...was.filter((line) => !isTheirs(line) || isIn(is, line)),
+    ...is.filter((line) => isTheirs(line) && !isIn(was, line)),
+  ];
+  return sameStash(without, is) ? null : { before: without, after: is };
+}
+
+export const sameStash = (a: string[], b: string[]) => a.map(logCommit).join() === b.map(logCommit).join();

@@ -1,0 +1,115 @@
+import type { Direction } from '../../contract/undo.ts';
+import { describeDelta, itemKey } from '../changes.ts';
+import { readDelta } from '../delta.ts';
+import type { GitSpan } from '../folders.ts';
+import { mendPackedRefs } from './packed-refs.ts';
+import { GitReader } from '../reader.ts';
+import { REMOTES } from '../remote-refs.ts';
+import type { RestorePlan } from './plan.ts';
+import { Rewind } from './rewind.ts';
+import { rewindFolders, rewindObjects } from './folders.ts';
+import { rewindRefs, rewindStash, rewindWorktree } from './state.ts';
+
+interface Asked {
+  direction: Direction;
+  /** The items that are undone already. */
+  done: string[];
+  chosen: boolean;
+  /** The user's own doing, which stays. */
+  theirs: boolean;
+  /** The same for paths, of which git folders count here. */
+  unknown: string[];
+}
+
+/**
+ * Adds to `plan` the undo or redo of what a span did to one repository. Gives the items that are
+ * undone afterwards, and whether any is left for another undo.
+ */
+export async function planRepository(
+  plan: RestorePlan,
+  span: GitSpan,
+  { direction, done, chosen, theirs, unknown }: Asked,
+) {
+  const { snapshots } = plan;
+  const undoing = direction === 'undo';
+  const delta = await readDelta(snapshots, span);
+  const isDue = (item: string) => done.includes(item) !== undoing;
+  // Settings, and repositories that came or went, go back like any file that the turn left.
+  const isTheirs = (item: string) =>
+    unknown.some((path) => item === itemKey('whole', path)) || (theirs && !/^(settings|whole) /.test(item));
+  const describe = (included: (item: string) => boolean) =>
+    describeDelta(
+      snapshots,
+      span,
+      { ...delta, pushed: [], shallow: false },
+      (item) => isDue(item) && included(item),
+    );
+  if (!chosen) return { items: done, pending: (await describe((item) => !isTheirs(item))).length > 0 };
+  for (const { summary } of theirs || unknown.length > 0 ? await describe(isTheirs) : []) {
+    const reason = `The executor does not seem to have done this: ${summary}. \`--all\` undoes it too.`;
+    plan.kept.set(span.commonFolder, reason);
+  }
+
+  const isOpen = (item: string) => isDue(item) && !isTheirs(item);
+  const [from, to] = undoing ? [delta.after, delta.before] : [delta.before, delta.after];
+  const rewind = new Rewind(
+    plan,
+    span,
+    { from, to, now: new GitReader(snapshots, plan.planned, span.commonFolder) },
+    isOpen,
+  );
+  await rewindFolders(rewind);
+  const existsIn = ({ tree }: GitReader) => tree.entry(span.commonFolder)?.type === 'folder';
+  if (existsIn(from) && existsIn(to)) {
+    if (!existsIn(rewind.now)) {
+      if ((await describe(isOpen)).length > 0) plan.kept.set(span.commonFolder, 'It has been deleted since.');
+      return { items: done, pending: false };
+    }
+    for (const { gitFolder } of span.worktrees) await rewindWorktree(rewind, gitFolder);
+    await rewindRefs(rewind, delta.refs);
+    if (delta.stash) {
+      const { before, after } = delta.stash;
+      await (undoing ? rewindStash(rewind, after, before) : rewindStash(rewind, before, after));
+    }
+    await mendPackedRefs(rewind, undoing);
+    await rewindObjects(rewind, undoing);
+  }
+  const settings = span.changes.filter(({ role }) => role === 'setting' || role === 'mode');
+  if (
+    settings.length > 0 &&
+    !settings.some(({ path }) => [plan.conflicts, plan.failed, plan.kept].some((list) => list.has(path)))
+  )
+    rewind.takes(itemKey('settings'));
+  for (const name of undoing && !theirs ? delta.pushed : []) {
+    const reason = `The turn's commit was pushed to ${name.replace(REMOTES, '')}, and is still there.`;
+    plan.kept.set(from.shared(name), reason);
+  }
+  const [back, ...more] = undoing
+    ? delta.dropped.filter((name) => rewind.moved.has(itemKey('ref', name)))
+    : [];
+  if (back) {
+    const names = back.replace(REMOTES, '') + (more.length > 0 ? ` and ${more.length} more` : '');
+    plan.kept.set(
+      from.shared(back),
+      `Undo brings ${names} back only here. A branch that the turn deleted on the remote needs a push.`,
+    );
+  }
+
+  if (undoing && delta.shallow)
+    plan.kept.set(
+      from.shared('shallow'),
+      'The turn cut the history short. `git fetch --unshallow` mends that.',
+    );
+
+  if (!(await rewind.grant())) return { items: done, pending: true };
+  if (rewind.moved.size > 0) {
+    for (const change of await describeDelta(snapshots, span, { ...delta, shallow: false }, (item) =>
+      rewind.moved.has(item),
+    )) {
+      const summary = `${undoing ? 'undone' : 'redone'}: ${change.summary}`;
+      plan.git.push({ change: { ...change, summary }, needs: span.commonFolder });
+    }
+  }
+  const items = undoing ? [...done, ...rewind.moved] : done.filter((item) => !rewind.moved.has(item));
+  return { items, pending: false };
+}

@@ -1,0 +1,116 @@
+import { isUtf8 } from 'node:buffer';
+import type { PathReason } from '../contract/error.ts';
+import type { FileDiff } from '../contract/undo.ts';
+import { notFound } from '../platform/errors.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import { contentOf, gitPatch, type PatchSide } from '../git/patch-format.ts';
+import { type Entry, sameEntry } from '../snapshots/entry.ts';
+import { nameToBytes } from '../snapshots/names.ts';
+import { fileHeader, hunkText } from '../platform/text/unified-patch.ts';
+import { readUndoneAt } from './ledger.ts';
+import type { TurnSpans } from './spans.ts';
+import { bytesOf } from '../snapshots/version.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+
+const MAX_SHOWN_BYTES = 2 << 20;
+/** A binary patch holds both sides, at 1.3 times their size, and `git apply` refuses a patch of 1 GiB. */
+const MAX_PATCHED_BYTES = 256 << 20;
+const CHUNK_BYTES = 64 << 10;
+
+/** The turn as a patch that `git apply` accepts, and what it leaves out. */
+export async function turnPatch(
+  snapshots: Snapshots,
+  turn: TurnSpans,
+  { includeIgnored, includeSecrets }: { includeIgnored?: boolean; includeSecrets?: boolean },
+): Promise<{ patch: AsyncIterable<Uint8Array>; omitted: PathReason[] }> {
+  const ignoredByPath = new Map<string, boolean>();
+  for (const { before, after } of turn.spans)
+    for (const { path, ignored } of await snapshots.compare(before, after, { countsLines: false }))
+      ignoredByPath.set(path, ignored);
+
+  const omitted: PathReason[] = [];
+  const files: { path: string; before: PatchSide; after: PatchSide }[] = [];
+  for (const path of [...ignoredByPath.keys()].sort()) {
+    const { before, after } = endsOf(snapshots, turn, path);
+    if (sameEntry(before, after)) continue;
+    // Asking for secret files is enough, though most of them are ignored too.
+    const secret = isSecretFile(path);
+    if (secret && !includeSecrets) omitted.push({ path, reason: 'secret' });
+    else if (!secret && ignoredByPath.get(path) && !includeIgnored) omitted.push({ path, reason: 'ignored' });
+    else if (before?.type === 'uncovered' || after?.type === 'uncovered')
+      omitted.push({ path, reason: 'uncovered' });
+    else if (isTooLarge(before, after)) omitted.push({ path, reason: 'large' });
+    else files.push({ path, before: asSide(before), after: asSide(after) });
+  }
+  async function* patch() {
+    let [chunks, bytes] = [[] as Buffer[], 0];
+    for (const { path, before, after } of files) {
+      for await (const chunk of gitPatch(snapshots, path, before, after)) {
+        chunks.push(chunk);
+        if ((bytes += chunk.length) < CHUNK_BYTES) continue;
+        yield chunks.length > 1 ? Buffer.concat(chunks) : chunk;
+        [chunks, bytes] = [[], 0];
+      }
+    }
+    if (bytes > 0) yield Buffer.concat(chunks);
+  }
+  return { patch: patch(), omitted };
+}
+
+function isTooLarge(before: Entry | null, after: Entry | null) {
+  if (before?.type === 'file' && after?.type === 'file' && before.hash === after.hash) return false;
+  return [before, after].some((entry) => entry?.type === 'file' && entry.size > MAX_PATCHED_BYTES);
+}
+
+/** One file's change, for reading. Undo numbers hunks in the order of this patch. */
+export async function fileDiff(snapshots: Snapshots, turn: TurnSpans, path: string): Promise<FileDiff> {
+  const { before, after } = changedFile(snapshots, turn, path);
+  const undone = readUndoneAt(turn.turnId, path);
+  const state = { path, undone: Boolean(undone?.spans?.length), undone_hunks: undone?.hunks ?? [] };
+  if (isSecretFile(path)) return { ...state, patch: null, withheld: 'secret' };
+  if (Math.max(before?.size ?? 0, after?.size ?? 0) > MAX_SHOWN_BYTES)
+    return { ...state, patch: null, withheld: 'large' };
+  const sides = [await sideBytes(snapshots, before), await sideBytes(snapshots, after)];
+  if (sides.some((bytes) => bytes?.includes(0))) return { ...state, patch: null, withheld: 'binary' };
+
+  // Compared as bytes, as undo does, and only then decoded.
+  const [was = '', is = ''] = sides.map((bytes) => bytes?.toString('latin1'));
+  const hunks = Buffer.from(hunkText(was, is), 'latin1');
+  const text = hunks.toString(isUtf8(hunks) ? 'utf8' : 'latin1');
+  if (state.undone) state.undone_hunks = Array.from(text.match(/(^|\n)@@ /g) ?? [], (_, index) => index);
+  return {
+    ...state,
+    patch: fileHeader(nameToBytes(path), before !== null, after !== null) + text,
+    withheld: null,
+  };
+}
+
+/** A changed file as it was or as the turn left it. null where there is none, and for a secret one. */
+export function fileSide(snapshots: Snapshots, turn: TurnSpans, path: string, side: 'before' | 'after') {
+  const file = changedFile(snapshots, turn, path)[side];
+  return file && !isSecretFile(path) ? contentOf(snapshots, file) : null;
+}
+
+const asSide = (entry: Entry | null): PatchSide =>
+  entry?.type === 'file' || entry?.type === 'link' ? entry : null;
+
+const sideBytes = async (snapshots: Snapshots, side: PatchSide) =>
+  side && (side.type === 'link' ? nameToBytes(side.target) : bytesOf(snapshots, side));
+
+/** From before the first span that changed `path` to after the last. */
+function endsOf(snapshots: Snapshots, { spans }: TurnSpans, path: string) {
+  const edits = spans
+    .map(({ before, after }) => ({
+      before: snapshots.entry(before, path),
+      after: snapshots.entry(after, path),
+    }))
+    .filter(({ before, after }) => !sameEntry(before, after));
+  return { before: edits[0]?.before ?? null, after: edits.at(-1)?.after ?? null };
+}
+
+function changedFile(snapshots: Snapshots, turn: TurnSpans, path: string) {
+  const ends = /^\/|(^|\/)\.git(\/|$)/.test(path) ? null : endsOf(snapshots, turn, path);
+  const [before, after] = [asSide(ends?.before ?? null), asSide(ends?.after ?? null)];
+  if (before || after) return { before, after };
+  throw notFound('path_not_in_turn', `The turn changed no file ${path}.`, 'Name a path from its receipt.');
+}

@@ -1,0 +1,35 @@
+import type { Doctor } from '../contract/doctor.ts';
+import { agentStatuses } from '../executors/acp/catalogue.ts';
+import { modelProviderStatuses } from '../executors/native/providers.ts';
+import { sandboxStatus } from '../sandbox/confinement/probe.ts';
+import { loadSettings } from '../platform/config/load.ts';
+import { toChimeraError } from '../platform/errors.ts';
+import { userConfigFile } from '../platform/paths.ts';
+import { version } from '../platform/version.ts';
+import { storeSizes } from '../snapshots/gc/gc.ts';
+
+/** What this machine can run. A broken config is a finding here, not a failure. */
+export async function doctor(workspace: string): Promise<Doctor> {
+  const problems: Doctor['config']['problems'] = [];
+  const loaded = await loadSettings(workspace).catch((error) => {
+    const { message, fix } = toChimeraError(error);
+    problems.push({ path: message.split(/:\d+: | cannot be read/)[0]!, reason: `${message} ${fix}` });
+  });
+  const { path = '', waiting = [] } = loaded?.project ?? {};
+  if (waiting.length > 0)
+    problems.push({
+      path,
+      reason: `Not trusted, so these are not used: ${waiting.join(', ')}. Run \`chimera trust\`.`,
+    });
+
+  const [external_agents, sandbox] = await Promise.all([agentStatuses(), sandboxStatus()]);
+  return {
+    version: version(),
+    node: process.versions.node,
+    external_agents,
+    model_providers: modelProviderStatuses(),
+    sandbox,
+    config: { path: userConfigFile(), problems },
+    store: storeSizes(loaded?.settings.store ?? {}),
+  };
+}

@@ -1,0 +1,201 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Blocked } from '../contract/sandbox.ts';
+import { quoteArgument } from '../platform/argv.ts';
+import { NEVER_FORWARDED } from '../platform/environment.ts';
+import { expandHome, foldersUpward, isInside } from '../platform/paths.ts';
+import { realPath, statIfPresent } from '../platform/real-path.ts';
+import { plainText } from '../platform/terminal-text.ts';
+import type { ChildPolicy } from './policy.ts';
+import { inHome, inXdg } from './confinement/home-folders.ts';
+import { hasSandboxed } from './confinement/probe.ts';
+import { reachOf } from './confinement/reach.ts';
+import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
+import { dockerSocket } from './confinement/sockets.ts';
+import { policyEnvironment } from './confinement/variables.ts';
+
+type Allowance = [option: 'pass-env' | 'allow-read' | 'allow-write' | 'allow-socket', value: string];
+interface Finding {
+  reason: string;
+  allowances: Allowance[];
+}
+
+const MAX_FINDINGS = 5;
+const MAX_LINE = 1000;
+const MAX_PATH_LINES = 200;
+const PASSING_LINE = /^\s*(✔|✓|√|ok\b|PASS|# Subtest)|\bPASSED\b/;
+const WANTS_VARIABLE =
+  /missing|not (been )?(set|defined|found|provided|configured|present|available)|\bunset|unbound|undefined|require|\bneeds?\b|must |is empty|KeyError|NotPresent|\bno \w+_\w+|\bset (the )?\w+_\w+|without/i;
+const WRITE_REFUSED = /EROFS|read-only file ?system|EBUSY|resource busy/i;
+const NO_NETWORK =
+  /EAI_AGAIN|ENOTFOUND|ENETUNREACH|network is unreachable|(could not|couldn't) resolve host|temporary failure in name resolution/i;
+const ABSENT = /ENOENT|no such file|nonexistent|cannot find module/i;
+const NOT_THERE =
+  /ENOENT|EACCES|ECONNREFUSED|no such file|permission denied|not permitted|refused|not found|(cannot|can't|could not|couldn't|unable to|failed to) (open|read|connect|find|load|access)|does not exist|nonexistent|missing/i;
+const PATH =
+  /'([^']*\/[^']*)'|"([^"]*\/[^"]*)"|[‘`]([^’`']*\/[^’`']*)[’`']|(?<![^\s'"`‘’:,=()[\]])([^\s'"`‘’:,=()[\]]*\/[^\s'"`‘’:,()[\]]+)/g;
+
+/** Tools that fail for want of something hidden without naming it. */
+const symptoms = (): { sign: RegExp; what: string; paths: string[]; variables?: RegExp }[] => [
+  {
+    sign: /Permission denied \(publickey|Host key verification failed|(connection to|connecting to) (your authentication )?agent|Couldn't (load public key|get agent socket)/,
+    what: 'ssh keys and the ssh agent',
+    paths: [inHome('.ssh'), process.env.SSH_AUTH_SOCK ?? ''],
+  },
+  {
+    sign: /gpg failed to sign|gpg: .*(No secret key|can't connect to the agent)/,
+    what: 'GnuPG keys and their agent',
+    paths: [
+      process.env.GNUPGHOME ?? inHome('.gnupg'),
+      inHome('.gnupg/S.gpg-agent'),
+      `/run/user/${process.getuid?.()}/gnupg/S.gpg-agent`,
+    ],
+  },
+  {
+    sign: /could not read Username|Authentication failed for|gh auth login/,
+    what: 'git host credentials',
+    paths: [
+      inHome('.git-credentials'),
+      inXdg('CONFIG', 'git/credentials'),
+      inXdg('CONFIG', 'gh'),
+      inHome('.netrc'),
+    ],
+    variables: /^(GH|GITHUB|GITLAB)_TOKEN$/,
+  },
+  {
+    sign: /\b(npm (error|ERR!) code (E40[13]|ENEEDAUTH)|ERR_PNPM_FETCH_40[13]|YN0041)\b/,
+    what: 'registry credentials',
+    paths: [inHome('.npmrc'), inHome('.yarnrc.yml')],
+    variables: /^(NPM_TOKEN|NPM_AUTH_TOKEN|NODE_AUTH_TOKEN)$/,
+  },
+  {
+    sign: /Cannot connect to the Docker daemon|Could not find a (valid Docker environment|working container runtime)/,
+    what: 'the Docker socket',
+    paths: [dockerSocket()],
+  },
+  {
+    sign: /Unable to locate credentials|Could not load credentials from any providers/,
+    what: 'AWS credentials',
+    paths: [inHome('.aws')],
+    variables: /^AWS_/,
+  },
+];
+
+/** What a child's output shows it to have missed, of the things that really exist and were kept from it. */
+export function explainBlocked(output: string, policy: ChildPolicy, who: 'executor' | 'verifier'): Blocked[] {
+  const lines = [...new Set(plainText(output).split('\n'))].filter(
+    (line) => line.length <= MAX_LINE && !PASSING_LINE.test(line),
+  );
+  const environment = policyEnvironment(policy);
+  const withheld = environment.withheld.filter((name) => name !== NEVER_FORWARDED && process.env[name]);
+  let rules: Rules | undefined;
+  const sandboxed = policy.sandbox !== 'off' && hasSandboxed();
+  const reach = () => (sandboxed ? (rules ??= reachOf(policy, environment)) : undefined);
+
+  const findings = [
+    ...withheld.flatMap((name) => missedVariable(name, lines, who)),
+    ...lines
+      .filter((line) => line.includes('/') && (WRITE_REFUSED.test(line) || NOT_THERE.test(line)))
+      .slice(0, MAX_PATH_LINES)
+      .flatMap((line) => missedPaths(line, policy, who, reach())),
+    ...missedQuietly(lines.join('\n'), withheld, reach),
+  ];
+  const prefix = who === 'verifier' ? '--verifier-' : '--';
+  const blocked = findings.map(({ reason, allowances }) => ({
+    reason,
+    allow: allowances.map(([option, value]) => `${prefix}${option} ${quoteArgument(value)}`).join(' '),
+  }));
+  if (sandboxed && !policy.network && lines.some((line) => NO_NETWORK.test(line)))
+    blocked.push({
+      reason: 'A command needed the network, which the sandbox keeps closed.',
+      allow: '--allow-network',
+    });
+  return [...new Map(blocked.map((entry) => [entry.allow, entry])).values()].slice(0, MAX_FINDINGS);
+}
+
+function missedVariable(name: string, lines: string[], who: string): Finding[] {
+  const word = new RegExp(`\\b${RegExp.escape(name)}\\b`);
+  // A failed check often shows only its own source line. An agent also prints source that it merely reads.
+  const lookup = new RegExp(`(env\\w*(\\.get)?[.[(]['"]?|\\$\\{?)${word.source}`, 'i');
+  const wanted = lines.some(
+    (line) => word.test(line) && (lookup.test(line) ? who === 'verifier' : WANTS_VARIABLE.test(line)),
+  );
+  const reason = `The variable ${name} was withheld, as its name looks secret.`;
+  return wanted ? [{ reason, allowances: [['pass-env', name]] }] : [];
+}
+
+function missedPaths(line: string, policy: ChildPolicy, who: string, rules: Rules | undefined): Finding[] {
+  if (!rules) return [];
+  // A shell starts its complaint with its own path.
+  const complaint = line.replace(/^\S+: (?=.*\/)/, '');
+  return [...complaint.matchAll(PATH)].flatMap((match) => {
+    const named = (match[1] ?? match[2] ?? match[3] ?? match[4]!).replace(/\.$/, '');
+    const path = realPath(resolve(policy.cwd, expandHome(named)));
+    if (!path) return [];
+    const rule = rules.at(path);
+    if (!WRITE_REFUSED.test(line))
+      return rule.subject === 'temp' ? missedInTemp(path, line, rule) : missedRead(path, rules);
+    // Husky's `git config` fails in every install, and that is not why tests fail.
+    const expected = rule.subject === 'settings' ? who === 'verifier' : isInside(policy.workspace, path);
+    return expected ? [] : refusedWrite(path, rule);
+  });
+}
+
+function refusedWrite(path: string, rule: Rule): Finding[] {
+  if (rule.access === 'write' || rule.subject === 'chimera') return [];
+  const target = rule.subject === 'settings' ? rule.path : foldersUpward(path).find(existsSync)!;
+  const why =
+    rule.access === 'hidden' || rule.subject === 'settings' ? `, as it holds ${describeRule(rule)}` : '';
+  const narrower = target === realPath(inHome()) ? ' To open less, create that path and allow just it.' : '';
+  const reason = `The sandbox refused a write to ${path}${why}.${narrower}`;
+  return [{ reason, allowances: [['allow-write', target]] }];
+}
+
+function missedRead(path: string, rules: Rules): Finding[] {
+  const allowance = uncover(path, rules);
+  const reason = `The sandbox hides ${path}, as it holds ${describeRule(rules.at(path))}.`;
+  return allowance ? [{ reason, allowances: [allowance] }] : [];
+}
+
+/** The child has a temp folder of its own, so it is told that what lies in the host's does not exist. */
+function missedInTemp(path: string, line: string, temp: Rule): Finding[] {
+  const stat = statIfPresent(path);
+  if (path === temp.path || !(ABSENT.test(line) || stat?.isSocket())) return [];
+  const creating =
+    /cannot (create|touch)/i.test(line) && dirname(path) !== temp.path && existsSync(dirname(path));
+  if (!stat && !creating) return [];
+  const allowance: Allowance = creating
+    ? ['allow-write', dirname(path)]
+    : [stat!.isSocket() ? 'allow-socket' : 'allow-read', path];
+  return [
+    { reason: `The sandbox has a temp folder of its own, without ${allowance[1]}.`, allowances: [allowance] },
+  ];
+}
+
+/** The allowance that shows a path, if it exists and is hidden. */
+function uncover(path: string, rules: Rules): Allowance | undefined {
+  const { access, subject, linkedFrom } = rules.at(path);
+  const stat = statIfPresent(path);
+  const hidden = access === 'hidden' || subject === 'socket' || (subject === 'temp' && stat?.isSocket());
+  if (!stat || !hidden || subject === 'chimera') return undefined;
+  if (stat.isSocket()) return ['allow-socket', path];
+  const target = linkedFrom ?? path;
+  // GnuPG takes locks in its folder.
+  return [existsSync(join(target, 'pubring.kbx')) ? 'allow-write' : 'allow-read', target];
+}
+
+function missedQuietly(text: string, withheld: string[], reach: () => Rules | undefined): Finding[] {
+  return symptoms().flatMap(({ sign, what, paths, variables }) => {
+    if (!sign.test(text)) return [];
+    const rules = reach();
+    const allowances: Allowance[] = [
+      ...paths
+        .map((path) => path && rules && uncover(realPath(path) ?? path, rules))
+        .filter((found) => !!found),
+      ...withheld.filter((name) => variables?.test(name)).map((name): Allowance => ['pass-env', name]),
+    ];
+    return allowances.length > 0
+      ? [{ reason: `A command needed ${what}, which Chimera withheld.`, allowances }]
+      : [];
+  });
+}

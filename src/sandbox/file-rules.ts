@@ -1,0 +1,90 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { quoteArgument } from '../platform/argv.ts';
+import { keptCurrent } from '../platform/kept-current.ts';
+import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
+import { realPath } from '../platform/real-path.ts';
+import type { ChildPolicy } from './policy.ts';
+import { reachOf } from './confinement/reach.ts';
+import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
+import { policyEnvironment } from './confinement/variables.ts';
+
+export type FileAccess = { allowed: true; realPath: string } | Refusal;
+
+interface Refusal {
+  allowed: false;
+  /** `outside`: nothing guards the path, but it is not the child's to reach. */
+  why: 'hidden' | 'read_only' | 'outside';
+  realPath: string;
+  reason: string;
+  fix: string;
+}
+
+// Read from here, these would be Chimera's own environment, memory and input.
+const KERNEL_FOLDERS = ['/proc', '/dev'];
+
+/** The sandbox's rules for a file that Chimera itself opens on a child's behalf. Open `realPath`, not `path`. */
+export function checkFileAccess(policy: ChildPolicy, path: string, access: 'read' | 'write'): FileAccess {
+  return fileRules(policy)(path, access);
+}
+
+// Building the rules takes milliseconds, and an agent may ask thousands of times.
+const keptRules = new WeakMap<ChildPolicy, () => Rules>();
+
+function currentRules(policy: ChildPolicy): Rules {
+  const build = () => reachOf({ ...policy, writableRegion: undefined }, policyEnvironment(policy));
+  if (!keptRules.has(policy)) keptRules.set(policy, keptCurrent(build));
+  return keptRules.get(policy)!();
+}
+
+/** `checkFileAccess` for many paths at one moment. */
+export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 'write') => FileAccess {
+  const rules = currentRules(policy);
+  return (path, access) => {
+    const absolute = isAbsolute(path) ? path : policy.cwd + sep + path;
+    const isValid =
+      !path.includes('\0') &&
+      (process.platform !== 'win32' || isPlainWindowsPath(absolute, policy.workspace));
+    const real = isValid ? realPath(absolute) : null;
+    const refuse = ([why, reason]: Objection, fix: string): Refusal => ({
+      allowed: false,
+      why,
+      realPath: real ?? path,
+      reason,
+      fix,
+    });
+    if (!real)
+      return refuse(['hidden', 'It is not a valid path, or its links form a loop.'], 'Use another path.');
+    const rule = access === 'write' ? rules.forWriting(real) : rules.at(real);
+    if (rule.subject === 'system' && KERNEL_FOLDERS.some((folder) => isInside(folder, real)))
+      return refuse(['hidden', 'It is a device or a process, not a file.'], 'Use another path.');
+    const objection = access === 'read' ? objectToRead(rule, policy) : objectToWrite(rule, real, policy);
+    if (!objection) return { allowed: true, realPath: real };
+    if (rule.subject === 'chimera') return refuse(objection, 'No option opens it.');
+    const target = rule.subject === 'settings' ? rule.path : real;
+    return refuse(objection, `To allow it: --allow-${access} ${quoteArgument(target)}`);
+  };
+}
+
+type Objection = [why: Refusal['why'], reason: string];
+
+const holds = (rule: Rule) => `It holds ${describeRule(rule)}.`;
+
+function objectToRead(rule: Rule, { sandbox }: ChildPolicy): Objection | null {
+  if (rule.access === 'hidden' || rule.subject === 'socket') return ['hidden', holds(rule)];
+  return rule.subject === 'temp' && sandbox !== 'off'
+    ? ['outside', "It is in the host's temp folder."]
+    : null;
+}
+
+function objectToWrite(rule: Rule, path: string, { workspace }: ChildPolicy): Objection | null {
+  if (rule.access === 'hidden') return ['hidden', holds(rule)];
+  if (rule.subject === 'settings' || rule.subject === 'chimera') return ['read_only', holds(rule)];
+  // No mount can guard a git folder that is yet to be made, but this can.
+  const inGit = relative(rule.path, path)
+    .split(sep)
+    .some((name) => /^\.git[. ]*$/i.test(name));
+  if (rule.subject === 'git' || inGit) return ['read_only', "It is one of git's own files."];
+  const agentHistory = rule.subject === 'agent' && (rule.source ?? rule.path) === rule.path;
+  const open = isInside(workspace, path) || rule.subject === 'allowed' || agentHistory;
+  return open && rule.access === 'write' ? null : ['outside', 'It is outside the workspace.'];
+}

@@ -1,0 +1,139 @@
+import type { ChildProcess, IOType } from 'node:child_process';
+import { constants } from 'node:fs';
+import { delimiter, resolve } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+import { isatty } from 'node:tty';
+import { isDeepStrictEqual } from 'node:util';
+import type { Receipt } from '../contract/receipt.ts';
+import { checkLauncherArguments } from '../platform/argv.ts';
+import { errorMessage, executorError } from '../platform/errors.ts';
+import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
+import { newMarker } from '../platform/processes/tree.ts';
+import { mayAccess, statIfPresent } from '../platform/real-path.ts';
+import { hostPath, type ChildPolicy } from './policy.ts';
+import type { Launch } from './confinement/backend.ts';
+import { startLaunch, type Stdio } from './confinement/launch.ts';
+import { essentialMounts, planMounts } from './confinement/mounts.ts';
+import { chooseBackend } from './confinement/probe.ts';
+import { reachOf } from './confinement/reach.ts';
+import { policyEnvironment } from './confinement/variables.ts';
+
+export interface Child {
+  stdin: Writable | null;
+  stdout: Readable | null;
+  stderr: Readable | null;
+  /** When the program has ended, and all that it started with it. Its output may still be unread. */
+  exited: Promise<Exit>;
+  /** Asks the whole tree to end, then kills it. It is gone on return. */
+  kill(): Promise<void>;
+  facts: Pick<Receipt, 'sandbox' | 'env_forwarded' | 'env_withheld'>;
+  /** Whether it has the environment and the sandbox that a child started now under `policy` would get. */
+  suits(policy: ChildPolicy): boolean;
+}
+
+interface ChildOptions {
+  stdio: IOType | Stdio;
+  /** Set on top of the filtered environment. */
+  env?: Record<string, string>;
+  /** For cmd.exe, which does not read the quoting that other Windows programs do. */
+  verbatim?: boolean;
+}
+
+/** The one way that Chimera starts a child. */
+export async function spawnChild(argv: string[], asked: ChildPolicy, options: ChildOptions): Promise<Child> {
+  const backend = await chooseBackend(asked.sandbox, asked.workspace);
+  const policy = backend?.name === 'bubblewrap' ? asked : movedIntoCopy(asked);
+  const environment = policyEnvironment(policy);
+  const variables = { ...environment.variables, PWD: policy.cwd, ...options.env };
+  const [name = '', ...args] = argv;
+  const program = await findProgram(name, policy, variables);
+  checkLauncherArguments(program, args, process.platform);
+
+  const { stdio: given } = options;
+  const stdio = typeof given === 'string' ? [given, given, given] : given;
+  const terminal = (stdio[0] === 'inherit' || stdio[0] === 0) && [0, 1, 2].some(isatty);
+  const reach = () => reachOf(policy, { ...environment, variables }, [program, ...args]);
+  const rules = backend && reach();
+  const mounts = rules ? planMounts(rules, policy) : [];
+  const mounted = new Set(essentialMounts(mounts));
+  const windows = process.platform === 'win32';
+  const launch: Launch = rules
+    ? backend.wrap(argv, { ...policy, rules, mounts, terminal })
+    : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
+
+  const start = windows ? (await import('cross-spawn')).spawn : undefined;
+  const marker = newMarker();
+  // A child that shares the terminal must stay in its foreground group.
+  const detached = !terminal && !windows;
+  const env = { ...variables, [marker]: '1' };
+  const spawnOptions = { env, detached, windowsHide: !terminal, windowsVerbatimArguments: options.verbatim };
+  const { child, exited, kill } = await superviseTree(marker, {
+    start: () => startLaunch(launch, stdio, spawnOptions, start),
+    leadsGroup: detached,
+    findInit: launch.reportsInit ? reportedInit : undefined,
+  }).catch((error) => {
+    launch.cleanUp?.();
+    throw executorError(
+      'spawn_failed',
+      `Could not start ${name}: ${errorMessage(error)}`,
+      'Check that it runs by itself.',
+    );
+  });
+
+  return {
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited: exited.finally(launch.cleanUp),
+    kill,
+    facts: {
+      sandbox: { active: backend !== null, backend: backend?.name ?? null },
+      env_forwarded: environment.forwarded,
+      env_withheld: environment.withheld.filter((withheld) => !(withheld in variables)),
+    },
+    suits: (next) =>
+      isDeepStrictEqual(next, asked) &&
+      isDeepStrictEqual(policyEnvironment(policy), environment) &&
+      (!backend || essentialMounts(planMounts(reach(), policy)).every((mount) => mounted.has(mount))),
+  };
+}
+
+const movedIntoCopy = (policy: ChildPolicy): ChildPolicy => ({
+  ...policy,
+  workspace: hostPath(policy, policy.workspace),
+  cwd: hostPath(policy, policy.cwd),
+  copy: undefined,
+});
+
+/** Looked up here, because a sandbox would report a missing program as just another exit code. */
+async function findProgram(name: string, policy: ChildPolicy, env: Record<string, string>): Promise<string> {
+  const { cwd } = policy;
+  const isPath = /[\\/]/.test(name);
+  let found: string | null | undefined;
+  if (process.platform === 'win32') {
+    const { findIn } = await import('../platform/find-program.ts');
+    // It is usually spelt `Path`, and only `process.env` overlooks that.
+    const folders = (env.PATH ?? process.env.PATH)?.split(delimiter) ?? [];
+    found = findIn(folders, isPath ? resolve(cwd, name) : name);
+  } else {
+    const folders = isPath ? [cwd] : (env.PATH ?? '/usr/bin:/bin').split(delimiter);
+    found = folders
+      .map((folder) => resolve(cwd, folder, name))
+      .find((path) => isProgram(hostPath(policy, path)));
+  }
+  if (found) return found;
+  throw executorError(
+    'program_not_found',
+    isPath ? `${name} is missing, or is not an executable file.` : `There is no program "${name}" on PATH.`,
+    isPath ? 'Check the path and its mode (chmod +x).' : 'Install it, or give its full path.',
+  );
+}
+
+const isProgram = (path: string) => statIfPresent(path)?.isFile() && mayAccess(path, constants.X_OK);
+
+/** Undefined if the sandbox ended before it had one. */
+async function reportedInit(child: ChildProcess): Promise<number | undefined> {
+  let report = '';
+  for await (const chunk of child.stdio.at(-1) as Readable) report += chunk;
+  return Number(/"child-pid": *(\d+)/.exec(report)?.[1]) || undefined;
+}

@@ -1,0 +1,98 @@
+import { diffSnapshots } from './diff.ts';
+import type { Entry, EntryChange, SnapshotId } from './entry.ts';
+import { ignoreTest } from './ignored.ts';
+import { countLines, UNCOUNTED, type LineCounts } from './line-count.ts';
+import { nameToBytes, parentPath } from './names.ts';
+import { pacer, runPausable } from './pausable.ts';
+import type { SnapshotStore } from './store.ts';
+import { findByName } from './trees.ts';
+
+export interface DiskChange extends LineCounts {
+  path: string;
+  kind: 'added' | 'modified' | 'deleted';
+  ignored: boolean;
+  /** The outermost ignored folder around an ignored path. */
+  ignoredFolder: string | null;
+  binary: boolean;
+  /** The ctime; for a deletion, that of the nearest folder that still exists. */
+  changedAtMs: number;
+}
+
+const COUNTED_FILE_BYTES = 4 << 20;
+const ONE_DIFF_MS = 200;
+/** Past this many changes a receipt collapses ignored folders, and nobody waits for the counts. */
+const MANY_CHANGES = 1000;
+const COUNTING_MS = { few: 5000, many: 500 };
+
+export async function compareSnapshots(
+  store: SnapshotStore,
+  root: string,
+  before: SnapshotId,
+  after: SnapshotId,
+  countsLines: boolean,
+): Promise<DiskChange[]> {
+  const files = (await runPausable(diffSnapshots(store.trees, before, after))).flatMap(asFileChange);
+  if (files.length === 0) return [];
+  const findIgnored = ignoreTest(store, root, before, after);
+  const pace = pacer();
+  const changes: DiskChange[] = [];
+  const many = files.length > MANY_CHANGES;
+  let leftMs = many ? COUNTING_MS.many : COUNTING_MS.few;
+  for (const file of files) {
+    const ignoredAs = await findIgnored(file);
+    const binary = [file.before, file.after].some((entry) => entry?.type === 'file' && entry.binary);
+    const counts = countsLines && !binary && leftMs > 0 && (ignoredAs === null || !many);
+    const start = performance.now();
+    const lines = counts ? countChange(store, file) : UNCOUNTED;
+    leftMs -= performance.now() - start;
+    changes.push({
+      path: file.path,
+      kind: file.before && file.after ? 'modified' : file.after ? 'added' : 'deleted',
+      ignored: ignoredAs !== null,
+      ignoredFolder: ignoredAs === file.path ? null : ignoredAs,
+      binary,
+      added: lines.added,
+      removed: lines.removed,
+      changedAtMs: file.after?.ctimeMs ?? nearestChange(store, after, file.path),
+    });
+    await pace();
+  }
+  return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** The change as a receipt sees it, where a folder is nothing. */
+function asFileChange(change: EntryChange): EntryChange[] {
+  const sides = [change.before, change.after];
+  if (change.git || sides.some((entry) => entry?.type === 'uncovered' && entry.was === 'excluded')) return [];
+  // Only the limits differ.
+  if (change.before?.type !== change.after?.type && sides.some((entry) => entry?.type === 'uncovered'))
+    if (change.before?.ctimeMs === change.after?.ctimeMs && change.before?.ino === change.after?.ino)
+      return [];
+  const [before = null, after = null] = sides.map((entry) => (isFile(entry) ? entry : null));
+  // What could not even be looked at may well be the same file.
+  if (sides.some((entry) => entry?.type === 'uncovered' && entry.ino === 0)) return [];
+  return before || after ? [{ ...change, before, after }] : [];
+}
+
+const isFile = (entry: Entry | null) =>
+  entry?.type === 'uncovered' ? entry.was === 'file' : entry?.type !== 'folder';
+
+function countChange(store: SnapshotStore, { before, after }: EntryChange): LineCounts {
+  const contentOf = (entry: Entry | null) => {
+    if (entry?.type === 'file' && entry.size <= COUNTED_FILE_BYTES) return store.objects.readIfSound(entry);
+    if (entry?.type === 'link') return nameToBytes(entry.target);
+    return entry ? null : Buffer.alloc(0);
+  };
+  const [old, current] = [contentOf(before), contentOf(after)];
+  return old && current ? countLines(old, current, ONE_DIFF_MS) : UNCOUNTED;
+}
+
+function nearestChange(store: SnapshotStore, snapshot: SnapshotId, path: string): number {
+  let entry = store.trees.entry(snapshot, '');
+  for (const name of parentPath(path).split('/')) {
+    const next = findByName(store.trees.children(entry), name);
+    if (next?.type !== 'folder') break;
+    entry = next;
+  }
+  return entry?.ctimeMs ?? Date.now();
+}

@@ -1,0 +1,46 @@
+import { existsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { SELECT_LOCATIONS } from './objects.ts';
+import type { Location, Pack } from './packs.ts';
+import type { Pausable } from '../pausable.ts';
+import type { SnapshotStore } from '../store.ts';
+
+/**
+ * A snapshot builds on what is stored already, so it first looks for files of the store that were
+ * changed or removed. What they lost is stored again if the workspace still has it.
+ */
+export function* checkStore(store: SnapshotStore): Pausable {
+  const packs = store.rows<Pack & { id: number }>('SELECT id, name, bytes, mtime_ms AS mtimeMs FROM packs');
+  for (const { id, name, bytes, mtimeMs } of packs) {
+    const found = statSync(join(store.objects.packs, name), { throwIfNoEntry: false }) ?? {
+      size: 0,
+      mtimeMs: -1,
+    };
+    if (found.size === bytes && found.mtimeMs === mtimeMs) continue;
+    yield* verifyPack(store, id);
+    store.run('UPDATE packs SET bytes = ?, mtime_ms = ? WHERE id = ?', found.size, found.mtimeMs, id);
+  }
+  const linksChangedAt = statSync(store.objects.links).ctimeMs;
+  if (store.note('links_checked') === linksChangedAt) return;
+  for (const { name } of store.rows<{ name: string }>('SELECT name FROM links')) {
+    if (!existsSync(join(store.objects.links, name))) {
+      store.distrustSnapshots();
+      store.run('DELETE FROM links WHERE name = ?', name);
+    }
+    yield;
+  }
+  store.setNote('links_checked', linksChangedAt);
+}
+
+function* verifyPack(store: SnapshotStore, id: number): Pausable {
+  store.objects.dropCache();
+  const damaged: string[] = [];
+  const sql = `${SELECT_LOCATIONS} WHERE id = ? ORDER BY block_at`;
+  for (const location of store.rows<Location>(sql, id)) {
+    if (!store.objects.readAt(location)) damaged.push(location.hash);
+    yield;
+  }
+  if (damaged.length > 0) store.distrustSnapshots();
+  // The rows stay, in case someone puts the pack back.
+  yield* store.runForEach('UPDATE objects SET damaged = 1 WHERE hash = unhex(?)', damaged);
+}

@@ -1,0 +1,208 @@
+import { existsSync } from 'node:fs';
+import type { PathReason } from '../contract/error.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import { compareSnapshots, type DiskChange } from './compare.ts';
+import { diffSnapshots } from './diff.ts';
+import { isSearched } from './scan/pending-snapshot.ts';
+import type {
+  Entry,
+  EntryChange,
+  FileEntry,
+  FolderEntry,
+  Repository,
+  SnapshotId,
+  UncoveredEntry,
+} from './entry.ts';
+import { ignoreTest } from './ignored.ts';
+import { isPinned, pin, unpin } from './gc/pins.ts';
+import { Recorder, type SnapshotOptions } from './scan/recorder.ts';
+import { pacer, runPausable } from './pausable.ts';
+import { lockStore } from './store-lock.ts';
+import { explainStoreFailure, indexFile, SnapshotStore, storeFolder } from './store.ts';
+
+export type { DiskChange, SnapshotId, Snapshots };
+
+export interface Snapshot {
+  id: SnapshotId;
+  uncovered: PathReason[];
+}
+
+/** A server meets many workspaces, and should not hold the caches of them all. */
+const IDLE_MS = 10 * 60_000;
+
+/**
+ * A folder and its snapshots. Paths are relative, with `/`; those of a git folder outside the
+ * workspace are absolute. A new snapshot is durable on return, and safe from gc for ten minutes.
+ */
+class Snapshots {
+  readonly root: string;
+  readonly #original: string;
+  readonly #folder: string;
+  readonly #recorder: Recorder;
+  #opened: SnapshotStore | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  readonly #idle = setTimeout(() => {
+    this.#opened?.trees.dropCache();
+    this.#opened?.objects.dropCache();
+  }, IDLE_MS).unref();
+
+  constructor(root: string, original?: string) {
+    this.root = root;
+    this.#original = original ?? root;
+    this.#folder = storeFolder(this.#original);
+    this.#recorder = new Recorder(root, this.#folder, original !== undefined);
+  }
+
+  /** A snapshot is coming: starts the threads that a large workspace needs, while the caller does other things. */
+  prepare() {
+    this.#recorder.prepare();
+  }
+
+  async snapshot(options: SnapshotOptions): Promise<Snapshot> {
+    this.prepare();
+    const id = await this.#recording((store) => this.#recorder.snapshot(store, options), options.signal);
+    return { id, uncovered: this.uncovered(id).map(([path, { reason }]) => ({ path: path || '.', reason })) };
+  }
+
+  uncovered(snapshot: SnapshotId) {
+    const found: [path: string, entry: UncoveredEntry][] = [];
+    const { trees } = this.#store;
+    for (const [root, top] of Object.entries(trees.manifest(snapshot).roots))
+      for (const [path, entry] of trees.walk(root, top, (folder) => folder.uncovered > 0))
+        if (entry.type === 'uncovered') found.push([path, entry]);
+    return found;
+  }
+
+  /** Keeps gc, in any process, away from every snapshot until the result is disposed of. */
+  hold(signal?: AbortSignal) {
+    return lockStore(this.#folder, 'shared', Infinity, signal);
+  }
+
+  /** `base` with just these paths, and all below them, read again. */
+  snapshotPaths(base: SnapshotId, paths: string[]): Promise<SnapshotId> {
+    return this.#recording((store) => this.#recorder.snapshotPaths(store, base, paths));
+  }
+
+  /** Files and links, sorted by path, never git's own. */
+  compare(before: SnapshotId, after: SnapshotId, { countsLines = true } = {}): Promise<DiskChange[]> {
+    return compareSnapshots(this.#store, this.root, before, after, countsLines);
+  }
+
+  /** Every entry that differs, parents first. It does not look below an uncovered one. */
+  diff(before: SnapshotId, after: SnapshotId): Promise<EntryChange[]> {
+    return runPausable(diffSnapshots(this.#store.trees, before, after));
+  }
+
+  /** Whether a change is `ignored`, as `compare` decides it. */
+  ignoreTest(before: SnapshotId, after: SnapshotId): (change: Omit<EntryChange, 'git'>) => Promise<boolean> {
+    const test = ignoreTest(this.#store, this.root, before, after);
+    return async (change) => (await test(change)) !== null;
+  }
+
+  /** Below an uncovered folder, that folder's entry. */
+  entry(snapshot: SnapshotId, path: string): Entry | null {
+    return this.#reading.trees.entry(snapshot, path);
+  }
+
+  list(snapshot: SnapshotId, folder: string): readonly Entry[] {
+    return this.#reading.trees.children(this.entry(snapshot, folder));
+  }
+
+  repositories(snapshot: SnapshotId): Repository[] {
+    return this.#store.trees.manifest(snapshot).repositories;
+  }
+
+  /** Throws `damaged_object`, perhaps only at the end, unless the bytes are those that were stored. */
+  async *readContent(file: FileEntry): AsyncGenerator<Buffer> {
+    const pace = pacer();
+    for (const piece of this.#reading.objects.pieces(file)) {
+      yield piece;
+      await pace();
+    }
+  }
+
+  async readFile(snapshot: SnapshotId, path: string): Promise<Buffer | null> {
+    const entry = this.entry(snapshot, path);
+    return entry?.type === 'file' ? Buffer.concat(await Array.fromAsync(this.readContent(entry))) : null;
+  }
+
+  /** Not inside .git or node_modules. It reads every folder's record, unlike `secretFiles`. */
+  findFiles(snapshot: SnapshotId, nameTest: (name: string) => boolean): string[] {
+    return this.#find(snapshot, nameTest, isSearched);
+  }
+
+  secretFiles(snapshot: SnapshotId): string[] {
+    return this.#find(snapshot, isSecretFile, (folder) => folder.secrets > 0 && isSearched(folder));
+  }
+
+  /** A full, independent copy, git state included. */
+  async writeOut(snapshot: SnapshotId, folder: string): Promise<void> {
+    const { writeOut } = await import('./write-out/write-out.ts');
+    await writeOut(this.#store, snapshot, folder);
+  }
+
+  /** Adds to what gc keeps under a name, durably. Neither age nor the quota expires it before `sparedUntilMs`. */
+  pin(name: string, snapshots: SnapshotId[], { sparedUntilMs = 0 }: { sparedUntilMs?: number } = {}) {
+    pin(this.#store, name, snapshots, sparedUntilMs);
+  }
+
+  unpin(name: string) {
+    if (existsSync(indexFile(this.#folder))) unpin(this.#store, name);
+  }
+
+  isPinned(name: string): boolean {
+    return existsSync(indexFile(this.#folder)) && isPinned(this.#store, name);
+  }
+
+  /** Gives back its descriptors and caches. It opens again when it is next used. */
+  close() {
+    this.#opened?.db.close();
+    this.#opened = undefined;
+  }
+
+  get #store(): SnapshotStore {
+    if (this.#opened?.exists) return this.#opened;
+    this.close();
+    this.#opened = new SnapshotStore(this.#folder);
+    if (this.#opened.note('root') === undefined) this.#opened.setNote('root', this.#original);
+    return this.#opened;
+  }
+
+  /** For calls made for each file, which cannot afford to ask each time whether the store was removed. */
+  get #reading(): SnapshotStore {
+    return this.#opened ?? this.#store;
+  }
+
+  #recording(
+    record: (store: SnapshotStore) => Promise<SnapshotId>,
+    signal?: AbortSignal,
+  ): Promise<SnapshotId> {
+    const recorded = this.#queue.then(async () => {
+      signal?.throwIfAborted();
+      using _ = await this.hold(signal);
+      this.#store.makeFolders();
+      return await record(this.#store);
+    });
+    this.#queue = recorded.catch(() => {});
+    this.#idle.refresh();
+    return recorded.catch((error) => Promise.reject(explainStoreFailure(error, this.#folder)));
+  }
+
+  #find(snapshot: SnapshotId, nameTest: (name: string) => boolean, enter: (folder: FolderEntry) => boolean) {
+    const found = this.#store.trees.walk('', this.entry(snapshot, ''), enter);
+    const files = found.filter(([, entry]) => entry.type === 'file' && nameTest(entry.name));
+    return Array.from(files, ([path]) => path);
+  }
+}
+
+const opened = new Map<string, Snapshots>();
+
+/** One for each root in a process, warm between turns. */
+export function openSnapshots(root: string): Snapshots {
+  const key = storeFolder(root);
+  if (!opened.has(key)) opened.set(key, new Snapshots(root));
+  return opened.get(key)!;
+}
+
+/** Reads a side copy at `folder`, which a mount may have put at `original` itself, into the original's store. */
+export const openCopySnapshots = (original: string, folder: string) => new Snapshots(folder, original);

@@ -1,0 +1,68 @@
+import { join } from 'node:path';
+import type { ApplyRequest } from '../../contract/race.ts';
+import type { Executor } from '../../executors/executor.ts';
+import { ChimeraError, usageError } from '../../platform/errors.ts';
+import type { Store } from '../../store/store.ts';
+import type { TurnRow } from '../../store/turns.ts';
+import { applyChanges } from '../../apply/undo.ts';
+import { openSnapshots } from '../../snapshots/snapshots.ts';
+import { keptSpans } from '../../turns/undo.ts';
+import type { TurnState } from '../../turns/turn-state.ts';
+
+const NAMED_PATHS = 10;
+
+/** An executor that merges an attempt's changes into the workspace as it is by then. */
+export function applyExecutor(
+  store: Store,
+  attempt: TurnRow,
+  onConflict: ApplyRequest['on_conflict'],
+): Executor {
+  if (attempt.phase !== 'done') {
+    const message = `Attempt ${attempt.id} is still running.`;
+    throw new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for it, or cancel it.' });
+  }
+  keptSpans(store, attempt);
+  const { before, spans } = store.turns.state<TurnState>(attempt.seq);
+  // What its last checks wrote is not its work, and the checks run again here.
+  const after = spans.findLast(({ author }) => author !== 'verifier')?.after;
+  if (!after || store.turns.receipt(attempt.seq).changes.every(({ by }) => by === 'verifier'))
+    throw usageError('nothing_to_apply', `Attempt ${attempt.id} changed no file.`, 'Choose another attempt.');
+
+  return {
+    external: null,
+    guarantees: { kind: 'command', mediatesEverything: false, reportsToolCalls: false, agent: null },
+    async run({ workspace, sessionId }, host) {
+      const snapshots = openSnapshots(workspace);
+      const base = store.turns.state<TurnState>(store.turns.inSession(sessionId).at(-1)!.seq).before;
+      const result = await applyChanges(snapshots, { snapshots, before, after }, { base, onConflict });
+      const list = (entries: { path: string }[]) =>
+        entries
+          .slice(0, NAMED_PATHS)
+          .map(({ path }) => path)
+          .join(', ') + (entries.length > NAMED_PATHS ? ', …' : '');
+
+      if (result.conflicts.length > 0 && (onConflict ?? 'abort') === 'abort') {
+        throw new ChimeraError('incomplete', {
+          code: 'apply_conflict',
+          message: `Nothing was applied: the attempt collides with later edits in ${list(result.conflicts)}.`,
+          fix: `Run \`chimera race apply ${attempt.id}\` with \`--on-conflict keep\` (yours stay) or \`--on-conflict overwrite\`.`,
+        });
+      }
+      for (const path of [...result.restored, ...result.removed, ...result.merged])
+        host.mention(join(workspace, path));
+      const notice = (code: string, message: string) =>
+        host.emit({ event: 'notice', data: { code, message } });
+      if (result.merged.length > 0)
+        notice('apply_merged', `Merged with later edits: ${list(result.merged.map((path) => ({ path })))}`);
+      if (result.kept.length > 0) notice('apply_kept', `Left as they were: ${list(result.kept)}`);
+      if (result.failed.length > 0) {
+        throw new ChimeraError('incomplete', {
+          code: 'apply_incomplete',
+          message: `Not applied: ${list(result.failed)}. ${result.failed[0]!.reason}`,
+          fix: `Remove the cause, then run \`chimera race apply ${attempt.id}\` again.`,
+        });
+      }
+      return { stopped: 'end_turn' };
+    },
+  };
+}

@@ -1,0 +1,90 @@
+import type { TurnRequest } from '../../contract/options.ts';
+import type { Lane } from '../../contract/race.ts';
+import type { Receipt } from '../../contract/receipt.ts';
+import { reserveSlot } from '../../executors/acp/pool.ts';
+import { openSideCopies, type SideCopies } from '../../checkouts/copies/copies.ts';
+import { ChimeraError, toChimeraError } from '../../platform/errors.ts';
+import type { Store } from '../../store/store.ts';
+import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
+import { recoverTurn } from '../../turns/recovery.ts';
+import { runAttempt } from './attempt-process.ts';
+import { rankAttempts } from './rank.ts';
+import { silenceLimitMs, watchSilence } from './silence.ts';
+import type { RaceRecord, RaceTable } from './table.ts';
+
+export interface StartedRace {
+  store: Store;
+  table: RaceTable;
+  race: RaceRecord;
+  snapshots: Snapshots;
+  snapshot: SnapshotId;
+  /** One for each lane. */
+  requests: TurnRequest[];
+  /** The user has set a time limit, so silence is no reason to stop an attempt. */
+  timed: boolean;
+  signal: AbortSignal;
+}
+
+const SILENCE_CHECK_MS = 1000;
+
+/** Runs every lane to its end, each whatever happens to the others, and removes the copies. */
+export async function runLanes(started: StartedRace) {
+  const { store, table, race, snapshots, snapshot, requests, timed, signal } = started;
+  const receipts: Receipt[] = [];
+  let winnerMs: number | null = null;
+  const update = (lane: Lane, fields: Partial<Lane>) => {
+    Object.assign(lane, fields);
+    table.update(race.race_id, { lanes: race.lanes });
+  };
+
+  async function runLane(lane: Lane, request: TurnRequest, opening: Promise<SideCopies>) {
+    await using stack = new AsyncDisposableStack();
+    const copies = await opening;
+    stack.defer(await reserveSlot({ signal }));
+    signal.throwIfAborted();
+    const copy = stack.use(await copies.make());
+    const silent = new AbortController();
+    const context = { cwd: race.cwd, attempt: { raceId: race.race_id, folder: copy.folder, snapshot } };
+    await runAttempt(
+      copy,
+      { workspace: race.workspace, request, context },
+      {
+        signal: AbortSignal.any([signal, silent.signal]),
+        onStart(turnId) {
+          update(lane, { status: 'running', turn_id: turnId });
+          if (timed) return;
+          const check = watchSilence(store, turnId);
+          const timer = setInterval(() => {
+            const error = check(silenceLimitMs(winnerMs));
+            if (error) silent.abort(new ChimeraError('executor', error));
+          }, SILENCE_CHECK_MS);
+          stack.adopt(timer, clearInterval);
+        },
+      },
+    );
+    silent.signal.throwIfAborted();
+  }
+
+  async function finishLane(lane: Lane, failure: unknown) {
+    const turn = lane.turn_id === null ? null : store.turns.get(lane.turn_id);
+    if (turn && turn.phase !== 'done') await recoverTurn(store, turn);
+    if (turn) receipts.push(store.turns.receipt(turn.seq));
+    const { attempts, winner } = rankAttempts(receipts);
+    if (winner) winnerMs = attempts[0]!.timing_ms.executor;
+    update(lane, { status: 'done', error: failure ? toChimeraError(failure).info : null });
+  }
+
+  const opening = openSideCopies(snapshots, snapshot);
+  const outcomes = await Promise.allSettled(
+    race.lanes.map(async (lane, index) => {
+      const failure = await runLane(lane, requests[index]!, opening).catch((error: unknown) => error);
+      await finishLane(lane, failure);
+    }),
+  );
+  await opening.then(
+    (copies) => copies[Symbol.asyncDispose](),
+    () => {},
+  );
+  const failed = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (failed) throw failed.reason;
+}

@@ -1,0 +1,262 @@
+import { isAbsolute, resolve } from 'node:path';
+import type { ToolCall } from '../contract/event.ts';
+import type { TaintSource } from '../contract/permission.ts';
+import type { Blocked } from '../contract/sandbox.ts';
+import type { ExecutorEvent, PermissionRequest, TurnHost } from '../executors/executor.ts';
+import { explainBlocked } from '../sandbox/blocked.ts';
+import { workspacePath } from '../platform/paths.ts';
+import { realPath } from '../platform/real-path.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import type { WriteRegion } from '../sandbox/write-region.ts';
+import type { Evidence } from './attribution.ts';
+import { runnerKey } from './choose-executor.ts';
+import { readRegularFile, replaceFile } from './host-files.ts';
+import { addLateSpan, LateWrites } from './late-writes.ts';
+import { Permissions } from './permissions.ts';
+import type { TurnPlan } from './plan.ts';
+import type { TurnRecord } from './record.ts';
+import { SecretWatch } from './secrets.ts';
+import { ToolClock } from './tool-call-times.ts';
+import { boundedCall, clip } from './tool-events.ts';
+import { latestSnapshot } from './turn-state.ts';
+
+const WRITING_KINDS: ToolCall['kind'][] = ['edit', 'delete', 'move'];
+const OBSERVED_CHARACTERS = 64 * 1024;
+
+/**
+ * What an executor talks to. It passes through three stages: `working`; `ended`, when the executor
+ * has returned and the turn still holds the lock; and `done`, when the receipt is stored.
+ */
+export class Host implements TurnHost {
+  readonly permissions: Permissions;
+  readonly lateWrites: LateWrites;
+  /** Whether the executor has said or done anything. */
+  heardFrom = false;
+  lagMs = () => 0;
+  readonly #record: TurnRecord;
+  readonly #plan: TurnPlan;
+  readonly #secrets: SecretWatch;
+  readonly #clock = new ToolClock();
+  readonly #mentioned = new Set<string>();
+  readonly #writing = new Set<Promise<void>>();
+  #stage: 'working' | 'ended' | 'done' = 'working';
+  #late = { paths: new Set<string>(), sinceMs: Infinity };
+  /** Late paths that no snapshot may have seen yet. */
+  #unswept = new Set<string>();
+  #observed = '';
+
+  constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion) {
+    this.#record = record;
+    this.#plan = plan;
+    this.permissions = new Permissions(record, plan, inRegion, this.#clock);
+    this.#secrets = new SecretWatch(record.snapshots, record.state, record.mask);
+    this.lateWrites = new LateWrites(record);
+    if (plan.executor.guarantees.reportsToolCalls) record.state.windows = this.#clock.windows;
+  }
+
+  emit(event: ExecutorEvent) {
+    const { store, row, mask } = this.#record;
+    if (event.event === 'features')
+      store.sessions.saveFeatures(row.session_id, runnerKey(this.#plan.runner), mask.json(event.data));
+    this.#record.emit(this.#note(event));
+  }
+
+  #note(event: ExecutorEvent): ExecutorEvent {
+    this.heardFrom ||= event.event === 'token' || event.event === 'tool';
+    if (event.event === 'token') this.#clock.heard();
+    if (event.event === 'edit') {
+      const { path, patch } = event.data;
+      this.mention(path);
+      return {
+        event: 'edit',
+        data: { path: this.#shown(path), patch: isSecretFile(path) ? '' : clip(patch, 1024 * 1024) },
+      };
+    }
+    if (event.event !== 'tool') return event;
+    const call = event.data;
+    if (call.kind === 'execute') this.#secrets.foresee(call.title, ...Object.values(call.arguments ?? {}));
+    if (call.ok !== null || call.observation) this.#secrets.look(call);
+    if (WRITING_KINDS.includes(call.kind) && call.status !== 'failed')
+      for (const path of call.paths) this.mention(path);
+    if (this.#stage === 'working') {
+      this.#clock.note(call, this.lagMs());
+      this.#record.state.windows = this.#clock.windows;
+      this.#record.unsaved = true;
+      // A file that merely quotes an error message was not blocked.
+      const ran = call.status === 'failed' || (call.status === 'completed' && call.kind === 'execute');
+      if (ran && call.observation) this.#explain(clip(call.observation));
+    }
+    return {
+      event: 'tool',
+      data: boundedCall({ ...call, paths: call.paths.map((path) => this.#shown(path)) }),
+    };
+  }
+
+  #shown(path: string) {
+    const { workspace } = this.#plan.policy;
+    return workspacePath(workspace, resolve(workspace, path));
+  }
+
+  mention(path: string) {
+    const { policy } = this.#plan;
+    const real = realPath(resolve(policy.workspace, path)) ?? path;
+    for (const shown of new Set([this.#shown(path), this.#shown(real)])) {
+      if (isAbsolute(shown) || shown === '') continue;
+      if (this.#stage === 'done') this.lateWrites.reported(shown);
+      else this.#noteWrite(shown);
+    }
+  }
+
+  #noteWrite(path: string) {
+    if (this.#stage === 'ended') for (const paths of [this.#late.paths, this.#unswept]) paths.add(path);
+    if (this.#mentioned.has(path)) return;
+    this.#mentioned.add(path);
+    this.#record.state.mentioned.push(path);
+    this.#record.unsaved = true;
+  }
+
+  authorize(request: PermissionRequest) {
+    if (request.kind === 'execute') this.#secrets.foresee(request.title, request.detail);
+    return this.#recorded(this.permissions.authorize(request));
+  }
+
+  async readFile(path: string) {
+    const real = await this.#recorded(this.permissions.admit(path, 'read'));
+    const content = await readRegularFile(real);
+    if (content && isSecretFile(real)) this.#record.mask.learn(content.toString());
+    return content;
+  }
+
+  async writeFile(path: string, content: Uint8Array) {
+    const real = await this.#recorded(this.permissions.admit(path, 'write'));
+    const shown = this.#shown(real);
+    if (isSecretFile(real)) this.#record.mask.learn(new TextDecoder().decode(content));
+    if (isAbsolute(shown)) return replaceFile(real, content);
+    if (this.#stage === 'done') {
+      // The wait for the workspace can be long, so the path is checked again after it.
+      return this.lateWrites.write(shown, async () =>
+        replaceFile(await this.permissions.admit(real, 'write'), content),
+      );
+    }
+    this.#noteWrite(shown);
+    const write = replaceFile(real, content).finally(() => {
+      this.#writing.delete(write);
+      this.#noteWrite(shown);
+    });
+    this.#writing.add(write);
+    return write;
+  }
+
+  #recorded<T>(decision: Promise<T>) {
+    return decision.finally(() => {
+      if (this.#stage === 'done' && this.#record.unsaved) this.lateWrites.saveReceipt();
+    });
+  }
+
+  taint(source: TaintSource) {
+    const { store, row, receipt, mask } = this.#record;
+    const masked = mask.json({ ...source, source: clip(source.source, 2000) });
+    const others = this.taintSources().filter(
+      (known) => known.kind !== masked.kind || known.source !== masked.source,
+    );
+    receipt.taint_sources = [...others, masked];
+    receipt.tainted = true;
+    store.sessions.saveTaint(row.session_id, receipt.taint_sources);
+    this.#record.unsaved = true;
+  }
+
+  taintSources() {
+    return this.#record.store.sessions.taint(this.#plan.sessionId);
+  }
+
+  recordChild: TurnHost['recordChild'] = (facts) => {
+    Object.assign(this.#record.receipt, facts);
+    this.#record.unsaved = true;
+  };
+
+  observe(output: string) {
+    this.#observed += output;
+    if (this.#observed.length < OBSERVED_CHARACTERS) return;
+    this.#explain(this.#observed);
+    this.#observed = this.#observed.slice(-1000);
+  }
+
+  #explain(output: string) {
+    const { policy, settings, executor } = this.#plan;
+    const network = !executor.guarantees.mediatesEverything || settings.allow_network === true;
+    this.addBlocked(explainBlocked(output, { ...policy, network }, 'executor'));
+  }
+
+  addBlocked(found: Blocked[]) {
+    const { blocked } = this.#record.receipt;
+    for (const entry of found) if (!blocked.some(({ allow }) => allow === entry.allow)) blocked.push(entry);
+  }
+
+  saveState(state: unknown) {
+    const { store, row, mask } = this.#record;
+    if (store.sessions.get(row.session_id))
+      store.contexts.saveState(row.session_id, runnerKey(this.#plan.runner), mask.forModel.json(state));
+  }
+
+  async diff() {
+    const { snapshots, state, row, mask } = this.#record;
+    const { turnPatch } = await import('../history/patch.ts');
+    const { id: after } = await snapshots.snapshot({ limits: state.limits, afterTurn: true });
+    const { patch } = await turnPatch(
+      snapshots,
+      { turnId: row.id, spans: [{ before: state.before, after, unknown: [] }], mentioned: [] },
+      {},
+    );
+    return mask.forModel.text(Buffer.concat(await Array.fromAsync(patch)).toString());
+  }
+
+  mask(text: string) {
+    return this.#record.mask.forModel.text(text);
+  }
+
+  newPlainSecrets = () => this.#record.mask.forModel.newPlainSecrets();
+  markOrdinary = (word: string) => this.#record.mask.forModel.markOrdinary(word);
+
+  beginWork() {
+    this.#stage = 'working';
+    this.#late = { paths: new Set(), sinceMs: Infinity };
+    this.permissions.open();
+  }
+
+  async endWork() {
+    this.permissions.close();
+    await Promise.allSettled(this.#writing);
+    this.#stage = 'ended';
+    this.#late.sinceMs = Date.now();
+    if (this.#observed) this.#explain(this.#observed);
+    this.#observed = '';
+  }
+
+  /** Who could have written, for the snapshot that is about to be taken. */
+  get evidence(): { evidence: Evidence; late: { paths: Set<string>; sinceMs: number } } {
+    return {
+      evidence: { mentioned: this.#mentioned, windows: this.#record.state.windows },
+      late: this.#late,
+    };
+  }
+
+  /** Records the writes that came in since the last snapshot, then stores the receipt. */
+  async finish() {
+    while (this.#unswept.size > 0 || this.#writing.size > 0) {
+      await Promise.allSettled(this.#writing);
+      const paths = [...this.#unswept];
+      this.#unswept.clear();
+      await addLateSpan(this.#record, latestSnapshot(this.#record.state), paths);
+    }
+    this.#stage = 'done';
+    this.#record.finish();
+  }
+
+  /** The turn cannot be recorded now, so nothing more is done for it. */
+  abandon() {
+    this.#stage = 'done';
+    this.permissions.close();
+    this.lateWrites.refuse();
+    this.#record.endLog();
+  }
+}

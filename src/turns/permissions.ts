@@ -1,0 +1,230 @@
+import { isAbsolute } from 'node:path';
+import type { Permission } from '../contract/permission.ts';
+import type { PermissionRequest } from '../executors/executor.ts';
+import { fileRules } from '../sandbox/file-rules.ts';
+import { ruleOnApproval, ruleOnRequest, type Ruling, type Situation } from '../sandbox/approval.ts';
+import { findRepository } from '../sandbox/confinement/repository.ts';
+import { usageError } from '../platform/errors.ts';
+import { isInside, workspacePath } from '../platform/paths.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import type { WriteRegion } from '../sandbox/write-region.ts';
+import type { TurnPlan } from './plan.ts';
+import type { TurnRecord } from './record.ts';
+import type { ToolClock } from './tool-call-times.ts';
+import { clip } from './tool-events.ts';
+
+interface Refusal {
+  reason: string;
+  fix: string;
+}
+
+/** Applies the file rules, the write region and the gate to what an executor asks for, and records each answer. */
+export class Permissions {
+  readonly #record: TurnRecord;
+  readonly #plan: TurnPlan;
+  readonly #inRegion: WriteRegion;
+  readonly #clock: ToolClock;
+  readonly #waiting = new Map<string, (answer: Partial<Permission>) => void>();
+  /** An outside agent's file writes need one approval for the turn. */
+  #writeApproval: Promise<Permission> | null = null;
+  #open = true;
+
+  constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion, clock: ToolClock) {
+    this.#record = record;
+    this.#plan = plan;
+    this.#inRegion = inRegion;
+    this.#clock = clock;
+  }
+
+  get #situation(): Situation {
+    const { settings, executor, interactive, sessionId } = this.#plan;
+    // The receipt has it even when the store could not take it.
+    const taint = [...this.#record.store.sessions.taint(sessionId), ...this.#record.receipt.taint_sources];
+    return {
+      settings,
+      taint,
+      mediated: executor.guarantees.mediatesEverything,
+      interactive: interactive && this.#open,
+    };
+  }
+
+  #shown(path: string) {
+    return workspacePath(this.#plan.policy.workspace, path);
+  }
+
+  async authorize(request: PermissionRequest): Promise<Permission> {
+    const { kind } = request;
+    const situation = this.#situation;
+    let rules: ReturnType<typeof fileRules> | undefined;
+    const wanted = this.#wanted(request).map(({ path, access }) => {
+      rules ??= fileRules(this.#plan.policy);
+      // An outside agent may ask to write outside the workspace. The sandbox has the last word on that.
+      return { path, access, check: this.#check(path, access, !situation.mediated, rules) };
+    });
+    const checks = wanted.map(({ check }) => check);
+    const own = request.refusal ?? (this.#open ? undefined : 'The turn has ended.');
+    const refusal = own ? { reason: own, fix: '' } : checks.find((check) => 'reason' in check);
+    const ruling: Ruling = refusal ? { action: 'deny', ...refusal } : ruleOnRequest(request, situation);
+    if (ruling.action === 'allow' && kind === 'read' && situation.mediated) {
+      return { ...this.#describe(request), answer: 'allowed', by: 'auto' };
+    }
+
+    const permission = await this.#decide(request, ruling);
+    if (request.withdrawn?.aborted) return permission;
+    for (const { path, access, check } of wanted) {
+      if (permission.answer === 'denied') this.#noteRefusal(path, access, permission.reason!);
+      else if (access === 'write' && 'realPath' in check && check.mayLand)
+        this.#noteOutsideWrite(check.realPath);
+    }
+    return permission;
+  }
+
+  #wanted({ kind, paths = [], grants }: PermissionRequest): { path: string; access: 'read' | 'write' }[] {
+    const gitFolder = grants && findRepository(this.#plan.policy.workspace)?.gitFolder;
+    // Commands may commit. Only Chimera's own file tools keep out of git's folder.
+    const opened = grants?.write.filter((path) => !gitFolder || !isInside(gitFolder, path)) ?? [];
+    return [
+      ...[...(kind === 'edit' ? paths : []), ...opened].map((path) => ({ path, access: 'write' as const })),
+      ...[...(kind === 'read' ? paths : []), ...(grants?.read ?? [])].map((path) => ({
+        path,
+        access: 'read' as const,
+      })),
+    ];
+  }
+
+  #noteRefusal(path: string, access: 'read' | 'write', reason: string) {
+    this.#record.list(access === 'write' ? 'refused_writes' : 'refused_reads', [
+      { path: this.#shown(path), reason },
+    ]);
+  }
+
+  /** The real path to read or write. A refusal is recorded and thrown. */
+  async admit(path: string, access: 'read' | 'write'): Promise<string> {
+    const refuse = ({ reason, fix }: Refusal) => {
+      this.#noteRefusal(path, access, reason);
+      return usageError(
+        `${access}_refused`,
+        `Chimera refused to ${access} ${this.#shown(path)}: ${reason}`,
+        fix,
+      );
+    };
+    let check = this.#check(path, access);
+    if (access === 'write' && 'realPath' in check && !this.#situation.mediated) {
+      const ruling = ruleOnApproval(this.#situation);
+      if (ruling.action !== 'allow') {
+        const decide = () =>
+          this.#decide(
+            { title: 'Write files for the rest of this turn', kind: 'edit', paths: [path] },
+            ruling,
+          );
+        // An approval does not outlast the turn, nor does the refusal of a late write bind the next `--fix` round.
+        const { answer, reason } = await (this.#open ? (this.#writeApproval ??= decide()) : decide());
+        if (answer === 'denied') throw refuse({ reason: reason!, fix: ruling.fix });
+        // A link may have been swapped in while the user thought about it.
+        check = this.#check(path, access);
+      }
+    }
+    if ('reason' in check) throw refuse(check);
+    if (access === 'write') this.#noteOutsideWrite(check.realPath);
+    return check.realPath;
+  }
+
+  #check(
+    path: string,
+    access: 'read' | 'write',
+    outsideIsAsked = false,
+    rules = fileRules(this.#plan.policy),
+  ): Refusal | { realPath: string; mayLand: boolean } {
+    const { settings } = this.#plan;
+    const rule = rules(path, access);
+    const narrowed = settings.write_region.length > 0;
+    if (!rule.allowed) {
+      if (rule.why !== 'outside' || !outsideIsAsked || narrowed)
+        return { reason: rule.reason, fix: rule.fix };
+      return { realPath: rule.realPath, mayLand: !this.#record.receipt.sandbox.active };
+    }
+    const shown = this.#shown(rule.realPath);
+    if (access === 'write' && !isAbsolute(shown) && !this.#inRegion(shown)) {
+      const reason = `It is outside the write region (${settings.write_region.join(', ')}).`;
+      return { reason, fix: 'Widen the region with --write-region GLOB.' };
+    }
+    return { realPath: rule.realPath, mayLand: true };
+  }
+
+  #noteOutsideWrite(realPath: string) {
+    if (!isAbsolute(this.#shown(realPath))) return;
+    this.#record.list('uncovered', [
+      { path: realPath, reason: 'A write outside the workspace was granted.' },
+    ]);
+  }
+
+  #describe({ title, kind, paths = [], detail }: PermissionRequest): Permission {
+    return {
+      id: String(this.#record.receipt.permissions.length + 1),
+      title: clip(title),
+      kind,
+      paths: paths.map((path) => this.#shown(path)),
+      detail: detail === undefined || paths.some(isSecretFile) ? null : clip(detail),
+      answer: 'pending',
+      by: null,
+      reason: null,
+      armed_by: null,
+    };
+  }
+
+  async #decide(request: PermissionRequest, ruling: Ruling): Promise<Permission> {
+    const record = this.#record;
+    const permission = this.#describe(request);
+    const update = (facts: Partial<Permission>) => {
+      Object.assign(permission, facts);
+      record.emit({ event: 'permission', data: { ...permission } });
+      record.unsaved = true;
+      return permission;
+    };
+    record.receipt.permissions.push(permission);
+    if (ruling.action === 'allow') {
+      record.receipt.auto_approved.push(permission.title);
+      return update({ answer: 'allowed', by: 'auto' });
+    }
+    const why = { reason: ruling.reason, armed_by: ruling.armedBy ?? null };
+    if (ruling.action === 'deny') return update({ ...why, answer: 'denied', by: 'policy' });
+
+    const resumeClock = this.#clock.pause();
+    return new Promise((resolve) => {
+      this.#waiting.set(permission.id, (answer) => {
+        this.#waiting.delete(permission.id);
+        resumeClock();
+        resolve(update(answer));
+        if (this.#waiting.size === 0) record.setStatus('running');
+      });
+      request.withdrawn?.addEventListener('abort', () =>
+        this.#waiting.get(permission.id)?.({
+          answer: 'denied',
+          by: 'policy',
+          reason: 'The agent withdrew it.',
+        }),
+      );
+      update(why);
+      record.setStatus('waiting');
+    });
+  }
+
+  answer(id: string, allow: boolean) {
+    this.#waiting.get(id)?.(
+      allow
+        ? { answer: 'allowed', by: 'user' }
+        : { answer: 'denied', by: 'user', reason: 'The user said no.' },
+    );
+  }
+
+  /** Between `close` and `open` nothing is granted, and nobody is asked. */
+  close() {
+    this.#open = false;
+    for (const settle of this.#waiting.values())
+      settle({ answer: 'denied', by: 'policy', reason: 'The turn ended first.' });
+  }
+
+  open() {
+    this.#open = true;
+  }
+}

@@ -1,0 +1,126 @@
+import { randomBytes } from 'node:crypto';
+import { join, relative } from 'node:path';
+import type { McpServer } from '../contract/config.ts';
+import type { ErrorInfo } from '../contract/error.ts';
+import type { Notice } from '../contract/event.ts';
+import type { TurnSetup } from '../contract/options.ts';
+import type { Executor } from '../executors/executor.ts';
+import type { ChildPolicy } from '../sandbox/policy.ts';
+import { loadSettings } from '../platform/config/load.ts';
+import { usageError } from '../platform/errors.ts';
+import { realFolder } from '../platform/find-workspace.ts';
+import { isInside } from '../platform/paths.ts';
+import type { Settings } from '../platform/settings.ts';
+import type { Runner } from '../store/sessions.ts';
+import type { Store } from '../store/store.ts';
+import { normalizeRegion } from '../sandbox/write-region.ts';
+import { chooseExecutor } from './choose-executor.ts';
+import { findSession } from './find.ts';
+
+/** What the interface knows beyond the request. */
+export interface TurnContext {
+  /** Where the executor starts; by default, the workspace. */
+  cwd?: string;
+  /** Cancels the turn. */
+  signal?: AbortSignal;
+  /** Waiting for the workspace, and a long snapshot: both come before the first event. */
+  onProgress?(notice: Notice): void;
+  /** Just before the executor starts, which may then have the terminal to itself. */
+  onPosture?(line: string): void;
+  /** Added to those of the config. */
+  mcpServers?: Record<string, McpServer>;
+  /** The id for a new conversation, where the caller needs it before the first turn. */
+  newSessionId?: string;
+  /** Told of a missing agent or key, in place of a throw. */
+  onProblem?(problem: ErrorInfo): void;
+  /** Runs in place of an agent. */
+  executor?: Executor;
+  /** A race attempt. The files of `snapshot` are at `folder`; settings and records are those of the workspace. */
+  attempt?: { raceId: string; folder: string; snapshot: string };
+}
+
+/** Everything about a turn that is settled before anything runs. */
+export interface TurnPlan {
+  workspace: string;
+  sessionId: string;
+  settings: Settings;
+  runner: Runner;
+  executor: Executor;
+  /** For the executor's children. Its `workspace` is where the files are. */
+  policy: ChildPolicy;
+  interactive: boolean;
+  notices: Notice[];
+}
+
+export type PlanRequest = TurnSetup & { interactive?: boolean; stream?: boolean };
+
+export const newId = () => randomBytes(8).toString('hex');
+
+export async function planTurn(
+  store: Store,
+  defaultWorkspace: string,
+  request: PlanRequest,
+  context: TurnContext,
+): Promise<TurnPlan> {
+  const {
+    session_id,
+    workspace: named,
+    provider,
+    provider_command,
+    interactive,
+    stream,
+    ...options
+  } = request;
+  const session = session_id ? findSession(store, session_id) : null;
+  const workspace = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
+  if (session && session.workspace !== workspace) {
+    const message = `Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
+    throw usageError('wrong_workspace', message, 'Go on with it in its own workspace, or start a new one.');
+  }
+  if (session && !context.executor) store.turns.inSession(session.id).slice(0, 1).forEach(refuseAttempt);
+
+  const cwd = context.cwd && isInside(workspace, context.cwd) ? context.cwd : workspace;
+  const { settings, project } = await loadSettings(workspace, options, cwd);
+  settings.write_region = normalizeRegion(workspace, settings.write_region);
+  Object.assign(settings.mcp_servers, context.mcpServers);
+
+  const { runner, executor, problem } = context.executor
+    ? { runner: { provider: 'command', provider_command: null }, executor: context.executor, problem: null }
+    : await chooseExecutor(store, { provider, provider_command }, { workspace, session, settings });
+
+  if (problem && !context.onProblem) throw problem;
+  if (problem) context.onProblem?.(problem.info);
+
+  const folder = context.attempt?.folder ?? workspace;
+  const { pass_env, allow_read, allow_write, allow_socket } = settings;
+  const waiting = project?.waiting ?? [];
+  const untrusted = `${project?.path} is not trusted, so these settings are not used: ${waiting.join(', ')}. Read it, then run \`chimera trust\`.`;
+  return {
+    workspace,
+    sessionId: session?.id ?? context.newSessionId ?? newId(),
+    settings,
+    runner,
+    executor,
+    policy: {
+      workspace: folder,
+      cwd: join(folder, relative(workspace, cwd)),
+      sandbox: settings.sandbox,
+      agent: executor.guarantees.agent,
+      allow: { pass_env, allow_read, allow_write, allow_socket },
+      network: true,
+    },
+    // A caller that waits for the receipt alone never sees a request.
+    interactive: interactive ?? (settings.permissions === 'ask' && stream !== false),
+    notices: waiting.length > 0 ? [{ code: 'untrusted_config', message: untrusted }] : [],
+  };
+}
+
+export function refuseAttempt({ race_id }: { race_id: string | null }) {
+  if (race_id === null) return;
+  const message = `That is an attempt of race ${race_id}. It worked in a copy, and changed nothing in the workspace.`;
+  throw usageError(
+    'race_attempt',
+    message,
+    'Apply it with `chimera race apply`, which is a turn of its own.',
+  );
+}

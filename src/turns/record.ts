@@ -1,0 +1,173 @@
+import type { PathReason } from '../contract/error.ts';
+import type { Receipt } from '../contract/receipt.ts';
+import type { Session } from '../contract/session.ts';
+import { findHazards } from '../sandbox/hazards.ts';
+import { learnFile, type Mask } from '../sandbox/mask.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import type { StoredEvent } from '../store/events.ts';
+import type { Store } from '../store/store.ts';
+import type { Phase, TurnRow } from '../store/turns.ts';
+import { folderChanges } from '../history/folder-changes.ts';
+import { gitChanges } from '../git/changes.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import { answerParts } from './answer.ts';
+import { type AuthoredChange, Comparisons, listChanges } from './changes.ts';
+import { maskStored } from './secrets.ts';
+import { type AuthoredSpan, latestSnapshot, type TurnState } from './turn-state.ts';
+
+/** One turn's receipt, state and event log, as they are written. All that goes in is masked. */
+export class TurnRecord {
+  readonly store: Store;
+  readonly snapshots: Snapshots;
+  readonly row: TurnRow;
+  readonly mask: Mask;
+  readonly comparisons: Comparisons;
+  readonly receipt: Receipt;
+  readonly state: TurnState;
+  /** The receipt or the state holds something that the store does not. */
+  unsaved = false;
+  readonly #text: ReturnType<Mask['stream']>;
+  readonly #secretsAtStart: number;
+  readonly #listed: Record<string, Set<string>> = {};
+  #logEnded: boolean;
+  #pending: StoredEvent[] = [];
+  #flushing: NodeJS.Immediate | null = null;
+
+  constructor(store: Store, snapshots: Snapshots, row: TurnRow, mask: Mask) {
+    this.store = store;
+    this.snapshots = snapshots;
+    this.row = row;
+    this.mask = mask;
+    this.comparisons = new Comparisons(snapshots);
+    this.receipt = store.turns.receipt(row.seq);
+    this.state = store.turns.state<TurnState>(row.seq);
+    this.#text = mask.stream();
+    this.#secretsAtStart = mask.count();
+    this.#logEnded = row.phase === 'done';
+  }
+
+  emit(event: Exclude<StoredEvent, { event: 'done' }>) {
+    if (this.#logEnded) return;
+    if (event.event === 'token') return this.#addText(this.#text.push(event.data.text));
+    // These can come between two halves of a secret.
+    if (event.event !== 'features' && event.event !== 'plan') this.#addText(this.#text.flush());
+    this.#queue({ event: event.event, data: this.mask.json(event.data) } as StoredEvent);
+  }
+
+  notice(code: string, message: string) {
+    this.emit({ event: 'notice', data: { code, message } });
+  }
+
+  #addText(text: string) {
+    const last = this.#pending.at(-1);
+    if (last?.event === 'token') last.data.text += text;
+    else if (text) this.#queue({ event: 'token', data: { text } });
+  }
+
+  #queue(event: StoredEvent) {
+    this.#pending.push(event);
+    this.#flushing ??= setImmediate(() => {
+      this.#flushing = null;
+      // On a full disk the events wait here, and `finish` reports the failure.
+      try {
+        this.store.transaction(() => this.#writePending());
+        this.#pending = [];
+      } catch {}
+    });
+  }
+
+  #writePending() {
+    if (this.#pending.length > 0) this.store.events.append(this.row.seq, this.#pending);
+  }
+
+  /** Stores the receipt, the state and waiting events, with whatever `more` writes, as one step. */
+  save(more?: () => void) {
+    this.store.transaction(() => {
+      this.#writePending();
+      this.store.turns.save(this.row.seq, this.mask.json(this.receipt), this.state);
+      more?.();
+    });
+    if (this.#flushing) clearImmediate(this.#flushing);
+    this.#flushing = null;
+    this.#pending = [];
+    this.unsaved = false;
+  }
+
+  setPhase(phase: Exclude<Phase, 'done'>) {
+    this.save(() => this.store.turns.setPhase(this.row.seq, phase));
+  }
+
+  setStatus(status: Session['status']) {
+    // Only for the screens, so a full disk must not keep an answer from its request.
+    try {
+      this.save(() => {
+        this.store.turns.setStatus(this.row.seq, status);
+        this.store.sessions.touch(this.row.session_id);
+      });
+    } catch {}
+  }
+
+  /** Adds to one of the receipt's lists of paths, each path once. */
+  list(name: 'uncovered' | 'refused_writes' | 'refused_reads', entries: PathReason[]) {
+    const list = this.receipt[name];
+    const listed = (this.#listed[name] ??= new Set(list.map(({ path }) => path)));
+    for (const entry of entries.filter(({ path }) => !listed.has(path))) {
+      listed.add(entry.path);
+      list.push(entry);
+    }
+    this.unsaved = true;
+  }
+
+  /** Adds a stretch of the turn's work, and brings the receipt up to date with the disk. */
+  async addSpan(span: AuthoredSpan): Promise<AuthoredChange[]> {
+    const { snapshots, state, receipt } = this;
+    snapshots.pin(this.row.id, [span.before, span.after]);
+    state.spans.push(span);
+    const changes = await this.comparisons.ofTurn(state);
+    const after = latestSnapshot(state);
+    for (const { path } of changes)
+      if (isSecretFile(path) && !path.includes('node_modules/'))
+        await learnFile(this.mask, snapshots, after, path);
+    [receipt.changes, receipt.folders, receipt.git, receipt.hazards] = await Promise.all([
+      listChanges(changes, state),
+      folderChanges(snapshots, state.before, after),
+      gitChanges(snapshots, state.before, after),
+      findHazards(snapshots, state.before, after),
+    ]);
+    return changes;
+  }
+
+  /** Ends the log with `verified` and `done`, and stores the receipt. */
+  finish() {
+    const { receipt, store, row } = this;
+    this.#addText(this.#text.flush());
+    this.save();
+    const leaked =
+      this.mask.count() > this.#secretsAtStart && store.transaction(() => maskStored(store, row, this.mask));
+    const answer = answerParts(
+      store.events.batches(row.seq).flatMap((batch) => batch),
+      this.mask,
+    );
+    receipt.answer = answer.next().value!;
+    if (receipt.error) this.emit({ event: 'error', data: receipt.error });
+    this.emit({ event: 'verified', data: receipt.verdict });
+    this.#pending.push({ event: 'done', data: null });
+    this.save(() => {
+      store.answers.saveRest(row.seq, answer);
+      store.turns.finish(row.seq, receipt);
+      store.sessions.touch(row.session_id);
+    });
+    this.endLog();
+    // The old text is still in the write-ahead log. The turn is recorded, whether or not that can be emptied now.
+    try {
+      if (leaked) store.compact();
+    } catch {}
+  }
+
+  /** From here on, events are dropped. */
+  endLog() {
+    this.#logEnded = true;
+    this.#pending = [];
+    this.comparisons.forget();
+  }
+}

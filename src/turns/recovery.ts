@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import type { Receipt } from '../contract/receipt.ts';
+import { createMask } from '../sandbox/mask.ts';
+import { noVerdict } from '../checks/verdict.ts';
+import { toChimeraError } from '../platform/errors.ts';
+import type { Store } from '../store/store.ts';
+import type { TurnRow } from '../store/turns.ts';
+import { openSnapshots } from '../snapshots/snapshots.ts';
+import { BEAT_MS } from './heartbeat.ts';
+import { TurnRecord } from './record.ts';
+import { closeSpan } from './spans.ts';
+import type { TurnState } from './turn-state.ts';
+
+/** The host died within a beat of its last one, and its children soon after. */
+const DYING_MS = BEAT_MS + 150;
+
+/** The receipt of a turn whose record cannot be finished yet, most likely on a full disk. It is not stored. */
+export function unrecorded(receipt: Receipt, cause: unknown): Receipt {
+  const { code, message, fix } = toChimeraError(cause);
+  return {
+    ...receipt,
+    stopped_reason: 'error',
+    error: {
+      code,
+      message: `The end of the turn could not be recorded, so its changes may be missing here. ${message}`,
+      fix: `${fix} The next command finishes the record, and the turn can then be undone.`,
+    },
+  };
+}
+
+/** Gives a turn whose host died its receipt. The caller holds the lock. */
+export async function recoverTurn(store: Store, row: TurnRow) {
+  const snapshots = openSnapshots(row.workspace);
+  const { before, policy } = store.turns.state<TurnState>(row.seq);
+  let lost = snapshots.isPinned(row.id) ? null : 'Its snapshot has expired.';
+  // What can never be read again must not keep the workspace from its next turn.
+  const giveUp = (cause: unknown) => {
+    const error = toChimeraError(cause);
+    if (!['damaged_object', 'snapshot_expired'].includes(error.code)) throw error;
+    lost = error.message;
+    return null;
+  };
+  const mask = lost ? null : await createMask(snapshots, before, policy).catch(giveUp);
+  const record = new TurnRecord(store, snapshots, row, mask ?? (await createMask(snapshots, [], policy)));
+  const { receipt, state } = record;
+  const lastBeat = store.turns.lastBeat(row.seq);
+
+  // An attempt's copy is gone with its host.
+  const hasFiles = row.race_id === null;
+  if (hasFiles && !existsSync(row.workspace)) lost ??= 'The folder was missing.';
+  if (hasFiles && !lost) {
+    // What the executor announced after the last beat was never saved.
+    const windows = state.windows && [...state.windows, { from: lastBeat, to: null, blind: true }];
+    const evidence = { mentioned: new Set(state.mentioned), windows, diedAtMs: lastBeat + DYING_MS };
+    await closeSpan(record, row.phase === 'verifying' ? 'verifier' : 'executor', { evidence }).catch(giveUp);
+  }
+  // Holders of two folders inside the workspace can both get here.
+  if ((store.turns.get(row.id)?.phase ?? 'done') === 'done') return;
+  if (lost)
+    record.list('uncovered', [{ path: '.', reason: `What the turn changed could not be recorded. ${lost}` }]);
+  if (hasFiles) record.emit({ event: 'changes', data: { changes: receipt.changes } });
+  receipt.stopped_reason = 'interrupted';
+  receipt.error = {
+    code: 'interrupted',
+    message: 'Chimera stopped before this turn had ended.',
+    fix: lost
+      ? 'Look through the workspace yourself: undo may not cover this turn.'
+      : `Look at it with \`chimera diff ${row.id}\`; \`chimera undo ${row.id}\` takes it back.`,
+  };
+  receipt.verdict = noVerdict('abstained', 'Chimera stopped before the checks had ended.');
+  for (const permission of receipt.permissions.filter(({ answer }) => answer === 'pending')) {
+    Object.assign(permission, { answer: 'denied', by: 'policy', reason: 'The turn ended first.' });
+    record.emit({ event: 'permission', data: permission });
+  }
+  record.finish();
+}

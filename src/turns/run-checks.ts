@@ -1,0 +1,40 @@
+import { verify } from '../checks/verify.ts';
+import { addAllowances } from '../platform/config/load.ts';
+import type { Settings } from '../platform/settings.ts';
+import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
+import type { TurnRecord } from './record.ts';
+import type { TurnState } from './turn-state.ts';
+
+const EARLIER_VERDICTS = 3;
+
+interface Case {
+  after: SnapshotId;
+  changes: DiskChange[];
+  settings: Settings;
+  signal: AbortSignal;
+  /** The user asks for it after the turn, whose log has ended. */
+  again?: boolean;
+}
+
+/** Runs a turn's pinned checks on the workspace as it is now. */
+export function judge(record: TurnRecord, { after, changes, settings, signal, again }: Case) {
+  const { store, snapshots, row, state } = record;
+  const earlier = store.turns.judged(row.workspace, EARLIER_VERDICTS).flatMap(({ seq, id }) => {
+    const [snapshot, verdict] = [store.turns.state<TurnState>(seq).judged, store.turns.verdict(seq)];
+    return snapshot && !verdict.stale && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
+  });
+  // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
+  const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
+  return verify({
+    checks: again && state.checks.commands.length > 0 ? { ...state.checks, requested: true } : state.checks,
+    snapshots,
+    before: state.before,
+    after,
+    changes,
+    settings,
+    policy: { ...state.policy, agent: null, allow },
+    earlier,
+    signal,
+    notice: ({ code, message }) => again || record.notice(code, message),
+  });
+}

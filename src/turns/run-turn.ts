@@ -1,0 +1,161 @@
+import type { Receipt } from '../contract/receipt.ts';
+import type { Verdict } from '../contract/verdict.ts';
+import type { ExecutorResult, PromptPart } from '../executors/executor.ts';
+import { noVerdict } from '../checks/verdict.ts';
+import { toChimeraError } from '../platform/errors.ts';
+import { unknownDuringVerification } from './attribution.ts';
+import type { AuthoredChange } from './changes.ts';
+import { runnerKey } from './choose-executor.ts';
+import { catchUp, fullDigest } from './digest.ts';
+import type { Host } from './host.ts';
+import { judge } from './run-checks.ts';
+import type { TurnPlan } from './plan.ts';
+import { Heartbeat } from './heartbeat.ts';
+import type { TurnRecord } from './record.ts';
+import { unrecorded } from './recovery.ts';
+import { closeSpan } from './spans.ts';
+import { clip } from './tool-events.ts';
+import { latestSnapshot } from './turn-state.ts';
+
+interface StartedTurn {
+  record: TurnRecord;
+  plan: TurnPlan;
+  host: Host;
+  message: string;
+  attachments: PromptPart[];
+  signal?: AbortSignal;
+}
+
+/** From a turn's first snapshot to its receipt: execute, snapshot, changes, verify, snapshot. `--fix` goes round again. */
+export async function runTurn(turn: StartedTurn): Promise<Receipt> {
+  const { record, plan, host } = turn;
+  const { receipt } = record;
+  const cancel = new AbortController();
+  const stopChecks = new AbortController();
+  const onCancel = () => cancel.abort(new Error('The turn was cancelled.'));
+  turn.signal?.addEventListener('abort', onCancel);
+  const heartbeat = new Heartbeat(record, (signal) => {
+    if (signal.type === 'cancel') onCancel();
+    else if (signal.type === 'stop_checks') stopChecks.abort(new Error(signal.reason));
+    else host.permissions.answer(signal.permission, signal.allow);
+  });
+  host.lagMs = () => heartbeat.lagMs();
+  const timed = async <T>(step: keyof Receipt['timing_ms'], work: () => Promise<T>) => {
+    const start = performance.now();
+    return work().finally(() => (receipt.timing_ms[step] += Math.round(performance.now() - start)));
+  };
+
+  try {
+    for (let prompt = { message: turn.message, attachments: turn.attachments }; ; receipt.fix_rounds++) {
+      await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
+      const changes = await timed('changes', () => closeSpan(record, 'executor', host.evidence));
+      record.emit({ event: 'changes', data: { changes: receipt.changes } });
+      record.setPhase('verifying');
+      const blocked = await timed('verify', () =>
+        verify(turn, changes, AbortSignal.any([cancel.signal, stopChecks.signal])),
+      );
+      if (cancel.signal.aborted) Object.assign(receipt, { stopped_reason: 'cancelled', error: null });
+
+      const fixable =
+        receipt.verdict.state === 'failed' &&
+        receipt.stopped_reason === 'end_turn' &&
+        receipt.executor !== 'command';
+      if (!fixable || blocked || stopChecks.signal.aborted || receipt.fix_rounds >= plan.settings.fix) break;
+      record.notice(
+        'fix_round',
+        `The checks failed. Sending them back to the agent (${receipt.fix_rounds + 1} of ${plan.settings.fix}).`,
+      );
+      record.setPhase('executing');
+      prompt = { message: fixMessage(record.mask.json(receipt.verdict)), attachments: [] };
+    }
+    await host.finish();
+    return record.store.answers.complete(record.row.seq, record.mask.json({ ...receipt }));
+  } catch (error) {
+    host.abandon();
+    if (record.row.race_id !== null) throw error;
+    return record.mask.json(unrecorded(receipt, error));
+  } finally {
+    heartbeat.stop();
+    turn.signal?.removeEventListener('abort', onCancel);
+  }
+}
+
+/** Runs the executor once. However that ends, the turn goes on to its receipt. */
+async function execute({ record, plan, host, message, attachments }: StartedTurn, cancel: AbortSignal) {
+  const { store, row, receipt } = record;
+  const { settings, policy, sessionId } = plan;
+  const key = runnerKey(plan.runner);
+  const timeout = new AbortController();
+  const leftMs = settings.timeout === undefined ? null : settings.timeout * 1000 - receipt.timing_ms.executor;
+  const timer = leftMs === null ? undefined : setTimeout(() => timeout.abort(), Math.max(0, leftMs));
+  const signal = AbortSignal.any([cancel, timeout.signal]);
+  // An executor that waits for an answer cannot notice the signal.
+  const refuseRequests = () => host.permissions.close();
+  signal.addEventListener('abort', refuseRequests);
+
+  host.beginWork();
+  const input = {
+    sessionId,
+    workspace: policy.workspace,
+    cwd: policy.cwd,
+    message,
+    attachments,
+    settings,
+    policy,
+    state: store.contexts.state(sessionId, key),
+    catchUp: catchUp(store, row, key),
+    fullDigest: () => fullDigest(store, row),
+  };
+  const result = await plan.executor
+    .run(input, host, signal)
+    .catch((error): ExecutorResult => ({ stopped: 'error', error: toChimeraError(error).info }));
+  clearTimeout(timer);
+  signal.removeEventListener('abort', refuseRequests);
+  await host.endWork();
+
+  Object.assign(receipt, result.usage, { stopped_reason: result.stopped, error: result.error ?? null });
+  if (cancel.aborted) Object.assign(receipt, { stopped_reason: 'cancelled', error: null });
+  else if (timeout.signal.aborted) {
+    const error = {
+      code: 'timeout',
+      message: `The executor took longer than ${settings.timeout} s and was stopped.`,
+      fix: 'Raise --timeout, or ask for less at once.',
+    };
+    Object.assign(receipt, { stopped_reason: 'timeout', error });
+  }
+  // One that failed at the door has not read the message, nor what it was to catch up on.
+  if (host.heardFrom || result.stopped === 'end_turn') store.contexts.markSeen(sessionId, key, row.seq);
+}
+
+/** Gives the turn its verdict. Says whether the checks needed something that was withheld. */
+async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChange[], signal: AbortSignal) {
+  const { receipt, state } = record;
+  const own = changes.filter(({ by }) => by !== 'verifier');
+  if (receipt.stopped_reason === 'cancelled' || (receipt.error && own.length === 0)) {
+    receipt.verdict =
+      own.length > 0
+        ? noVerdict('abstained', 'The turn was cancelled.')
+        : noVerdict('none', 'The turn changed no file.');
+    return false;
+  }
+  const after = latestSnapshot(state);
+  const { verdict, ran, blocked } = await judge(record, {
+    after,
+    changes: own,
+    settings: plan.settings,
+    signal,
+  });
+  Object.assign(receipt, { verdict });
+  state.judged = after;
+  host.addBlocked(blocked);
+  if (!ran) return false;
+
+  await closeSpan(record, 'verifier', host.evidence);
+  const span = state.spans.at(-1)!;
+  const meanwhile = await record.comparisons.between(span.before, span.after);
+  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || span.late.length > 0;
+  return blocked.length > 0;
+}
+
+const fixMessage = ({ command, output }: Verdict) =>
+  `The project's checks (${command}) fail after your changes. Fix the cause, and do not weaken or remove tests.\n\nTheir output:\n\n${clip(output, 16_000)}`;

@@ -1,0 +1,194 @@
+import { randomBytes } from 'node:crypto';
+import type { Attachment } from '../contract/options.ts';
+import type { Receipt } from '../contract/receipt.ts';
+import { createMask } from '../sandbox/mask.ts';
+import { describePosture } from '../sandbox/posture.ts';
+import { pinChecks } from '../checks/pin.ts';
+import { noVerdict } from '../checks/verdict.ts';
+import type { Store } from '../store/store.ts';
+import { sparedAsRace } from '../snapshots/gc/pins.ts';
+import { openCopySnapshots, openSnapshots } from '../snapshots/snapshots.ts';
+import { compileRegion } from '../sandbox/write-region.ts';
+import { readAttachments } from './attachments.ts';
+import { claimWorkspace } from './claim-checkout.ts';
+import { Host } from './host.ts';
+import { newId, type TurnContext, type TurnPlan } from './plan.ts';
+import { TurnRecord } from './record.ts';
+import { learnMcpCredentials } from './secrets.ts';
+import { runTurn } from './run-turn.ts';
+import type { TurnState } from './turn-state.ts';
+
+export interface RunningTurn {
+  turnId: string;
+  sessionId: string;
+  /** One that could not be stored says so in its `error`. Only that of a race attempt rejects then. */
+  receipt: Promise<Receipt>;
+}
+
+export interface Prompt {
+  message: string;
+  attachments?: Attachment[];
+}
+
+const TITLE_CHARACTERS = 80;
+const NAMED_UNCOVERED = 10;
+
+/**
+ * The only way that work gets done: lock, pin the checks, snapshot, record the turn as started, and
+ * hand it to `runTurn`. If this throws, nothing has run and there is no turn.
+ */
+export async function startTurn(
+  store: Store,
+  plan: TurnPlan,
+  prompt: Prompt,
+  context: TurnContext,
+): Promise<RunningTurn & { host: Host }> {
+  const { workspace, sessionId, settings, policy, executor, interactive } = plan;
+  const { signal, attempt, onProgress } = context;
+  if (!attempt) openSnapshots(workspace).prepare();
+  const lock = attempt
+    ? { release() {} }
+    : await claimWorkspace(store, workspace, {
+        waitMs: settings.wait * 1000,
+        signal,
+        stopChecks: 'A new message came before the checks had ended.',
+        onProgress,
+      });
+  try {
+    const snapshots = attempt ? openCopySnapshots(workspace, attempt.folder) : openSnapshots(workspace);
+    const [posture, checks, attachments, inRegion] = await Promise.all([
+      describePosture(executor.guarantees, settings, workspace, { interactive }),
+      pinChecks(policy.workspace, policy.cwd, settings),
+      readAttachments(prompt.attachments ?? [], policy),
+      compileRegion(settings.write_region),
+    ]);
+
+    const startedAt = new Date();
+    const before = await snapshots.snapshot({
+      limits: settings.snapshot,
+      writtenFrom: attempt?.snapshot,
+      signal,
+      onProgress: ({ files, bytes }) =>
+        onProgress?.({
+          code: 'snapshot_progress',
+          message: `Taking a snapshot: ${files.toLocaleString('en')} files, ${Math.round(bytes / 1e6).toLocaleString('en')} MB`,
+        }),
+    });
+    const snapshotMs = Date.now() - startedAt.getTime();
+    const mask = await createMask(snapshots, before.id, policy);
+    learnMcpCredentials(mask, settings.mcp_servers);
+    signal?.throwIfAborted();
+
+    const message = mask.text(prompt.message);
+    const taint = store.sessions.taint(sessionId);
+    const receipt: Receipt = {
+      ...blankReceipt(),
+      session_id: sessionId,
+      workspace,
+      started_at: startedAt.toISOString(),
+      message,
+      executor: executor.guarantees.kind,
+      external: executor.external,
+      posture: posture.line,
+      sandbox: posture.sandbox,
+      uncovered: before.uncovered,
+      tainted: taint.length > 0 || (executor.guarantees.mediatesEverything ? false : null),
+      taint_sources: taint,
+      timing_ms: { snapshot: snapshotMs, executor: 0, changes: 0, verify: 0 },
+    };
+    const state: TurnState = {
+      before: before.id,
+      spans: [],
+      mentioned: [],
+      windows: executor.guarantees.reportsToolCalls ? [] : null,
+      checks,
+      judged: null,
+      policy,
+      writeRegion: settings.write_region,
+      limits: settings.snapshot,
+    };
+
+    const raceId = attempt?.raceId ?? null;
+    const turnId = receipt.turn_id;
+    const title = [
+      ...message
+        .trim()
+        .slice(0, 2 * TITLE_CHARACTERS)
+        .split('\n')[0]!,
+    ]
+      .slice(0, TITLE_CHARACTERS)
+      .join('')
+      .trim();
+    snapshots.pin(turnId, [before.id], attempt && sparedAsRace());
+    const row = store.durably(() => {
+      store.sessions.enter({ id: sessionId, workspace, title, ...plan.runner }, raceId);
+      const inserted = store.turns.insert(receipt, state, raceId);
+      store.events.append(inserted.seq, [
+        { event: 'session', data: { session_id: sessionId, turn_id: turnId, posture: posture.line } },
+      ]);
+      store.sessions.touch(sessionId);
+      return inserted;
+    });
+
+    const record = new TurnRecord(store, snapshots, row, mask);
+    for (const { code, message: text } of plan.notices) record.notice(code, text);
+    if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
+    const host = new Host(record, plan, inRegion);
+    context.onPosture?.(mask.text(posture.line));
+    const finished = runTurn({ record, plan, host, message: prompt.message, attachments, signal });
+    return { turnId, sessionId, host, receipt: finished.finally(() => lock.release()) };
+  } catch (error) {
+    lock.release();
+    throw error;
+  }
+}
+
+function describeUncovered(uncovered: Receipt['uncovered']) {
+  const named = uncovered.slice(0, NAMED_UNCOVERED).map(({ path, reason }) => `${path} (${reason})`);
+  const more = uncovered.length > named.length ? `, and ${uncovered.length - named.length} more` : '';
+  return `Undo will not cover: ${named.join(', ')}${more}`;
+}
+
+const blankReceipt = (): Receipt => ({
+  turn_id: newId(),
+  session_id: '',
+  workspace: '',
+  started_at: '',
+  message: '',
+  answer: '',
+  executor: 'command',
+  external: null,
+  posture: '',
+  stopped_reason: 'end_turn',
+  error: null,
+  changes: [],
+  folders: [],
+  git: [],
+  hazards: [],
+  uncovered: [],
+  verdict: noVerdict('abstained', 'The checks have not run.'),
+  fix_rounds: 0,
+  auto_approved: [],
+  permissions: [],
+  refused_writes: [],
+  refused_reads: [],
+  blocked: [],
+  sandbox: { active: false, backend: null },
+  env_forwarded: [],
+  env_withheld: [],
+  tainted: null,
+  taint_sources: [],
+  steps: null,
+  context_peak_tokens: null,
+  fused: false,
+  memory_facts_used: 0,
+  model: null,
+  prompt_tokens: null,
+  completion_tokens: null,
+  usd: null,
+  timing_ms: { snapshot: 0, executor: 0, changes: 0, verify: 0 },
+  revert_token: randomBytes(16).toString('hex'),
+  undone: false,
+  partly_undone: false,
+  expired: false,
+});
