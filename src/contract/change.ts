@@ -12,6 +12,20 @@ export const Change = z
     removed: z.int().nullable(),
     outside_write_region: z.boolean(),
     count: z.int().optional().describe('Set when this entry stands for the changes in an ignored folder.'),
+    ignored_folder: z
+      .string()
+      .nullish()
+      .describe('On an ignored file: the outermost ignored folder around it, or null if there is none.'),
+    renamed_to: z.string().optional().describe('On a deleted file that was renamed: its new path.'),
+    renamed_from: z.string().optional().describe('On an added file that was renamed: its old path.'),
+    renamed_folder: z
+      .string()
+      .optional()
+      .describe('With `renamed_from`, if the file came with a renamed folder: the new path of that folder.'),
+    renamed_edit: z
+      .object({ added: z.int().nullable(), removed: z.int().nullable() })
+      .optional()
+      .describe('With `renamed_from`, if the file was also changed: the lines that differ from the old one.'),
   })
   .meta({ id: 'Change' });
 export type Change = z.infer<typeof Change>;

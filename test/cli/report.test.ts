@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import * as fc from 'fast-check';
 import { marked } from 'marked';
 import { beforeAll, expect, test } from 'vitest';
@@ -126,11 +127,17 @@ test('a shortened list keeps the entries that stand out', () => {
   expect(shortened(items, 2)).toEqual([items[0], items[49], { note: 'and 48 more' }]);
 });
 
-test("a test runner's caches take one line and a refusal is listed once; in full, all is spelled out", () => {
-  const cache = (path) => ({ ...receipt.changes[0], path, by: 'verifier', ignored: true });
+test("a test runner's caches take one line and a refusal is listed once; in full, each has its own", () => {
+  const cache = (path) => ({
+    ...receipt.changes[0],
+    path,
+    by: 'verifier',
+    ignored: true,
+    ignored_folder: dirname(path),
+  });
   const busy = {
     ...receipt,
-    changes: [cache('.cache/a'), cache('.cache/b'), ...receipt.changes],
+    changes: [cache('.cache/a'), cache('.cache/b'), ...receipt.changes, cache('src/__pycache__/a')],
     permissions: [
       ['Write b.txt', 'b.txt'],
       ['Edit', 'c.txt'],
@@ -142,8 +149,38 @@ test("a test runner's caches take one line and a refusal is listed once; in full
   };
   const section = (label, full) => receiptSections(busy, full).find((each) => each.label === label);
   const names = (...which) => section(...which).items.map(({ subject, note }) => subject ?? note);
-  expect(names('Changes')).toEqual(['a.txt', 'and 2 files · ignored · by the checks']);
-  expect(names('Changes', true)).toEqual(['.cache/a', '.cache/b', 'a.txt']);
+  expect(names('Changes')).toEqual(['a.txt', 'and 3 files · ignored · by the checks']);
+  expect(names('Changes', true)).toEqual(['a.txt', '.cache/', 'src/__pycache__/a']);
   expect(names('Refused')).toEqual(['Write b.txt', 'Edit', 'Search d for x', 'c.txt']);
   expect(section('Sandbox', true).summary).toContain('GH_TOKEN');
+});
+
+test('H11: source leads, and an ignored folder is one line outside the totals', async () => {
+  const cwd = tempFolder({ '.gitignore': 'node_modules\n.env\n', 'src/z.js': 'a\n' });
+  const script = `mkdir -p node_modules/a; for n in $(seq 60); do echo $n > node_modules/a/$n.js; done
+    echo b >> src/z.js; echo A=1 > .env`;
+  const { stdout, stderr } = await chimera(['exec', '--', 'sh', '-c', script], { cwd });
+  const listed =
+    /Changes +1 file · \+1 · and 61 ignored\n +M src\/z\.js +\+1\n +A \.env +\+1 · ignored\n +A node_modules\/ +60 files · ignored\n/;
+  expect(stdout + stderr).toMatch(listed);
+  expect((await chimera(['show'], { cwd })).stdout).toMatch(listed);
+  expect((await chimera(['show', '--format', 'markdown'], { cwd })).stdout).toContain(
+    '- M `src/z.js` +1\n- A `.env` +1 · ignored\n- A `node_modules/` 60 files · ignored\n',
+  );
+  expect((await chimera(['log'], { cwd })).stdout).toMatch(/ 1 file /);
+  const paths = (await chimeraJson(['show'], { cwd })).json.changes.map(({ path }) => path);
+  expect(paths).toHaveLength(62);
+  expect(paths).toEqual(paths.toSorted());
+});
+
+test('H11: a receipt that names no ignored folder is grouped by where no source changed', () => {
+  const change = (path, ignored) => ({ ...receipt.changes[0], path, ignored });
+  const changes = [
+    change('.env', true),
+    change('web/node_modules/a/1.js', true),
+    change('web/node_modules/b/2.js', true),
+    change('web/src/app.js', false),
+  ];
+  const { items } = receiptSections({ ...receipt, changes }).find(({ label }) => label === 'Changes');
+  expect(items.map(({ subject }) => subject)).toEqual(['web/src/app.js', '.env', 'web/node_modules/']);
 });

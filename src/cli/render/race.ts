@@ -1,4 +1,4 @@
-import { lineTotals } from '../../client/line-totals.ts';
+import { groupChanges } from '../../client/change-rows.ts';
 import type { TurnEvent } from '../../contract/event.ts';
 import type { Lane, Race } from '../../contract/race.ts';
 import type { Receipt } from '../../contract/receipt.ts';
@@ -27,10 +27,10 @@ function attemptSection(attempt: Receipt, place: number, { lanes, winner }: Race
   const { turn_id, verdict, stopped_reason } = attempt;
   const lane = lanes.find((candidate) => candidate.turn_id === turn_id)!;
   const changes = attempt.changes.filter(({ by }) => by !== 'verifier');
-  const { added, removed } = lineTotals(changes.filter(({ ignored }) => !ignored));
+  const { files, added, removed } = groupChanges(changes).totals;
   const problem = (lane.error ?? attempt.error)?.message ?? (stopped_reason !== 'end_turn' && stopped_reason);
   const failing = verdict.checks.flatMap((check) => check.failing ?? []);
-  const size = changes.length > 0 && added !== null && `+${added} -${removed}`;
+  const size = files > 0 && added !== null && `+${added} -${removed}`;
   const items: (Item | false)[] = [
     { note: joined(shortId(turn_id), changeCount(changes), size, duration(attempt)) },
     problem !== false && { note: `Stopped: ${problem}`, tone: 'bad' },

@@ -4,7 +4,7 @@ import { type Item, lastLines, type Section, shortened, type Tone } from '../../
 import type { Output, Style } from '../output.ts';
 
 export const TONES: Record<Tone, Style> = { good: 'green', bad: 'red', warn: 'yellow' };
-const MARKS: Record<string, Tone> = { A: 'good', M: 'warn', D: 'bad' };
+const MARKS: Record<string, Tone> = { A: 'good', M: 'warn', R: 'warn', D: 'bad' };
 const LABEL_WIDTH = 11;
 const INDENT = ' '.repeat(LABEL_WIDTH);
 const MAX_COLUMN = 44;
@@ -49,7 +49,7 @@ export async function printLongSection(output: Output, label: string, text: stri
 }
 
 function itemLines(output: Output, items: Item[]) {
-  const subjects = items.map(({ subject = '' }) => oneLine(subject));
+  const subjects = items.map(({ from, subject = '' }) => oneLine(from ? `${from} → ${subject}` : subject));
   const column = subjects.reduce(
     (widest, { length }) => (length > MAX_COLUMN ? widest : Math.max(widest, length)),
     0,

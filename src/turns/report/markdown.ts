@@ -40,8 +40,8 @@ const prose = (text: string) =>
     },
   );
 
-const itemLine = ({ mark, subject, note }: Item) =>
-  `- ${[mark, subject && code(subject), note && prose(note)].filter(Boolean).join(' ')}`;
+const itemLine = ({ mark, from, subject, note }: Item) =>
+  `- ${[mark, from && `${code(from)} →`, subject && code(subject), note && prose(note)].filter(Boolean).join(' ')}`;
 
 const sectionText = ({ label, summary, items = [], output }: Section, limit: number) =>
   [

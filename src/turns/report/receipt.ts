@@ -1,4 +1,4 @@
-import { lineTotals } from '../../client/line-totals.ts';
+import { type ChangeRow, type ChangeTotals, groupChanges } from '../../client/change-rows.ts';
 import type { Change } from '../../contract/change.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
@@ -131,10 +131,13 @@ function verdictSections({ verdict, fix_rounds }: Receipt): Section[] {
   ];
 }
 
-export function changeCount(changes: Change[]) {
-  const files = changes.reduce((sum, { count }) => sum + (count ?? 1), 0);
-  return files === 0 ? 'no changes' : counted(files, 'file');
+function fileCount({ files, ignored }: ChangeTotals) {
+  if (files > 0) return counted(files, 'file');
+  return ignored > 0 ? `${grouped(ignored)} ignored` : 'no changes';
 }
+
+/** Ignored files are counted only where nothing else changed. */
+export const changeCount = (changes: Change[]) => fileCount(groupChanges(changes).totals);
 
 const lineCounts = ({ added, removed }: Pick<Change, 'added' | 'removed'>) =>
   [added && `+${grouped(added)}`, removed && `-${grouped(removed)}`].filter(Boolean).join(' ');
@@ -146,24 +149,25 @@ const AUTHORS: Record<Change['by'], string> = {
   late: 'written after the turn',
 };
 
-const markOf = (kind: Change['kind']) => kind[0]!.toUpperCase();
+const markOf = (kind: ChangeRow['kind']) => kind[0]!.toUpperCase();
 
-const isCache = ({ by, ignored, kind }: Change) => by === 'verifier' && ignored && kind !== 'deleted';
+const isCache = ({ by, ignored, kind }: ChangeRow) => by === 'verifier' && ignored && kind !== 'deleted';
 
 function changesSection({ changes, executor }: Receipt, full: boolean): Section {
-  const item = (change: Change): Item => {
-    const { path, kind, by, reported, ignored, binary, outside_write_region, count } = change;
+  const item = (row: ChangeRow): Item => {
+    const { path, from, kind, by, reported, ignored, binary, outside_write_region, count } = row;
     // A command reports nothing, so its silence says nothing.
     const unmentioned = executor !== 'command' && by === 'executor' && !reported;
     const standsOut =
       outside_write_region || (!ignored && (unmentioned || by === 'unknown' || by === 'late'));
     return {
       mark: markOf(kind),
+      from,
       subject: path,
       tone: standsOut ? 'warn' : undefined,
       note: joined(
         count && counted(count, 'file'),
-        binary ? 'binary' : lineCounts(change),
+        binary ? 'binary' : lineCounts(row),
         ignored && 'ignored',
         unmentioned && 'not mentioned',
         AUTHORS[by],
@@ -171,18 +175,27 @@ function changesSection({ changes, executor }: Receipt, full: boolean): Section 
       ),
     };
   };
-  // What a test runner leaves behind would bury the turn's own changes.
-  const caches = full ? [] : changes.filter(isCache);
+  const { rows, totals } = groupChanges(changes);
+  // A test runner leaves a cache in each folder, and together they take one line.
+  const caches = full ? [] : rows.filter(isCache);
+  const cached = caches.reduce((sum, { count = 1 }) => sum + count, 0);
   return {
     label: 'Changes',
-    summary: changes.length === 0 ? 'none' : joined(changeCount(changes), lineCounts(lineTotals(changes))),
+    summary:
+      changes.length === 0
+        ? 'none'
+        : joined(
+            fileCount(totals),
+            lineCounts(totals),
+            totals.files && totals.ignored && `and ${grouped(totals.ignored)} ignored`,
+          ),
     items:
       caches.length > 1
         ? [
-            ...changes.filter((change) => !isCache(change)).map(item),
-            { note: joined(`and ${changeCount(caches)}`, 'ignored', AUTHORS.verifier) },
+            ...rows.filter((row) => !isCache(row)).map(item),
+            { note: joined(`and ${counted(cached, 'file')}`, 'ignored', AUTHORS.verifier) },
           ]
-        : changes.map(item),
+        : rows.map(item),
   };
 }
 

@@ -18,6 +18,8 @@ export interface Item {
   mark?: string;
   /** A path, a command or a name, to be shown exactly. */
   subject?: string;
+  /** The path that `subject` was renamed from. */
+  from?: string;
   note?: string;
   tone?: Tone;
 }
