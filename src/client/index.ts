@@ -25,6 +25,7 @@ export type * from '../contract/permission.ts';
 export type * from '../contract/race.ts';
 export type * from '../contract/receipt.ts';
 export type * from '../contract/sandbox.ts';
+export type * from '../contract/sentence.ts';
 export type * from '../contract/server.ts';
 export type * from '../contract/session.ts';
 export type * from '../contract/undo.ts';

@@ -26,10 +26,10 @@ interface Message {
 }
 
 /** The whole messages of each chunk. One that a dropped connection cut short is never given. */
-async function* readMessages(response: Response): AsyncGenerator<Message[]> {
+async function* readMessages(response: Response, parse: Transport['parse']): AsyncGenerator<Message[]> {
   const messages: Message[] = [];
   const parser = createParser({
-    onEvent: ({ id, event, data }) => messages.push({ id: Number(id), event, data: JSON.parse(data) }),
+    onEvent: ({ id, event, data }) => messages.push({ id: Number(id), event, data: parse(data) }),
   });
   const reader = response.body!.getReader();
   const decoder = new TextDecoder();
@@ -61,7 +61,7 @@ const pause = (ms: number, signal?: AbortSignal) =>
   });
 
 async function* follow(
-  url: string,
+  { url, parse }: Transport,
   connect: () => Promise<Response>,
   { signal, onConnection, reconnectMs = 60_000 }: StreamOptions,
 ): AsyncGenerator<Message[]> {
@@ -72,7 +72,7 @@ async function* follow(
       const response = await connect();
       if (response.status === 204) return;
       onConnection?.(true);
-      yield* readMessages(response);
+      yield* readMessages(response, parse);
       failures = 0;
       droppedAt = Date.now();
     } catch (error) {
@@ -93,7 +93,7 @@ export async function* followTurn(
 ): AsyncGenerator<TurnEvent[]> {
   const connect = () =>
     transport.request('GET', path, { headers: { 'last-event-id': String(after) }, signal: options.signal });
-  for await (const messages of follow(transport.url, connect, options)) {
+  for await (const messages of follow(transport, connect, options)) {
     const events = messages as TurnEvent[];
     after = events.at(-1)!.id;
     yield events;
@@ -106,7 +106,7 @@ export async function* followActivity(
   options: StreamOptions,
 ): AsyncGenerator<Activity> {
   const connect = () => transport.request('GET', '/api/code/activity', { signal: options.signal });
-  for await (const messages of follow(transport.url, connect, options))
+  for await (const messages of follow(transport, connect, options))
     for (const { event, data } of messages) yield { event, data } as Activity;
 }
 
@@ -116,7 +116,7 @@ export async function* followRace(
   options: StreamOptions,
 ): AsyncGenerator<Race> {
   const connect = () => transport.request('GET', path, { signal: options.signal });
-  for await (const messages of follow(transport.url, connect, options)) {
+  for await (const messages of follow(transport, connect, options)) {
     const race = messages.at(-1)!.data as Race;
     yield race;
     if (race.status !== 'running') return;

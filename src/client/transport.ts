@@ -1,4 +1,5 @@
 import type { ErrorBody } from '../contract/error.ts';
+import type { Sentence } from '../contract/sentence.ts';
 import { ApiError, unreachable } from './error.ts';
 
 export interface ClientOptions {
@@ -6,6 +7,8 @@ export interface ClientOptions {
   url: string;
   token: string;
   fetch?: typeof fetch;
+  /** For translation: told of each entry of `sentences` in an answer or an event, before that is given. */
+  onSentence?(sentence: Sentence): void;
 }
 
 export interface Call {
@@ -19,7 +22,22 @@ type Method = 'GET' | 'POST' | 'PATCH' | 'DELETE';
 
 export type Transport = ReturnType<typeof createTransport>;
 
-export function createTransport({ url, token, fetch: send = fetch }: ClientOptions) {
+/** An agent's tool arguments can have a field named `sentences` too. */
+const isSentence = (entry: Partial<Sentence> | null): entry is Sentence =>
+  typeof entry?.code === 'string' &&
+  Array.isArray(entry.params) &&
+  entry.params.every((param) => typeof param === 'string');
+
+export function createTransport({ url, token, fetch: send = fetch, onSentence }: ClientOptions) {
+  function parse<T>(text: string): T {
+    if (!onSentence || !text.includes('"sentences":[')) return JSON.parse(text);
+    return JSON.parse(text, (key, value) => {
+      if (key === 'sentences' && Array.isArray(value))
+        value.filter(isSentence).forEach((made) => onSentence(made));
+      return value;
+    });
+  }
+
   async function request(method: Method, path: string, { query = {}, body, headers, signal }: Call = {}) {
     const target = new URL(url.replace(/\/$/, '') + path);
     for (const [name, value] of Object.entries(query))
@@ -34,12 +52,13 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
       throw signal?.aborted ? error : unreachable(url, error);
     });
     if (response.ok) return response;
-    const answer = (await response
+    const answer = await response
       .clone()
-      .json()
+      .text()
+      .then(parse<Partial<ErrorBody>>)
       .catch((error: unknown) => {
         throw unreachable(url, error);
-      })) as Partial<ErrorBody>;
+      });
     if (answer.error) throw new ApiError(response.status, answer.error);
     // An undo that met a conflict answers 409 with its result.
     if (response.status === 409) return response;
@@ -49,8 +68,9 @@ export function createTransport({ url, token, fetch: send = fetch }: ClientOptio
   return {
     url,
     request,
+    parse,
     json: async <T>(method: Method, path: string, call?: Call) =>
-      (await (await request(method, path, call)).json()) as T,
+      parse<T>(await (await request(method, path, call)).text()),
     send: async (method: Method, path: string, call?: Call) => void (await request(method, path, call)),
   };
 }

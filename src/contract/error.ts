@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { sentences } from './sentence.ts';
 
 export const ErrorInfo = z
   .object({
@@ -9,7 +10,7 @@ export const ErrorInfo = z
   .meta({ id: 'Error' });
 export type ErrorInfo = z.infer<typeof ErrorInfo>;
 
-export const ErrorBody = z.object({ error: ErrorInfo });
+export const ErrorBody = z.object({ error: ErrorInfo, sentences });
 export type ErrorBody = z.infer<typeof ErrorBody>;
 
 export const PathReason = z.object({ path: z.string(), reason: z.string() }).meta({ id: 'PathReason' });

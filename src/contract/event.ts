@@ -4,6 +4,7 @@ import { Change } from './change.ts';
 import { ErrorInfo } from './error.ts';
 import { Permission } from './permission.ts';
 import { Receipt } from './receipt.ts';
+import { sentences } from './sentence.ts';
 import { Verdict } from './verdict.ts';
 
 export const ToolCall = z
@@ -28,7 +29,7 @@ export const Plan = z.object({
 });
 export type Plan = z.infer<typeof Plan>;
 
-export const Notice = z.object({ code: z.string(), message: z.string() });
+export const Notice = z.object({ code: z.string(), message: z.string(), sentences });
 export type Notice = z.infer<typeof Notice>;
 
 const event = <Name extends string, Data extends z.ZodType>(name: Name, data: Data) =>

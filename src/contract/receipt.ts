@@ -3,6 +3,7 @@ import { Change, FolderChange } from './change.ts';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Permission, TaintSource } from './permission.ts';
 import { Blocked, SandboxUse } from './sandbox.ts';
+import { sentences } from './sentence.ts';
 import { GitChange } from './undo.ts';
 import { Verdict } from './verdict.ts';
 
@@ -74,6 +75,7 @@ export const Receipt = z
     undone: z.boolean(),
     partly_undone: z.boolean(),
     expired: z.boolean().describe('Its snapshots were freed, so it can no longer be undone.'),
+    sentences,
   })
   .meta({ id: 'Receipt' });
 export type Receipt = z.infer<typeof Receipt>;

@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../contract/error.ts';
 import { ChimeraError, type ErrorKind, toChimeraError } from '../platform/errors.ts';
+import { withSentences } from '../platform/sentence.ts';
 
 const STATUS: Record<ErrorKind, number> = {
   usage: 400,
@@ -26,5 +27,5 @@ export function errorResponse(cause: unknown): Response {
   if (error.kind === 'internal') console.error(cause);
   const status = error instanceof Refusal ? error.status : STATUS[error.kind];
   const headers: Record<string, string> = status === 401 ? { 'www-authenticate': 'Bearer' } : {};
-  return Response.json({ error: error.info }, { status, headers });
+  return Response.json(withSentences({ error: error.info }), { status, headers });
 }

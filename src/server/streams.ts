@@ -1,4 +1,5 @@
 import { isLong, jsonPieces } from '../platform/json-pieces.ts';
+import { withSentences } from '../platform/sentence.ts';
 
 const HEARTBEAT_MS = 15_000;
 
@@ -43,17 +44,20 @@ async function* jsonBytes(value: unknown) {
   for (const piece of jsonPieces(value)) yield Buffer.from(piece);
 }
 
-export const jsonResponse = (value: unknown, status?: number) =>
-  isLong(value)
+export function jsonResponse(answer: unknown, status?: number) {
+  const value = withSentences(answer);
+  return isLong(value)
     ? new Response(
         pulled(() => jsonBytes(value)),
         { status, headers: { 'content-type': 'application/json' } },
       )
     : Response.json(value, { status });
+}
 
 async function* framed(messages: Message[]) {
   let text = '';
-  for (const { id, event, data } of messages) {
+  for (const { id, event, data: bare } of messages) {
+    const data = withSentences(bare);
     text += `${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: `;
     if (isLong(data)) {
       yield Buffer.from(text);

@@ -1,48 +1,54 @@
-import { globSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CONTROLS } from '../../src/web/i18n/server/controls.ts';
-import { SENTENCES as errors } from '../../src/web/i18n/server/errors.ts';
-import { SENTENCES as fixes } from '../../src/web/i18n/server/fixes.ts';
-import { SENTENCES as reasons } from '../../src/web/i18n/server/reasons.ts';
-import { writeFiles } from '../support/tree.ts';
+import controls from '../../src/web/i18n/server/controls.json';
 import { openScreen, see } from './screen.ts';
+import { sourceSentences } from './source-sentences.ts';
 
-test('each sentence that the screen rewords or translates is still one that the server says', () => {
-  const root = join(import.meta.dirname, '../../src');
-  const sources = globSync('**/*.ts', { cwd: root, exclude: ['web'] }).map((file) =>
-    readFileSync(join(root, file), 'utf8'),
+const files = import.meta.glob('../../src/web/i18n/server/translations/*.json', {
+  eager: true,
+  import: 'default',
+});
+const translations = Object.assign({}, ...Object.values(files));
+const places = (wording) => new Set(wording.match(/\{\d+\}/g));
+const CONVERTED = /^executors\/(?!acp\/agent-process)/;
+
+test('C19: each sentence that can reach the screen has its tag and its translations', () => {
+  const sentences = sourceSentences().filter(({ file }) => CONVERTED.test(file));
+  const listed = (lacks) => sentences.filter(lacks).map(({ file, code }) => `${file}: ${code}`);
+  expect({
+    untagged: listed(({ untagged }) => untagged),
+    untranslated: listed(({ code }) => /[a-z]/.test(code) && !translations[code]),
+  }).toEqual({ untagged: [], untranslated: [] });
+});
+
+test('C19: a translation is in every language, and keeps every value', () => {
+  const faulty = Object.entries(translations).filter(([code, { es, it, ja }]) =>
+    [es, it, ja].some(
+      (text) => !text || places(text).symmetricDifference(places(controls[code] ?? code)).size > 0,
+    ),
   );
-  const said = [...sources, ...Object.values(CONTROLS)].join('\n').replaceAll('\\', '');
-  // The server puts some together from a subject and the rest.
-  const parts = (sentence) => sentence.split(/{}|^The agent |[.:]? ?$/).map((part) => part.trim());
-  const gone = Object.keys({ ...CONTROLS, ...errors, ...fixes, ...reasons }).filter((sentence) =>
-    parts(sentence).some((part) => !said.includes(part)),
-  );
-  expect(gone).toEqual([]);
+  expect(faulty).toEqual([]);
 });
 
 test.each([
   [
     'en-US',
-    'The executor took longer than 1 s and was stopped.Raise the time limit in Turn options',
+    'The agent failed: boomTry again, or pick another agent above the message box.',
     'Set a check command in Turn options.',
   ],
   [
     'es-ES',
-    'El ejecutor tardó más de 1 s y se detuvo.Sube el límite de tiempo en Opciones del turno',
+    'El agente falló: boomVuelve a intentarlo, o elige otro agente encima del mensaje.',
     'Pon un comando de comprobación en Opciones del turno.',
   ],
 ])('in %s, an error and a reason name the control, not the flag', async (locale, error, reason) => {
-  const { send, transcript, workspace } = await openScreen({
+  const { send, transcript } = await openScreen({
     files: { 'a.txt': '' },
     config: { verify: undefined },
     window: { locale },
   });
   await send({ edit: 'a.txt', content: 'a' });
   await see(transcript).toContainText(reason);
-  writeFiles(workspace, { '.chimera.jsonc': '{"timeout": 1}' });
-  await send({ hang: 'until cancel' });
+  await send({ fail: 'boom' });
   await see(transcript.getByRole('alert')).toContainText(error);
   expect(await transcript.textContent()).not.toContain('--');
 });

@@ -5,6 +5,7 @@ import type { AgentKey } from '../../contract/options.ts';
 import { splitCommand } from '../../platform/argv.ts';
 import { executorError } from '../../platform/errors.ts';
 import { expandHome } from '../../platform/paths.ts';
+import { joinSentences, sentence } from '../../platform/sentence.ts';
 import { isNodeScript, type Located, locateProgram, searchedFolders } from './locate.ts';
 
 export type AgentChoice = { provider: AgentKey } | { provider: 'custom'; command: string };
@@ -93,7 +94,7 @@ export function resolveLaunch(choice: AgentChoice): Launch {
   const [program, ...args] = agent.argv;
   const found = locateProgram(program);
   if (!found) {
-    const message = `${agent.label} is not available: \`${program}\` was not found in ${searchedFolders()}.`;
+    const message = sentence`${agent.label} is not available: \`${program}\` was not found in ${searchedFolders()}.`;
     throw executorError('agent_not_found', message, installHint(agent));
   }
   // The Node on PATH may be too old for the agent, and its commands must still get that one.
@@ -115,12 +116,14 @@ function customLaunch(command: string): Launch {
   if (!found) {
     throw executorError(
       'agent_not_found',
-      `The agent's program \`${program}\` was not found${name === program ? ` in ${searchedFolders()}` : ''}.`,
+      name === program
+        ? sentence`The agent's program \`${program}\` was not found in ${searchedFolders()}.`
+        : sentence`The agent's program \`${program}\` was not found.`,
       'Install it, or give its full path in the agent command.',
     );
   }
   return {
-    traits: { label: 'The agent' },
+    traits: { label: sentence`The agent` },
     argv: [found.path, ...args],
     env: pathEnv(found),
     startLimitMs: PACKAGE_RUNNER.test(name) ? 300_000 : 15_000,
@@ -134,15 +137,15 @@ export async function agentStatuses(): Promise<AgentStatus[]> {
   return Object.entries(CATALOGUE).map(([key, agent]) => {
     const found = locateProgram(agent.argv[0]);
     const where = found
-      ? found.widenedPath && `Found outside PATH, at ${found.path}.`
-      : `Looked in ${searchedFolders()}.`;
+      ? found.widenedPath && sentence`Found outside PATH, at ${found.path}.`
+      : sentence`Looked in ${searchedFolders()}.`;
     return {
       key,
       label: agent.label,
       available: found !== null,
       command: agent.argv.join(' '),
       install_hint: found ? null : installHint(agent),
-      notes: [agent.notes, where].filter(Boolean).join(' ') || null,
+      notes: joinSentences(agent.notes, where) || null,
     };
   });
 }

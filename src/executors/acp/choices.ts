@@ -1,6 +1,7 @@
 import type { AgentFeatures } from '../../contract/agent.ts';
 import { ChimeraError, usageError } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { Traits } from './catalogue.ts';
 import type { Setting } from './declared.ts';
 import type { LiveAgent } from './live-agent.ts';
@@ -12,8 +13,16 @@ const ASKING_MODES = ['default', 'ask', 'manual', 'approve', 'read-only'];
 function unknownChoice(setting: Setting, value: string, features: AgentFeatures): ChimeraError {
   const ids = features[`${setting}s`].map(({ id }) => id);
   const fix =
-    ids.length > 0 ? `Choose one of: ${ids.join(', ')}.` : `It offers no choice: leave out --${setting}.`;
-  return usageError(`unknown_${setting}`, `The agent has no ${setting} "${value}".`, fix);
+    ids.length > 0
+      ? sentence`Choose one of: ${ids.join(', ')}.`
+      : sentence`It offers no choice: leave out --${setting}.`;
+  return usageError(
+    `unknown_${setting}`,
+    setting === 'mode'
+      ? sentence`The agent has no mode "${value}".`
+      : sentence`The agent has no model "${value}".`,
+    fix,
+  );
 }
 
 /** Puts a new process back where the conversation stood, so that plan mode, for one, survives a restart. */
@@ -59,7 +68,7 @@ export async function chooseMode(
   if (mayNotAsk && !overrides && own !== undefined)
     agent.link?.notice(
       'mode_may_not_ask',
-      `The agent is in its mode "${own}", where it may act without asking.`,
+      sentence`The agent is in its mode "${own}", where it may act without asking.`,
     );
   const chosen = overrides ? asking : own;
   if (chosen !== undefined) await agent.change('mode', chosen);

@@ -3,6 +3,7 @@ import type { McpServer } from '../../contract/config.ts';
 import type { ChildPolicy } from '../../sandbox/policy.ts';
 import { ChimeraError, errorMessage, executorError } from '../../platform/errors.ts';
 import { version } from '../../platform/version.ts';
+import { joinSentences, sentence } from '../../platform/sentence.ts';
 import { AgentProcess, settlesWithin, START_FIX } from './agent-process.ts';
 import type { Launch } from './catalogue.ts';
 import { Declared, type OpenedSession, type Setting } from './declared.ts';
@@ -103,7 +104,7 @@ export class LiveAgent {
   }
 
   prompt(prompt: acp.ContentBlock[]): Promise<acp.PromptResponse> {
-    const silent = `${this.#setup.launch.traits.label} has said nothing for ${SILENCE_MS / 1000} s. If its key is wrong or its model cannot be reached, it may retry for minutes.`;
+    const silent = sentence`${this.#setup.launch.traits.label} has said nothing for ${SILENCE_MS / 1000} s. If its key is wrong or its model cannot be reached, it may retry for minutes.`;
     this.process.hasWorked = this.#replaying = false;
     const timer = setTimeout(
       () => this.process.hasWorked || this.link?.notice('agent_silent', silent),
@@ -163,7 +164,7 @@ export class LiveAgent {
       throw this.process.failure(
         'agent_protocol_version',
         `speaks ACP version ${response.protocolVersion}, and Chimera speaks version ${PROTOCOL_VERSION}`,
-        `Use a release of the agent that supports version ${PROTOCOL_VERSION}.`,
+        sentence`Use a release of the agent that supports version ${PROTOCOL_VERSION}.`,
       );
     }
     this.declared.initialized(response);
@@ -205,14 +206,17 @@ export class LiveAgent {
       .join(': ');
     if (code !== AUTH_REQUIRED) {
       const fix = 'Try again, or go on with another agent: `chimera run --continue --agent KEY`.';
-      return executorError('agent_error', `${label} failed: ${said}`, fix);
+      return executorError('agent_error', sentence`${label} failed: ${said}`, fix);
     }
     const ways = this.declared.features.login
       .map(({ name, description }) => description ?? name)
       .join('; or ');
     const fix =
       login ??
-      `Log in to the agent${ways && ` (${ways})`}. If it takes a key, forward that with --pass-env NAME.`;
-    return executorError('agent_not_logged_in', `${label} is not logged in: ${said}`, fix);
+      joinSentences(
+        ways ? sentence`Log in to the agent (${ways}).` : 'Log in to the agent.',
+        'If it takes a key, forward that with --pass-env NAME.',
+      );
+    return executorError('agent_not_logged_in', sentence`${label} is not logged in: ${said}`, fix);
   }
 }

@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import type * as acp from '@agentclientprotocol/sdk';
 import type { McpServer } from '../../contract/config.ts';
 import type { PromptPart, TurnInput } from '../executor.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { locateProgram } from './locate.ts';
 
 type Notify = (code: string, message: string) => void;
@@ -47,6 +48,9 @@ export const mcpServerList = (
       return [{ name, command, args: server.args ?? [], env: namedValues(server.env) }];
     }
     if (accepts.http) return [{ type: 'http', name, url: server.url, headers: namedValues(server.headers) }];
-    notify('mcp_server_skipped', `This agent cannot reach MCP servers by URL, so it runs without "${name}".`);
+    notify(
+      'mcp_server_skipped',
+      sentence`This agent cannot reach MCP servers by URL, so it runs without "${name}".`,
+    );
     return [];
   });

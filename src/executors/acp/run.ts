@@ -3,6 +3,7 @@ import { addAbortListener } from 'node:events';
 import type * as acp from '@agentclientprotocol/sdk';
 import type { Usage } from '../../contract/receipt.ts';
 import { executorError, toChimeraError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { ExecutorResult, TurnHost, TurnInput } from '../executor.ts';
 import { settlesWithin } from './agent-process.ts';
 import { type AgentChoice, resolveLaunch, type Traits } from './catalogue.ts';
@@ -95,7 +96,7 @@ async function agentFor(
   }
   await kept?.close();
   const link = new TurnLink(input, host, signal);
-  const waiting = `${MAX_AGENTS} agents are at work, which is the limit. This turn starts when one finishes.`;
+  const waiting = sentence`${MAX_AGENTS} agents are at work, which is the limit. This turn starts when one finishes.`;
   return admitAgent(() => LiveAgent.start(setup, link), {
     signal,
     onWait: () => link.notice('waiting_for_agent', waiting),
@@ -115,7 +116,7 @@ async function prepare(
       earlier: state.unloadable ? undefined : state.session,
     });
     if (!resumed && state.session !== undefined) {
-      const message = `${traits.label} could not bring back its context. It goes on from a digest of the conversation.`;
+      const message = sentence`${traits.label} could not bring back its context. It goes on from a digest of the conversation.`;
       agent.link!.notice('context_lost', message);
       state.totalUsd = undefined;
     }

@@ -1,3 +1,4 @@
+import { sentence } from '../../platform/sentence.ts';
 import { clip } from './clip.ts';
 import {
   dropReasoning,
@@ -55,6 +56,10 @@ export async function compact(
   // What Anthropic signed before is void once an earlier message has changed.
   if (model.provider === 'anthropic') dropReasoning(messages);
   turn.instructed.clear();
-  notify(turn, 'compacted', `Summarised ${older.length} earlier messages to stay within the context budget.`);
+  notify(
+    turn,
+    'compacted',
+    sentence`Summarised ${older.length} earlier messages to stay within the context budget.`,
+  );
   return true;
 }

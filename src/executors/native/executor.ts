@@ -1,6 +1,7 @@
 import { chooseBackend } from '../../sandbox/confinement/probe.ts';
 import { toChimeraError } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
 import { contextBudget } from './compaction.ts';
 import { NATIVE_GUARANTEES } from './guarantees.ts';
@@ -124,6 +125,6 @@ async function allTools(turn: Turn, messages: Message[], cleanup: AsyncDisposabl
 function failed(turn: Turn, error: unknown): ExecutorResult {
   if (turn.signal.aborted) return { stopped: 'cancelled' };
   if (!(error instanceof LimitReached)) return { stopped: 'error', error: toChimeraError(error).info };
-  notify(turn, error.stopped, `${error.message} Continue the conversation to go on.`);
+  notify(turn, error.stopped, sentence`${error.message} Continue the conversation to go on.`);
   return { stopped: error.stopped };
 }

@@ -6,6 +6,7 @@ import type { ToolCall } from '../../contract/event.ts';
 import { ChimeraError, errorMessage } from '../../platform/errors.ts';
 
 import type { Settings } from '../../platform/settings.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { parseArguments } from './models/reply.ts';
 import { findOrdinaryWords } from './ordinary-words.ts';
 import type { Outcome, Reach, Tool } from './tools/tool.ts';
@@ -20,10 +21,11 @@ export const reachOf = (settings: Settings): Reach => settings.posture?.reach ??
 function ruledOut(settings: Settings, { name, needs }: Tool): string | undefined {
   const reach = reachOf(settings);
   if (REACHES.indexOf(needs) > REACHES.indexOf(reach))
-    return `${name} is beyond this turn's reach, ${reach}.`;
+    return sentence`${name} is beyond this turn's reach, ${reach}.`;
   const namesIt = (glob: string) => matchesGlob(name, glob);
-  if (settings.deny_tools?.some(namesIt)) return `${name} is in deny_tools.`;
-  if (settings.allow_tools && !settings.allow_tools.some(namesIt)) return `${name} is not in allow_tools.`;
+  if (settings.deny_tools?.some(namesIt)) return sentence`${name} is in deny_tools.`;
+  if (settings.allow_tools && !settings.allow_tools.some(namesIt))
+    return sentence`${name} is not in allow_tools.`;
   return undefined;
 }
 

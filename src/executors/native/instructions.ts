@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorMessage } from '../../platform/errors.ts';
 import { foldersUpward, isInside, workspacePath } from '../../platform/paths.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { decodeText } from './text-file.ts';
 import { readBytes } from './tools/file-state.ts';
 import { notify, type Turn } from './turn.ts';
@@ -30,12 +31,12 @@ export async function newInstructions(turn: Turn, folder: string): Promise<strin
         notify(
           turn,
           'instructions_cut',
-          `The model gets the first ${MAX_LENGTH.toLocaleString('en')} characters of ${path}. Shorten it, or move parts to the AGENTS.md of a subfolder.`,
+          sentence`The model gets the first ${MAX_LENGTH.toLocaleString('en')} characters of ${path}. Shorten it, or move parts to the AGENTS.md of a subfolder.`,
         );
       if (text)
         sections.push(`The project's instructions, from ${path}:\n\n${text.slice(0, MAX_LENGTH)}${rest}`);
     } catch (error) {
-      notify(turn, 'instructions_skipped', `${path} was not read: ${errorMessage(error)}`);
+      notify(turn, 'instructions_skipped', sentence`${path} was not read: ${errorMessage(error)}`);
     }
   }
   return sections.join('\n\n');

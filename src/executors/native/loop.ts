@@ -1,4 +1,5 @@
 import { ChimeraError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { compact, contextBudget } from './compaction.ts';
 import { offeredTools, runCalls } from './gate.ts';
 import {
@@ -81,6 +82,6 @@ async function mend(turn: Turn, agent: Agent, error: ChimeraError): Promise<bool
   if (error.code === 'context_overflow') return compact(turn, agent, true);
   if (error.code === 'reasoning_refused') return dropReasoning(agent.messages);
   if (!/image|vision|multi-?modal/i.test(error.message) || !dropImages(agent.messages)) return false;
-  notify(turn, 'images_dropped', `Going on without the images. ${error.message}`);
+  notify(turn, 'images_dropped', sentence`Going on without the images. ${error.message}`);
   return true;
 }

@@ -1,4 +1,5 @@
 import { errorMessage } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { type Message, transcript, userMessage } from './history.ts';
 import { recallFacts } from './memory/recall.ts';
 import { withLf } from './text-file.ts';
@@ -30,7 +31,7 @@ async function mapSection(turn: Turn, history: Message[], cleanup: AsyncDisposab
       : '';
   } catch (error) {
     signal.throwIfAborted();
-    notify(turn, 'repo_map_failed', `Going on without the repo map: ${errorMessage(error)}`);
+    notify(turn, 'repo_map_failed', sentence`Going on without the repo map: ${errorMessage(error)}`);
     return '';
   }
 }

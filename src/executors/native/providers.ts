@@ -1,5 +1,6 @@
 import type { ModelProviderStatus } from '../../contract/doctor.ts';
 import { usageError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 
 export type ProviderKey = 'anthropic' | 'openai' | 'google' | 'openrouter' | 'local';
 export type Tier = 'fast' | 'standard' | 'strong';
@@ -68,8 +69,8 @@ export function baseUrl(key: ProviderKey): string {
   if (!url || !/^https?:$/.test(url.protocol))
     throw usageError(
       'bad_base_url',
-      `${name} is not an http or https URL.`,
-      `Write it like ${fallback}/${version}.`,
+      sentence`${name} is not an http or https URL.`,
+      sentence`Write it like ${fallback}/${version}.`,
     );
   const base = url.href.replace(/\/+$/, '');
   // Anthropic's and Google's own tools add the version to any path. OpenAI's take a path as it is.
@@ -79,8 +80,8 @@ export function baseUrl(key: ProviderKey): string {
 
 export const setupHint = (key: ProviderKey) =>
   key === 'local'
-    ? `Pass --model local/NAME, and set CHIMERA_LOCAL_URL unless the server is at ${PROVIDERS.local.url.fallback}.`
-    : `Set ${PROVIDERS[key].variables[0]}.`;
+    ? sentence`Pass --model local/NAME, and set CHIMERA_LOCAL_URL unless the server is at ${PROVIDERS.local.url.fallback}.`
+    : sentence`Set ${PROVIDERS[key].variables[0]}.`;
 
 /** From the environment alone: no provider is contacted. */
 export const modelProviderStatuses = (): ModelProviderStatus[] =>

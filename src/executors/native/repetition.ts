@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { executorError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 
 const WARN_AT = 2;
 const STOP_AT = 7;
@@ -25,7 +26,7 @@ export function watchRepetition() {
     if (stale < STOP_AT) return stale >= WARN_AT ? WARNING : '';
     throw executorError(
       'model_repeats',
-      `The model kept repeating ${calls[0]?.toolName} with the same result, so it was stopped.`,
+      sentence`The model kept repeating ${calls[0]?.toolName} with the same result, so it was stopped.`,
       'Continue with a more specific message, or choose another model.',
     );
   };

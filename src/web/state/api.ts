@@ -1,9 +1,14 @@
 import { createClient, signIn } from '../../client/index.ts';
+import { receiveSentence } from '../i18n/server/say.ts';
 
 const TOKEN_KEY = 'chimera.token';
 
 const storedClient = () =>
-  createClient({ url: location.origin, token: localStorage.getItem(TOKEN_KEY) ?? '' });
+  createClient({
+    url: location.origin,
+    token: localStorage.getItem(TOKEN_KEY) ?? '',
+    onSentence: receiveSentence,
+  });
 
 export let api = storedClient();
 

@@ -2,6 +2,7 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import type { McpServer } from '../../../contract/config.ts';
 import { spawnChild } from '../../../sandbox/spawn.ts';
 import { errorMessage } from '../../../platform/errors.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import { childPolicy } from '../tools/child-policy.ts';
 import { mcpTool } from '../tools/mcp-tool.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -48,7 +49,7 @@ async function serverTools(
       notify(
         turn,
         'mcp_failed',
-        `Going on without the MCP server ${name}: ${errorMessage(error)}\n${stderr}`.trim(),
+        sentence`Going on without the MCP server ${name}: ${`${errorMessage(error)}\n${stderr}`.trim()}`,
       );
     return [];
   }

@@ -4,6 +4,7 @@ import type { DatabaseSync } from 'node:sqlite';
 import type { MemoryFact } from '../../../contract/native.ts';
 import { notFound, usageError } from '../../../platform/errors.ts';
 import { chimeraFolders } from '../../../platform/paths.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import { openDatabase, transaction } from '../../../store/database.ts';
 import { keywords } from '../words.ts';
 
@@ -54,14 +55,14 @@ function checkedText(text: string) {
   if (trimmed && trimmed.length <= MAX_FACT_LENGTH) return trimmed;
   throw usageError(
     'bad_fact',
-    `A fact holds 1 to ${MAX_FACT_LENGTH} characters, and this one has ${trimmed.length}.`,
+    sentence`A fact holds 1 to ${MAX_FACT_LENGTH} characters, and this one has ${trimmed.length}.`,
     'Say it in a sentence or two. Longer guidance belongs in AGENTS.md.',
   );
 }
 
 function found([fact]: MemoryFact[], id: number) {
   if (fact) return fact;
-  throw notFound('fact_not_found', `No fact has the id ${id}.`, '`chimera memory` lists the facts.');
+  throw notFound('fact_not_found', sentence`No fact has the id ${id}.`, '`chimera memory` lists the facts.');
 }
 
 /** `workspace` is null for a fact about the user. A fact that is already known is kept once. */

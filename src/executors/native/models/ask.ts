@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { LanguageModelV4FunctionTool, LanguageModelV4Message } from '@ai-sdk/provider';
 import { joinUserMessages, userMessage } from '../history.ts';
 import { notify, type Turn } from '../turn.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import type { Model } from './choice.ts';
 import { CACHE_POINT, connect, requestOptions } from './connect.ts';
 import { describeFailure, retryDelayMs } from './failure.ts';
@@ -41,7 +42,11 @@ export function ask(turn: Turn, model: Model, { system, messages, tools, onText 
         const failure = describeFailure(model, error);
         const delay = retryDelayMs(error, attempt);
         if (delay === null) throw failure;
-        notify(turn, 'model_retry', `${failure.message} Trying again in ${(delay / 1000).toFixed(1)} s.`);
+        notify(
+          turn,
+          'model_retry',
+          sentence`${failure.message} Trying again in ${(delay / 1000).toFixed(1)} s.`,
+        );
         await sleep(delay, undefined, { signal });
       }
     }

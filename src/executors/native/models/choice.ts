@@ -1,5 +1,6 @@
 import { usageError } from '../../../platform/errors.ts';
 import type { Settings } from '../../../platform/settings.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import {
   baseUrl,
   isReady,
@@ -62,7 +63,7 @@ export function chooseCast({ model, roles = {}, profile, fuse, max_usd }: Settin
   if (unpriced) {
     throw usageError(
       'unknown_price',
-      `The price of ${unpriced.id} is unknown, so max_usd cannot be enforced.`,
+      sentence`The price of ${unpriced.id} is unknown, so max_usd cannot be enforced.`,
       'Leave max_usd out and bound the turn with max_steps, or choose another model.',
     );
   }
@@ -93,11 +94,11 @@ function parseModel(id: string): Model {
   if (!provider || !name) {
     throw usageError(
       'bad_model',
-      `"${id}" does not name a model of the native loop.`,
-      `Write PROVIDER/NAME, where PROVIDER is one of ${PROVIDER_KEYS.join(', ')}.`,
+      sentence`"${id}" does not name a model of the native loop.`,
+      sentence`Write PROVIDER/NAME, where PROVIDER is one of ${PROVIDER_KEYS.join(', ')}.`,
     );
   }
   if (provider !== 'local' && !isReady(provider))
-    throw usageError('missing_key', `${id} needs an API key, and none is set.`, setupHint(provider));
+    throw usageError('missing_key', sentence`${id} needs an API key, and none is set.`, setupHint(provider));
   return { id, provider, name };
 }

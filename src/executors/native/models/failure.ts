@@ -1,6 +1,7 @@
 import type { APICallError } from '@ai-sdk/provider';
 import { URL_PASSWORD } from '../../../sandbox/credential-values.ts';
 import { ChimeraError, executorError, systemCode } from '../../../platform/errors.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import { PROVIDERS } from '../providers.ts';
 import type { Model } from './choice.ts';
 
@@ -58,7 +59,13 @@ export function describeFailure(model: Model, error: unknown): ChimeraError {
     .replace(URL_PASSWORD, '')
     .replace(/\.$/, '');
   const fail = (code: string, fix: string) =>
-    executorError(code, `${model.id} ${status >= 300 ? `answered ${status}` : 'failed'}: ${said}.`, fix);
+    executorError(
+      code,
+      status >= 300
+        ? sentence`${model.id} answered ${status}: ${said}.`
+        : sentence`${model.id} failed: ${said}.`,
+      fix,
+    );
   const local = model.provider === 'local';
 
   if (isOverflow(failure))
@@ -69,7 +76,7 @@ export function describeFailure(model: Model, error: unknown): ChimeraError {
   if (status === 401 || status === 403 || /API key not valid/i.test(said))
     return fail(
       'model_auth',
-      `Check ${local ? 'CHIMERA_LOCAL_API_KEY' : PROVIDERS[model.provider].variables[0]}.`,
+      sentence`Check ${local ? 'CHIMERA_LOCAL_API_KEY' : PROVIDERS[model.provider].variables[0]}.`,
     );
   if (status === 407) return fail('model_unreachable', 'Check the login in HTTPS_PROXY.');
   if (status === 404)
@@ -78,7 +85,7 @@ export function describeFailure(model: Model, error: unknown): ChimeraError {
     const seconds = Math.ceil((requestedDelayMs(failure) ?? 60_000) / 1000);
     return fail(
       'rate_limited',
-      `Continue the conversation in ${seconds} s, or check your quota with the provider.`,
+      sentence`Continue the conversation in ${seconds} s, or check your quota with the provider.`,
     );
   }
   if (status >= 500)

@@ -1,6 +1,7 @@
 import type { LanguageModelV4Usage } from '@ai-sdk/provider';
 import type { Usage } from '../../../contract/receipt.ts';
 import type { Settings } from '../../../platform/settings.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import type { Model } from './choice.ts';
 import { costOf } from './prices.ts';
 
@@ -53,7 +54,10 @@ export class Meter {
   #checkLimits() {
     const { max_steps = DEFAULT_MAX_STEPS, max_usd } = this.#limits;
     if (this.#steps + this.#running >= max_steps)
-      throw new LimitReached('max_steps', `Stopped at the limit of ${max_steps} model calls (max_steps).`);
+      throw new LimitReached(
+        'max_steps',
+        sentence`Stopped at the limit of ${max_steps} model calls (max_steps).`,
+      );
     if (max_usd === undefined) return;
     if (this.#usd === null)
       throw new LimitReached(
@@ -63,7 +67,7 @@ export class Meter {
     if (this.#usd >= max_usd)
       throw new LimitReached(
         'budget',
-        `Stopped after $${this.#usd.toFixed(4)}, at the limit of $${max_usd} (max_usd).`,
+        sentence`Stopped after $${this.#usd.toFixed(4)}, at the limit of $${max_usd} (max_usd).`,
       );
   }
 

@@ -5,6 +5,7 @@ import type { Model } from '../models/choice.ts';
 import { PLAN, REVIEW } from '../prompts.ts';
 import { notify, type Turn } from '../turn.ts';
 import { retell } from '../untrusted.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import { fuse } from './fusion.ts';
 import { investigate } from './investigate.ts';
 import { optional } from './optional.ts';
@@ -22,8 +23,8 @@ export async function makePlan(turn: Turn, messages: Message[]): Promise<string 
   const { panel, plan } = turn.cast;
   if (panel.length > 0) return fuse(turn, briefing(turn, panel, messages));
   if (!plan) return null;
-  notify(turn, 'planning', `${plan.id} is making a plan.`);
-  return optional(turn, 'a plan', investigate(turn, plan, PLAN, briefing(turn, [plan], messages)));
+  notify(turn, 'planning', sentence`${plan.id} is making a plan.`);
+  return optional(turn, sentence`a plan`, investigate(turn, plan, PLAN, briefing(turn, [plan], messages)));
 }
 
 /** The reviewer's objections to the turn's diff; null when it has none. */
@@ -33,13 +34,15 @@ export async function review(turn: Turn, task: string): Promise<string | null> {
   if (!model || !diff) return null;
   const length = room(turn, [model]);
   const question = `The request:\n\n${clip(task, length / 4)}\n\nThe diff:\n\n${clip(turn.host.mask(diff), length)}`;
-  const opinion = await optional(turn, 'a review', investigate(turn, model, REVIEW, question));
+  const opinion = await optional(turn, sentence`a review`, investigate(turn, model, REVIEW, question));
   if (opinion === null) return null;
   const approved = /^\W*APPROVED?\b/i.test(opinion) || /^\W*APPROVED?\W*$/m.test(opinion);
   notify(
     turn,
     'reviewed',
-    approved ? `${model.id} approved the diff.` : `${model.id} sent the diff back:\n${opinion}`,
+    approved
+      ? sentence`${model.id} approved the diff.`
+      : sentence`${model.id} sent the diff back:\n${opinion}`,
   );
   return approved ? null : opinion;
 }

@@ -1,6 +1,7 @@
 import { askText } from '../models/ask.ts';
 import { JUDGE, PANELLIST, SYNTHESIZE } from '../prompts.ts';
 import { notify, type Turn } from '../turn.ts';
+import { sentence } from '../../../platform/sentence.ts';
 import { optional } from './optional.ts';
 
 const wording = (answer: string) => answer.replace(/\s+/g, ' ').replace(/\.$/, '');
@@ -11,7 +12,7 @@ export async function fuse(turn: Turn, question: string): Promise<string | null>
   // All are waited for, even when one meets a limit, so that every call is counted.
   const settled = await Promise.allSettled(
     panel.map((model) =>
-      optional(turn, `the panel member ${model.id}`, askText(turn, model, PANELLIST, question)),
+      optional(turn, sentence`the panel member ${model.id}`, askText(turn, model, PANELLIST, question)),
     ),
   );
   const answers = settled.flatMap((member) => {
@@ -24,7 +25,7 @@ export async function fuse(turn: Turn, question: string): Promise<string | null>
   function fused(result: string | null, how: string) {
     if (result === null) return first;
     turn.meter.fused = true;
-    notify(turn, 'fused', `${answers.length} of ${panel.length} panel members answered. ${how}`);
+    notify(turn, 'fused', sentence`${answers.length} of ${panel.length} panel members answered. ${how}`);
     return result;
   }
   if (new Set(answers.map(wording)).size === 1)
@@ -34,9 +35,12 @@ export async function fuse(turn: Turn, question: string): Promise<string | null>
   const record = [question, ...answers.map((answer, index) => `## Answer ${index + 1}\n\n${answer}`)].join(
     '\n\n',
   );
-  const analysis = await optional(turn, 'the judge', askText(turn, chair, JUDGE, record));
+  const analysis = await optional(turn, sentence`the judge`, askText(turn, chair, JUDGE, record));
   if (analysis === null) return first;
   if (/^\W*AGREED\b/.test(analysis)) return fused(first, 'The judge found that they agree.');
   const synthesis = askText(turn, chair, SYNTHESIZE, `${record}\n\n## The judge's analysis\n\n${analysis}`);
-  return fused(await optional(turn, 'the synthesizer', synthesis), `The judge found:\n${analysis}`);
+  return fused(
+    await optional(turn, sentence`the synthesizer`, synthesis),
+    sentence`The judge found:\n${analysis}`,
+  );
 }

@@ -1,6 +1,7 @@
 import type { ChildPolicy } from '../../../sandbox/policy.ts';
 import { reachOf } from '../gate.ts';
 import type { Turn } from '../turn.ts';
+import { sentence } from '../../../platform/sentence.ts';
 
 /** The policy of a command or an MCP server: the write region as mounts, or nothing writable below full reach. */
 export function childPolicy({ input: { policy, settings } }: Turn, network: boolean): ChildPolicy {
@@ -8,4 +9,5 @@ export function childPolicy({ input: { policy, settings } }: Turn, network: bool
   return { ...policy, network, writableRegion: reachOf(settings) === 'workspace_shell' ? region : [] };
 }
 
-export const needsPerson = ({ sandboxed }: Turn) => (sandboxed ? undefined : 'No sandbox confines it.');
+export const needsPerson = ({ sandboxed }: Turn) =>
+  sandboxed ? undefined : sentence`No sandbox confines it.`;

@@ -1,33 +1,42 @@
-import type { ErrorInfo } from '../../../client/index.ts';
-import { CONTROLS } from './controls.ts';
+// The server speaks English, and sends the code and parameters of each sentence that has any.
+// By code, `translations/` has the other languages, and `controls.json` has the English wording for
+// advice that names a flag where the screen has a control.
+import type { ErrorInfo, Sentence } from '../../../client/index.ts';
+import controls from './controls.json';
 
-/** By English sentence, in which `{}` stands for what varies and `$1`, `$2` put it back: Spanish, Italian, Japanese. */
-export type Sentences = Record<string, [es: string, it: string, ja: string]>;
-const COLUMNS = ['es', 'it', 'ja'];
+type Translations = Record<string, Record<string, string>>;
+const translationFiles = import.meta.glob<Translations>('./translations/*.json', { import: 'default' });
 
-const escape = (text: string) => text.replaceAll(/[$()*+.?[\\\]^{|}]/g, String.raw`\$&`);
+/** By code, in the current language. */
+let wordings = new Map(Object.entries(controls));
+/** By English text. */
+const received = new Map<string, Sentence>();
 
-/** A sentence is looked for where one can begin, and a `{}` is bounded: the text may hold an agent's long output. */
-const rule = (sentence: string, replacement: string): [RegExp, string] => [
-  new RegExp(`(?<=^|[.。] |[)。] ?)${sentence.split('{}').map(escape).join('(.{1,1000}?)')}`, 'g'),
-  replacement,
-];
-
-const controlRules = Object.entries(CONTROLS).map((entry) => rule(...entry));
-let rules = controlRules;
+const fill = (wording: string, params: string[]) =>
+  wording.replace(/\{(\d+)\}/g, (mark, index) => params[index] ?? mark);
 
 export async function loadSentences(language: string) {
-  const column = COLUMNS.indexOf(language);
-  const tables =
-    column < 0
-      ? []
-      : await Promise.all([import('./errors.ts'), import('./fixes.ts'), import('./reasons.ts')]);
-  const rows = tables.flatMap(({ SENTENCES }) => Object.entries(SENTENCES));
-  rules = [...controlRules, ...rows.map(([english, others]) => rule(english, others[column]!))];
+  const files = await Promise.all(
+    language === 'en' ? [] : Object.values(translationFiles).map((load) => load()),
+  );
+  const translated = files.flatMap(Object.entries<Record<string, string>>);
+  wordings = new Map([
+    ...Object.entries(controls),
+    ...translated.map(([code, languages]) => [code, languages[language] ?? code] as const),
+  ]);
 }
 
-/** Text from the server, in the screen's words and language. What is not known stays as it came. */
-export const say = (text: string) =>
-  rules.reduce((said, [pattern, replacement]) => said.replace(pattern, replacement), text).trimEnd();
+export function receiveSentence(sentence: Sentence) {
+  const text = fill(sentence.code, sentence.params);
+  // A parameter is said in turn, which ends only if it is shorter than its sentence.
+  if (sentence.params.every(({ length }) => length < text.length)) received.set(text, sentence);
+}
+
+/** Text from the server, in the screen's words and language. Text with no known code stays as it came. */
+export function say(text: string): string {
+  const { code, params } = received.get(text) ?? { code: text, params: [] };
+  const wording = wordings.get(code) ?? code;
+  return fill(wording, params.map(say));
+}
 
 export const sayError = ({ message, fix }: ErrorInfo) => `${say(message)} ${say(fix)}`;
