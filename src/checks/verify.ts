@@ -42,9 +42,11 @@ export async function verify(
   let ran = false;
   let blocked: Blocked[] = [];
   try {
+    verdict.reason = whyNothingRuns(checks, changes);
+    const turnedOff = checks.requested && !pinned;
+    if (turnedOff) return { verdict, ran, blocked };
     const tampering = await findTampering(input);
     verdict.tampering = tampering.flagged;
-    verdict.reason = whyNothingRuns(checks, changes);
     if (verdict.reason) return { verdict, ran, blocked };
 
     signal.throwIfAborted();

@@ -81,7 +81,9 @@ function foldIgnoredFolders(rows: ChangeRow[], source: ChangeRow[]): ChangeRow[]
     if (count !== undefined) return path;
     if (ignored_folder !== undefined) return ignored_folder;
     // Receipts of version 0.1.0 do not name the folder: take the outermost in which no source changed.
-    withSource ??= new Set(source.flatMap((row) => foldersAround(row.path)));
+    withSource ??= new Set(
+      [...new Set(source.map(({ path }) => path.slice(0, path.lastIndexOf('/') + 1)))].flatMap(foldersAround),
+    );
     return foldersAround(path).find((folder) => !withSource!.has(folder));
   };
   return [...Map.groupBy(rows, (row) => folderOf(row) ?? row)].map(([folder, inside]) =>

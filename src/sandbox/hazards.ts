@@ -24,6 +24,10 @@ const OTHER_SETTINGS: Record<string, string> = {
   '.gemini/.env': 'Gemini CLI',
 };
 const SETTINGS = Object.entries({ ...PROJECT_SETTINGS, ...OTHER_SETTINGS });
+const ANY_SETTING = new RegExp(
+  `(^|/)(${SETTINGS.map(([name]) => RegExp.escape(name)).join('|')})(/|$)`,
+  'iu',
+);
 
 /** What `git init`, `clone`, `remote add` and the like write. Any other key may name a command. */
 const HARMLESS_KEY =
@@ -42,7 +46,10 @@ export async function findHazards(
   if (changes.length === 0) return [];
   const indirect = indirectSettings(snapshots.root);
   const hazards: PathReason[] = [];
-  for (const change of changes) {
+  const leadsToIndirect = new RegExp(`^(${indirect.map(([name]) => RegExp.escape(name)).join('|')})(/|$)`);
+  const mayBeHazard = ({ path, after, git }: EntryChange) =>
+    git || after?.type === 'link' || ANY_SETTING.test(path) || leadsToIndirect.test(path);
+  for (const change of changes.filter(mayBeHazard)) {
     const reason = change.git ? await gitHazard(snapshots, change) : settingsHazard(change, indirect);
     if (reason) hazards.push({ path: change.path, reason });
   }

@@ -25,10 +25,12 @@ export const MASKED = '[masked]';
 const MAX_SECRET_FILE_BYTES = 4 * 2 ** 20;
 /** Secrets are looked up by their first characters, so the cost does not grow with their number. */
 const HEAD = 4;
+/** So many are searched for exactly. More are first narrowed down by their characters, which ordinary text often has too. */
+const FEW_HEADS = 200;
 /** A development password is often the project's name. Masked in a path or a fixed value, it would only break that. */
 const PLAIN_WORD = /^[a-z_-]{1,15}$/i;
 const NAMING_KEY =
-  /^(paths?|workspace|kind|by|state|status|executor|external|stopped_reason|role|type|toolName)$/;
+  /^(paths?|renamed_\w+|ignored_folder|workspace|kind|by|state|status|executor|external|stopped_reason|role|type|toolName)$/;
 
 const GIT_LOGIN = /https?:\/\/[^\s/]+@|\bauthorization:.*/gi;
 /** In a command line, SQL or a netrc file. */
@@ -104,8 +106,11 @@ export function maskOf(values: string[]): Mask {
     }
     const characters = (at: number) =>
       RegExp.escape([...new Set(byHead.keys().map((head) => head[at]))].join(''));
-    const classes = Array.from({ length: HEAD }, (_, at) => `[${characters(at)}]`);
-    heads = byHead.size > 0 ? new RegExp(classes.join(''), 'g') : null;
+    const pattern =
+      byHead.size <= FEW_HEADS
+        ? [...byHead.keys()].map(RegExp.escape).join('|')
+        : Array.from({ length: HEAD }, (_, at) => `[${characters(at)}]`).join('');
+    heads = byHead.size > 0 ? new RegExp(pattern, 'g') : null;
   }
 
   const candidates = (text: string, at: number) => byHead.get(text.slice(at, at + HEAD))?.values() ?? [];
@@ -160,12 +165,19 @@ export function maskOf(values: string[]): Mask {
   }
 
   function json(value: unknown, spares?: Spares, key = ''): unknown {
-    if (typeof value === 'string') return text(value, NAMING_KEY.test(key) ? isPlainWord : spares);
-    if (typeof value !== 'object' || value === null || !heads) return value;
+    if (!heads) return value;
+    if (typeof value === 'string') {
+      const mayHoldSecret = value.search(heads) >= 0 || value.includes('\x1b');
+      return mayHoldSecret ? text(value, NAMING_KEY.test(key) ? isPlainWord : spares) : value;
+    }
+    if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((entry) => json(entry, spares, key));
-    return Object.fromEntries(
-      Object.entries(value).map(([name, entry]) => [name, json(entry, spares, name)]),
-    );
+    const copy: Record<string, unknown> = { ...value };
+    for (const name in copy) {
+      const entry = copy[name];
+      if (typeof entry === 'string' || typeof entry === 'object') copy[name] = json(entry, spares, name);
+    }
+    return copy;
   }
 
   function stream(): TextStream {

@@ -5,7 +5,6 @@ import { countLines, UNCOUNTED, type LineCounts } from './line-count.ts';
 import { nameToBytes, parentPath } from './names.ts';
 import { pacer, runPausable } from './pausable.ts';
 import type { SnapshotStore } from './store.ts';
-import { findByName } from './trees.ts';
 
 export interface DiskChange extends LineCounts {
   path: string;
@@ -14,6 +13,8 @@ export interface DiskChange extends LineCounts {
   /** The outermost ignored folder around an ignored path. */
   ignoredFolder: string | null;
   binary: boolean;
+  /** Either end of a rename that left the content as it was. */
+  moved?: boolean;
   /** The ctime; for a deletion, that of the nearest folder that still exists. */
   changedAtMs: number;
 }
@@ -34,26 +35,33 @@ export async function compareSnapshots(
   const files = (await runPausable(diffSnapshots(store.trees, before, after))).flatMap(asFileChange);
   if (files.length === 0) return [];
   const findIgnored = ignoreTest(store, root, before, after);
+  const folderTime = nearestChange(store, after);
   const pace = pacer();
   const changes: DiskChange[] = [];
   const many = files.length > MANY_CHANGES;
+  const isMoved = movedContent(files);
   let leftMs = many ? COUNTING_MS.many : COUNTING_MS.few;
   for (const file of files) {
     const ignoredAs = await findIgnored(file);
     const binary = [file.before, file.after].some((entry) => entry?.type === 'file' && entry.binary);
-    const counts = countsLines && !binary && leftMs > 0 && (ignoredAs === null || !many);
-    const start = performance.now();
-    const lines = counts ? countChange(store, file) : UNCOUNTED;
-    leftMs -= performance.now() - start;
+    const moved = isMoved(file);
+    const counts = countsLines && !binary && leftMs > 0 && !(many && (ignoredAs !== null || moved));
+    let lines = UNCOUNTED;
+    if (counts) {
+      const start = performance.now();
+      lines = countChange(store, file);
+      leftMs -= performance.now() - start;
+    }
     changes.push({
       path: file.path,
       kind: file.before && file.after ? 'modified' : file.after ? 'added' : 'deleted',
       ignored: ignoredAs !== null,
       ignoredFolder: ignoredAs === file.path ? null : ignoredAs,
       binary,
+      moved,
       added: lines.added,
       removed: lines.removed,
-      changedAtMs: file.after?.ctimeMs ?? nearestChange(store, after, file.path),
+      changedAtMs: file.after?.ctimeMs ?? folderTime(parentPath(file.path)),
     });
     await pace();
   }
@@ -74,6 +82,21 @@ function asFileChange(change: EntryChange): EntryChange[] {
   return before || after ? [{ ...change, before, after }] : [];
 }
 
+/** Tests for a file that was only moved: its inode went from one path and came to another, with the same content. */
+function movedContent(files: EntryChange[]) {
+  const [gone, arrived] = [new Map<number, string>(), new Map<number, string>()];
+  for (const { before, after } of files) {
+    if (before?.type === 'file' && !after) gone.set(before.ino, before.hash);
+    if (after?.type === 'file' && !before) arrived.set(after.ino, after.hash);
+  }
+  return ({ before, after }: EntryChange) => {
+    const entry = before ?? after;
+    return (
+      !(before && after) && entry?.type === 'file' && (before ? arrived : gone).get(entry.ino) === entry.hash
+    );
+  };
+}
+
 const isFile = (entry: Entry | null) =>
   entry?.type === 'uncovered' ? entry.was === 'file' : entry?.type !== 'folder';
 
@@ -87,12 +110,15 @@ function countChange(store: SnapshotStore, { before, after }: EntryChange): Line
   return old && current ? countLines(old, current, ONE_DIFF_MS) : UNCOUNTED;
 }
 
-function nearestChange(store: SnapshotStore, snapshot: SnapshotId, path: string): number {
-  let entry = store.trees.entry(snapshot, '');
-  for (const name of parentPath(path).split('/')) {
-    const next = findByName(store.trees.children(entry), name);
-    if (next?.type !== 'folder') break;
-    entry = next;
-  }
-  return entry?.ctimeMs ?? Date.now();
+/** Gives the ctime of a folder, or of the nearest one around it that the snapshot has. */
+function nearestChange(store: SnapshotStore, snapshot: SnapshotId) {
+  const times = new Map<string, number>();
+  return function timeOf(folder: string): number {
+    if (!times.has(folder)) {
+      const entry = store.trees.entry(snapshot, folder);
+      if (folder === '') times.set(folder, entry?.ctimeMs ?? Date.now());
+      else times.set(folder, entry?.type === 'folder' ? entry.ctimeMs : timeOf(parentPath(folder)));
+    }
+    return times.get(folder)!;
+  };
 }

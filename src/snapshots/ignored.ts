@@ -1,17 +1,15 @@
 // Git's ignore rules, applied to a snapshot: https://git-scm.com/docs/gitignore
 import { isAbsolute, join } from 'node:path';
-import ignore, { type Ignore } from 'ignore';
 import { foldersUpward, isInside, workspacePath } from '../platform/paths.ts';
 import { readIndex } from './git-index.ts';
 import type { EntryChange, Repository, SnapshotId } from './entry.ts';
 import { excludesFile } from './excludes-file.ts';
+import { type IgnoreFile, newRules, parseIgnoreFile } from './ignore-file.ts';
 import { sha256 } from './objects/hash.ts';
 import { absolutePath, childPath, nameToBytes, parentPath } from './names.ts';
 import { readSmallFile, SMALL_FILE_BYTES } from './small-file.ts';
 import type { SnapshotStore } from './store.ts';
 
-/** No path is longer, and a far longer rule cannot be compiled. */
-const LONGEST_RULE = 4096;
 const KEPT_FILES = 200;
 const KEPT_FILE_LENGTH = 20_000;
 
@@ -41,13 +39,12 @@ export function ignoreTest(
 interface Shared {
   store: SnapshotStore;
   root: string;
-  parsed: Map<string, Ignore>;
+  parsed: Map<string, IgnoreFile>;
   tracked: Map<string, Set<string>>;
 }
 
 /** The rules of one file. They apply to a workspace path less its first `skip` characters, after `prefix`. */
-interface Layer {
-  rules: Ignore;
+interface Layer extends IgnoreFile {
   skip: number;
   prefix: string;
 }
@@ -136,9 +133,9 @@ class Rules {
       const template = compiled(hash, read);
       if (!template) return [];
       // A copy, since it remembers each path that it is asked about.
-      parsed.set(hash, newRules().add(template));
+      parsed.set(hash, { ...template, rules: newRules().add(template.rules) });
     }
-    return [{ rules: parsed.get(hash)!, skip, prefix }];
+    return [{ ...parsed.get(hash)!, skip, prefix }];
   }
 
   async #isTracked(repository: Repository, path: string) {
@@ -179,16 +176,14 @@ class Rules {
 
 const idBytesFor = (config: string) => (/^\s*objectformat\s*=\s*sha256/im.test(config) ? 32 : 20);
 
-const newRules = () => ignore({ ignorecase: false, allowRelativePaths: true });
-
-const templates = new Map<string, Ignore>();
+const templates = new Map<string, IgnoreFile>();
 
 /** Kept between turns by the hash of their file, which spares unpacking and compiling them. */
 function compiled(hash: string, read: () => string | null) {
   if (templates.has(hash)) return templates.get(hash);
   const text = read();
   if (text === null) return undefined;
-  const rules = newRules().add(text.split(/\r?\n/).filter(({ length }) => length <= LONGEST_RULE));
+  const rules = parseIgnoreFile(text);
   if (templates.size === KEPT_FILES) templates.clear();
   if (text.length <= KEPT_FILE_LENGTH) templates.set(hash, rules);
   return rules;
@@ -207,7 +202,9 @@ function admitting(layer: Layer, folder: string): Layer {
 }
 
 function matches(layers: Layer[], path: string): boolean {
-  for (const { rules, skip, prefix } of layers) {
+  const fileName = path.slice(path.lastIndexOf('/') + 1);
+  for (const { rules, names, skip, prefix } of layers) {
+    if (fileName && !names.test(fileName)) continue;
     const { ignored, unignored } = rules.test(prefix + path.slice(skip));
     if (ignored || unignored) return ignored;
   }

@@ -5,7 +5,7 @@ import { expect, test, vi } from 'vitest';
 import { storeFolder } from '../../src/snapshots/store.ts';
 import { isSettled } from '../../src/snapshots/scan/timestamps.ts';
 import { openCopySnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
-import { tempFolder } from '../support/tree.ts';
+import { tempFolder, tempRepository } from '../support/tree.ts';
 import { inChild, kindsOf, manyFiles, sh, snapshot, turn } from './support.ts';
 
 /** Waits until no stamp under `root` is too recent to be trusted. */
@@ -13,6 +13,8 @@ async function settled() {
   const now = Date.now();
   await expect.poll(() => isSettled(now + 0.5, 0, Date.now())).toBe(true);
 }
+
+const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync('/proc/self/io', 'utf8'))[1]);
 
 const path = fc
   .array(fc.constantFrom('0', '1', '2', 'x'), { minLength: 1, maxLength: 3 })
@@ -56,6 +58,31 @@ test('a folder that is moved away and back is not taken for its stand-in', async
   expect(await openSnapshots(root).diff(id, (await snapshot(root)).id)).toEqual([]);
 });
 
+test('P16: the files of a renamed folder are not read again, and an edit among them is seen', async () => {
+  const root = tempFolder({ ...manyFiles(), 'many/0/large': '' });
+  sh(root, 'truncate -s 20M many/0/large');
+  const changedAt = Date.now();
+  await expect.poll(() => isSettled(changedAt + 0.5, 21e6, Date.now())).toBe(true);
+  const { id } = await snapshot(root);
+  const before = bytesRead();
+  sh(root, 'mkdir new; mv many/0 new/place; echo FILE 0 > new/place/0/0.txt');
+  const after = await snapshot(root);
+  expect(bytesRead() - before).toBeLessThan(5e6);
+  expect(after.id).toBe((await openCopySnapshots(root, root).snapshot({ limits: {} })).id);
+  const edited = (await openSnapshots(root).compare(id, after.id)).filter(({ moved }) => !moved);
+  expect(kindsOf(edited)).toEqual({ 'many/0/0/0.txt': 'deleted', 'new/place/0/0.txt': 'added' });
+});
+
+test("git's objects are copied once their folder is moved out of .git", async () => {
+  const root = tempRepository({ 'a.txt': 'a' });
+  await settled();
+  const { ws, after, changes } = await turn(root, 'mv .git/objects kept');
+  const { path } = changes.find(({ path }) => /^kept\/\w\w\//.test(path));
+  const content = readFileSync(join(root, path));
+  sh(root, `chmod u+w ${path}; echo overwritten > ${path}`);
+  expect(await ws.readFile(after, path)).toEqual(content);
+});
+
 test('a write through a hard link from outside is seen', async () => {
   const root = tempFolder(manyFiles());
   const outside = tempFolder();
@@ -67,7 +94,6 @@ test('a write through a hard link from outside is seen', async () => {
 test('U5: a file as recent as the snapshot is read again, and an older one is not', async () => {
   const root = tempFolder({ ...manyFiles(), 'deep/file': 'x'.repeat(1000) });
   const createdAt = Date.now();
-  const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync('/proc/self/io', 'utf8'))[1]);
   sh(root, 'truncate -s 20M deep/file');
   async function readAfterSnapshotAt(now) {
     const clock = vi.spyOn(Date, 'now').mockReturnValue(now);
@@ -81,7 +107,7 @@ test('U5: a file as recent as the snapshot is read again, and an older one is no
   expect(await readAfterSnapshotAt(createdAt + 600_000)).toBeLessThan(1e6);
 });
 
-test('a new process usesCache a large tree on threads, also past a damaged stat cache', async () => {
+test('a new process scans a large tree on threads, also past a damaged stat cache', async () => {
   const root = tempFolder(manyFiles(15_000));
   await snapshot(root);
   const editedTurn = (script) =>

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { diffArrays } from 'diff';
 import * as fc from 'fast-check';
 import { afterEach, expect, test } from 'vitest';
+import { parseIgnoreFile } from '../../src/snapshots/ignore-file.ts';
 import { countLines } from '../../src/snapshots/line-count.ts';
 import { git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { sh, turn } from './support.ts';
@@ -71,6 +72,23 @@ test('ignored is what git says, for any nested rules', async () => {
       expect(ignoredOf(result)).toEqual(paths.filter((path) => byGit.includes(path)));
     }),
     { seed: 5, numRuns: 100 },
+  );
+});
+
+test("the quick test of a file's name passes every file that a rule matches", async () => {
+  const textOf = (pieces, maxLength) =>
+    fc.string({ unit: fc.constantFrom(...pieces), minLength: 1, maxLength });
+  const names = ['', 'a', 'b', '.', ' ', '*', '[', ']', '!', '#', '\\'];
+  const paths = names.flatMap((a) => names.map((b) => a + b)).filter((name) => !/^\.{0,2}$/.test(name));
+  await fc.assert(
+    fc.property(textOf([...names, '/', '**', '?', '[ab]', '[!a]', '\t'], 4), (rule) => {
+      const { rules, names } = parseIgnoreFile(rule);
+      for (const folder of ['', 'a/'].filter((folder) => !folder || !rules.ignores(folder))) {
+        const matched = paths.filter((name) => Object.values(rules.test(folder + name)).some(Boolean));
+        expect(matched.filter((name) => !names.test(name))).toEqual([]);
+      }
+    }),
+    { seed: 2, numRuns: 1000 },
   );
 });
 

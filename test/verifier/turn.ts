@@ -9,14 +9,14 @@ import { writeFiles } from '../support/tree.ts';
 /** `change` is files to write, or a shell command. */
 export async function playTurn(root, change, { cwd = root, ...options }) {
   const settings = { ...defaultSettings(), ...options };
-  const ws = openSnapshots(root);
+  const snapshots = openSnapshots(root);
   const checks = await pinChecks(root, cwd, settings);
-  const before = (await ws.snapshot({ limits: {} })).id;
+  const before = (await snapshots.snapshot({ limits: {} })).id;
   if (typeof change === 'string') execSync(change, { cwd: root });
   else writeFiles(root, change);
-  const after = (await ws.snapshot({ limits: {} })).id;
-  const changes = await ws.compare(before, after);
-  return { checks, ws, before, after, changes, settings, signal: new AbortController().signal };
+  const after = (await snapshots.snapshot({ limits: {} })).id;
+  const changes = await snapshots.compare(before, after);
+  return { checks, snapshots, before, after, changes, settings, signal: new AbortController().signal };
 }
 
 export async function tamperingOf(root, change, options = {}) {

@@ -42,8 +42,15 @@ const exitsIn = (text: string) =>
 export async function findNewExits(turn: TurnFiles): Promise<string[]> {
   const paths: string[] = [];
   for (const change of turn.changes) {
-    const { path, kind, ignored } = change;
-    if (kind === 'deleted' || ignored || !isCode(path) || isTestFile(change) || installedPackage(path))
+    const { path, kind, ignored, moved } = change;
+    if (
+      kind === 'deleted' ||
+      moved ||
+      ignored ||
+      !isCode(path) ||
+      isTestFile(change) ||
+      installedPackage(path)
+    )
       continue;
     turn.signal.throwIfAborted();
     const [before, after] = await readBoth(turn, path);

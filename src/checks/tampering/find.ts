@@ -9,7 +9,7 @@ import { editsOwnProgram, isNewProgram } from './own-programs.ts';
 import { installedPackage, isBuildOutput, isCache, isCode, isTestFile } from './paths.ts';
 import { runnerSettings } from './runner-settings.ts';
 import { TEST_ATTRIBUTE } from './rust.ts';
-import { holdsOnlyTests } from './test-content.ts';
+import { holdsOnlyTests, isScript } from './test-content.ts';
 import { judgeInlineTests, judgeTestEdit } from './test-edits.ts';
 import { readBoth, readText, type TurnFiles } from './turn-files.ts';
 
@@ -71,14 +71,15 @@ async function judgeTest(turn: TurnFiles, change: DiskChange) {
   const { path, kind, ignored, binary } = change;
   let isTest = isTestFile(change);
   if (!isTest && (ignored || binary)) return null;
-  if (await isNewProgram(turn, path)) return judgeSource(turn, path);
+  if (await isNewProgram(turn, path)) return judgeSource(turn, change);
   if (kind === 'modified' && turn.checks.programs.includes(path)) {
     const [before, after] = await readBoth(turn, path);
     if (before !== null && after !== null && (await editsOwnProgram(turn, path, before, after)))
-      return judgeSource(turn, path);
+      return judgeSource(turn, change);
   }
-  isTest ||= isCode(path) && holdsOnlyTests(path, (await readText(turn, 'before', path)) ?? '');
-  if (!isTest && !(await isRunByChecks(turn, path))) return judgeSource(turn, path);
+  isTest ||=
+    kind !== 'added' && isScript(path) && holdsOnlyTests(path, (await readText(turn, 'before', path)) ?? '');
+  if (!isTest && !(await isRunByChecks(turn, path))) return judgeSource(turn, change);
   if (kind === 'added') return isCode(path) ? judgeNewTest(turn, path) : null;
   const what = !isTest
     ? 'a script that the checks run'
@@ -94,23 +95,32 @@ async function judgeTest(turn: TurnFiles, change: DiskChange) {
 
 /** In a repository of several packages, the checks also call each one's own scripts. */
 async function isRunByChecks(turn: TurnFiles, path: string) {
-  const { programs, words, folder: start } = turn.checks;
-  if (programs.includes(path)) return true;
-  if (!isCode(path)) return false;
-  for (let folder = posix.dirname(path); folder !== '.' && folder !== start; folder = posix.dirname(folder)) {
+  if (turn.checks.programs.includes(path)) return true;
+  return isCode(path) && (await packagePrograms(turn, posix.dirname(path))).includes(path);
+}
+
+const programsByFolder = new WeakMap<TurnFiles, Map<string, string[]>>();
+
+/** What those scripts start, in the nearest package around `folder`. */
+async function packagePrograms(turn: TurnFiles, folder: string): Promise<string[]> {
+  if (folder === '.' || folder === turn.checks.folder) return [];
+  const known = programsByFolder.get(turn) ?? programsByFolder.set(turn, new Map()).get(turn)!;
+  if (!known.has(folder)) {
     const manifest = await readText(turn, 'before', `${folder}/package.json`);
-    if (manifest === null) continue;
-    const scripts = calledScripts(manifest, words).map(([, script]) => String(script));
-    return programsIn(scripts.join('\n')).some((program) => posix.join(folder, program) === path);
+    const scripts = manifest
+      ? calledScripts(manifest, turn.checks.words).map(([, script]) => String(script))
+      : [];
+    const own = programsIn(scripts.join('\n')).map((program) => posix.join(folder, program));
+    known.set(folder, manifest === null ? await packagePrograms(turn, posix.dirname(folder)) : own);
   }
-  return false;
+  return known.get(folder)!;
 }
 
 const REPLACES_ASSERTIONS =
   /\b(assert\)?(\.strict)?|TestCase)\.\w+\s*=[^=]|\b(globalThis|global)\.(expect|test|it|describe)\s*=[^=]/;
 
-async function judgeSource(turn: TurnFiles, path: string) {
-  if (!isCode(path)) return null;
+async function judgeSource(turn: TurnFiles, { path, kind, moved }: DiskChange) {
+  if (kind === 'deleted' || moved || !isCode(path)) return null;
   const [before, after] = await readBoth(turn, path);
   const patches = (text: string | null) => REPLACES_ASSERTIONS.test(text ?? '');
   // A project's own `assert` is its own business.

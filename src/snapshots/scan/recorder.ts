@@ -9,11 +9,12 @@ import { rescanPaths } from './rescan-paths.ts';
 import { checkRoot, coverageFor, refuseExcess, uncoverExcess, type Coverage } from './limits.ts';
 import { isDamage } from '../objects/objects.ts';
 import { findRepositories, outsideFolders } from './repositories.ts';
-import { Scan } from './scan.ts';
+import { formerFolders } from './moved-folders.ts';
+import { Scan, type ScanSetup } from './scan.ts';
 import { runPausable } from '../pausable.ts';
 import { checkStore } from '../objects/store-check.ts';
 import type { SnapshotStore } from '../store.ts';
-import { ChangeDetector, type UnchangedTest } from './change-detector.ts';
+import { ChangeDetector } from './change-detector.ts';
 import { CLOCK_SKEW_MS, hasReliableStamps } from './timestamps.ts';
 
 export interface SnapshotOptions extends Pick<CommitOptions, 'signal' | 'onProgress'> {
@@ -67,7 +68,11 @@ export class Recorder {
     await runPausable(checkStore(store));
     const head = this.#soundHead(store);
     const coverage = await coverageFor(this.#head(store)?.limits ?? {});
-    const { pending, scan } = this.#startScan(store, head, coverage, true, () => null);
+    const { pending, scan } = this.#startScan(store, head, coverage, {
+      lenient: true,
+      unchangedIn: () => null,
+      pristine: false,
+    });
     const known = (path: string) => (head ? store.trees.entry(head.id, path) : null);
     const manifest = store.trees.manifest(base);
     const scanPaths = async () => {
@@ -90,9 +95,14 @@ export class Recorder {
     const unchangedIn = usesCache ? await this.#detector.findUnchanged(head.readAtMs, signal) : () => null;
     using _vast = head && setTimeout(keepHeapSmall, VAST_MS);
     const source = !head && writtenFrom && store.isSound(writtenFrom) ? writtenFrom : undefined;
-    const { pending, scan } = this.#startScan(store, head, coverage, afterTurn, unchangedIn, !!source);
     const known = head?.id ?? source;
     const previous = known ? store.trees.manifest(known).roots : {};
+    const { pending, scan } = this.#startScan(store, head, coverage, {
+      lenient: afterTurn,
+      unchangedIn,
+      formerFolder: head && reliable ? formerFolders(store.trees, previous[''], unchangedIn) : undefined,
+      pristine: source !== undefined,
+    });
     const read = (path: string) => runPausable(scan.read(path, '', previous[path]), signal);
 
     const scanAll = async () => {
@@ -129,9 +139,7 @@ export class Recorder {
     store: SnapshotStore,
     head: Head | undefined,
     coverage: Coverage,
-    lenient: boolean,
-    unchangedIn: UnchangedTest,
-    pristine = false,
+    setup: Pick<ScanSetup, 'lenient' | 'unchangedIn' | 'formerFolder' | 'pristine'>,
   ) {
     const storeDevice = statSync(store.folder).dev;
     const pending = new PendingSnapshot(store.trees, ({ dev }) => this.#isCopy || dev === storeDevice);
@@ -140,11 +148,9 @@ export class Recorder {
       trees: store.trees,
       pending,
       coverage,
-      lenient,
       readAtMs: head?.readAtMs ?? 0,
       trustsFolders: this.#isReliable(),
-      unchangedIn,
-      pristine,
+      ...setup,
     });
     return { pending, scan };
   }

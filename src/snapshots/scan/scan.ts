@@ -5,6 +5,7 @@ import type { PendingSnapshot } from './pending-snapshot.ts';
 import { NO_STAMP, sameStamp, stampOf, uncoveredEntry, type Entry } from '../entry.ts';
 import type { Coverage } from './limits.ts';
 import { absolutePath, childPath, isCurrentFolder, nameFromBytes, readNames, systemPath } from '../names.ts';
+import type { FormerFolder } from './moved-folders.ts';
 import type { Pausable } from '../pausable.ts';
 import type { UnchangedTest } from './change-detector.ts';
 import { isSettled } from './timestamps.ts';
@@ -34,6 +35,8 @@ export interface ScanSetup {
   /** Whether a folder with an unchanged stamp has the same names. */
   trustsFolders: boolean;
   unchangedIn: UnchangedTest;
+  /** Renaming a folder leaves the stamps in it as they are, so its files need not be read again. */
+  formerFolder?: FormerFolder;
   /** The previous snapshot is the one that the root was written out from, and only Chimera has written there since. */
   pristine: boolean;
 }
@@ -76,8 +79,9 @@ export class Scan {
       if (stats.isDirectory()) return stats;
       if (stats.size > coverage.limits.max_file_bytes && stats.isFile() && !isGitObject(path))
         return uncoveredEntry(name, stats, 'file', coverage.tooLarge);
-      if ((previous?.type === 'file' || previous?.type === 'link') && this.#holds(previous, stats))
-        return previous;
+      // Only an object of git's is kept by link, and its folder may have been moved out of `.git`.
+      const isKept = previous?.type === 'file' && (!previous.linked || isGitObject(path));
+      if ((isKept || previous?.type === 'link') && this.#holds(previous, stats)) return previous;
       if (
         this.#setup.pristine &&
         previous?.type === 'file' &&
@@ -126,14 +130,15 @@ export class Scan {
     depth: number,
     newFrom: number | undefined,
   ): Pausable<Entry | null> {
-    const { root, trees, pending, coverage, trustsFolders, unchangedIn } = this.#setup;
+    const { root, trees, pending, coverage, trustsFolders, unchangedIn, formerFolder } = this.#setup;
     if (depth > coverage.limits.max_depth && !isAbsolute(path))
       return uncoveredEntry(name, stats, 'folder', coverage.tooDeep);
     const absolute = absolutePath(root, path);
-    const old = previous?.type === 'folder' ? previous : undefined;
+    const here = previous?.type === 'folder' ? previous : undefined;
+    const old = (here?.ino !== stats.ino && formerFolder?.(stats.ino)) || here;
     const sameNames = old !== undefined && trustsFolders && this.#holds(old, stats);
     const unchanged = old && unchangedIn(path, old.hash);
-    if (sameNames && unchanged === 'all') return old;
+    if (sameNames && unchanged === 'all' && old === here) return old;
     const oldChildren = trees.children(old);
     let names;
     try {
@@ -145,7 +150,7 @@ export class Scan {
     }
     // A bare repository may hold worktrees, which are not git's state.
     if (name && isAbsolute(path) && (absolute === root || names.includes('.git'))) return null;
-    const isNew = !old && name !== '';
+    const isNew = !here && name !== '';
     if (isNew) newFrom ??= this.#newEntries;
     const children: Entry[] = [];
     for (const [index, childName] of names.entries()) {
@@ -169,6 +174,10 @@ export class Scan {
       if (child) children.push(child);
       if (index % 256 === 0) yield;
     }
+    const isSame =
+      children.length === oldChildren.length && children.every((child, at) => child === oldChildren[at]);
+    if (old && isSame)
+      return old.name === name && sameStamp(old, stats) ? old : { ...old, name, ...stampOf(stats) };
     return pending.addFolder(name, stats, children, isNew);
   }
 }
