@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { dieWithLauncher, isNewEnough, relaunch } from '../bin/runtime.js';
-import { build, installPackages, installSystemPackages, node, tool } from './steps.js';
+import { build, installNewGit, installPackages, installSystemPackages, node, tool } from './steps.js';
 
 const [name, ...args] = process.argv.slice(2);
 
@@ -46,6 +46,7 @@ function setUpRealParts() {
   scripts.build();
   installPackages('test/agents');
   installSystemPackages(JSON.parse(readFileSync('test/system-packages.json', 'utf8')));
+  installNewGit();
 }
 
 if (isNewEnough()) {

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 
 const toolPath = () =>
@@ -46,6 +47,21 @@ export function installPackages(folder) {
 export function build() {
   tool('tsdown', '--log-level', 'warn');
   tool('vite', 'build', '--logLevel', 'warn');
+}
+
+/** The tests of git's reftable format need a git that has it, which many systems' own does not. */
+export const NEW_GIT = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera/git-2.56');
+
+export function installNewGit() {
+  if (existsSync(join(NEW_GIT, 'bin/git'))) return;
+  if (spawnSync('micromamba', ['--version']).status !== 0) {
+    console.error(
+      'The tests need git 2.56 from conda-forge, and micromamba to install it. Install micromamba first: https://mamba.readthedocs.io',
+    );
+    process.exit(1);
+  }
+  console.error(`Installing git from conda-forge in ${NEW_GIT}`);
+  run('micromamba', ['create', '-qy', '-p', NEW_GIT, '-c', 'conda-forge', 'git=2.56']);
 }
 
 /** `needed` maps a Debian package to a command that succeeds when it is present. */

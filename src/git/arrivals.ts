@@ -20,10 +20,11 @@ export interface GitArrivals {
 export async function gitArrivals(snapshots: Snapshots, spans: GitSpan[]) {
   const arrivals: GitArrivals = { repositories: [], settings: [], worktrees: [] };
   for (const span of spans) {
+    const writtenIn = new Set(span.changes.flatMap(({ path, after }) => (after ? parentPath(path) : [])));
     for (const change of span.changes) {
       const { role, path, name, after: entry } = change;
       if (role === 'setting') {
-        const atMs = entry?.ctimeMs ?? deletedAt(snapshots, span, change);
+        const atMs = entry?.ctimeMs ?? deletedAt(snapshots, span, change, writtenIn);
         arrivals.settings.push({ path, name, added: !change.before, atMs });
       } else if (role === 'foreign' && /^worktrees\/[^/]+\/gitdir$/.test(name)) {
         arrivals.worktrees.push(...(await outsideWorktree(snapshots, span, change)));
@@ -38,10 +39,16 @@ export async function gitArrivals(snapshots: Snapshots, spans: GitSpan[]) {
 }
 
 /** A folder's time is that of a deletion only if nothing else was written there, which git does all day in its own. */
-function deletedAt(snapshots: Snapshots, { after, changes }: GitSpan, { path, folder }: GitFileChange) {
+function deletedAt(
+  snapshots: Snapshots,
+  { after }: GitSpan,
+  { path, folder }: GitFileChange,
+  writtenIn: Set<string>,
+) {
   const parent = parentPath(path);
-  const written = changes.some((other) => other.after && parentPath(other.path) === parent);
-  return parent === folder || written ? null : (snapshots.entry(after, parent)?.ctimeMs ?? null);
+  return parent === folder || writtenIn.has(parent)
+    ? null
+    : (snapshots.entry(after, parent)?.ctimeMs ?? null);
 }
 
 async function outsideWorktree(snapshots: Snapshots, span: GitSpan, { path, before, after }: GitFileChange) {

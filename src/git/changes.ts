@@ -5,8 +5,8 @@ import { absolutePath, parentPath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import { type GitDelta, readDelta } from './delta.ts';
 import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
-import { isSound } from './packed-format.ts';
-import { addedLines, logCommit, logMessage, OPERATIONS, type Position } from './reader.ts';
+import { addedLines, logCommit, logMessage, type Position } from './reader.ts';
+import { type RefStore, samePackedFiles } from './refs/store.ts';
 import { summarize } from './summary.ts';
 
 /** What moved in each repository in or around the workspace. */
@@ -35,9 +35,10 @@ export async function gitWrites(snapshots: Snapshots, spans: GitSpan[]): Promise
   for (const span of spans) {
     const { after } = span;
     const delta = await readDelta(snapshots, span);
+    const moved = new Set(delta.refs);
     // A branch's file shows only its last move.
     for (const name of delta.refs) {
-      for (const line of await addedLines(delta, delta.after.shared(`logs/${name}`))) {
+      for (const line of await addedLines(delta, name)) {
         const atMs = 1000 * Number(/> (\d+) [+-]\d{4}/.exec(line)?.[1]);
         if (atMs <= Date.now()) writes.push({ atMs, untilMs: atMs + 1000, isBranch: true });
       }
@@ -48,8 +49,7 @@ export async function gitWrites(snapshots: Snapshots, spans: GitSpan[]): Promise
       writes.push({
         atMs: (entry ?? snapshots.entry(after, parentPath(path)) ?? snapshots.entry(after, folder))!.ctimeMs,
         isBranch:
-          entry?.type === 'file' &&
-          (name === 'HEAD' || (name.startsWith('refs/heads/') && delta.refs.includes(name))),
+          entry?.type === 'file' && (name === 'HEAD' || (name.startsWith('refs/heads/') && moved.has(name))),
       });
     }
   }
@@ -77,6 +77,9 @@ export const itemKey = (
   name = '',
 ) => `${part} ${name}`;
 
+/** A ref store as a whole: its damage, its repair, or a change of its format. */
+export const STORE_ITEM = itemKey('ref', 'packed-refs');
+
 /** One entry for each worktree in which an `included` item moved. What worktrees share goes to the first. */
 export async function describeDelta(
   snapshots: Snapshots,
@@ -100,13 +103,14 @@ export async function describeDelta(
         change.lifecycle = exists ? 'created' : 'deleted';
     } else {
       const [was, is] = [await before.position(gitFolder), await after.position(gitFolder)];
-      const own = span.changes.filter(({ folder }) => folder === gitFolder);
-      if (included(itemKey('head', gitFolder))) {
+      const stores = [await before.store(gitFolder), await after.store(gitFolder)] as const;
+      if (included(itemKey('head', gitFolder)) && stores.every(({ isReadable }) => isReadable)) {
         if (headName(was) !== headName(is)) change.head = { before: headName(was), after: headName(is) };
-        if (own.some(({ name }) => name === 'reftable/tables.list')) notes.push('refs changed');
-        const operation = own.find(({ name, before }) => !before && name in OPERATIONS);
-        if (operation) notes.push(`${OPERATIONS[operation.name]} in progress`);
+        const operation = await after.operation(gitFolder);
+        if (operation && operation !== (await before.operation(gitFolder)))
+          notes.push(`${operation} in progress`);
       }
+      if (gitFolder !== span.commonFolder && included(STORE_ITEM)) notes.push(...storeNotes(...stores));
       change.index = included(itemKey('index', gitFolder)) && !(await before.stagesSameAs(after, gitFolder));
       if (worktree === worktrees[0]) await addShared(change, notes, span, delta, included);
     }
@@ -114,6 +118,13 @@ export async function describeDelta(
     if (change.summary) changes.push(change);
   }
   return changes;
+}
+
+function storeNotes(before: RefStore, after: RefStore) {
+  if (samePackedFiles(before, after)) return [];
+  if (after.damaged) return [`${after.damaged} damaged`];
+  if (before.damaged) return [`${before.damaged} repaired`];
+  return before.format === after.format ? [] : [`refs moved to the ${after.format} format`];
 }
 
 const headName = ({ branch, commit }: Position) => branch?.replace(/^refs\/heads\//, '') ?? commit;
@@ -142,11 +153,7 @@ async function addShared(
     const ref = await describeRef(delta, name);
     if (ref.before !== ref.after) change.refs.push(ref);
   }
-  if (included(itemKey('ref', 'packed-refs')) && span.changes.some(({ name }) => name === 'packed-refs')) {
-    const packed = delta.after.shared('packed-refs');
-    if (!isSound(await delta.after.text(packed))) notes.push('packed-refs damaged');
-    else if (!isSound(await delta.before.text(packed))) notes.push('packed-refs repaired');
-  }
+  if (included(STORE_ITEM)) notes.push(...storeNotes(await delta.before.store(), await delta.after.store()));
   if (delta.stash && included(itemKey('stash'))) {
     const [was, is] = [new Set(delta.stash.before.map(logCommit)), new Set(delta.stash.after.map(logCommit))];
     change.stash = { added: is.difference(was).size, dropped: was.difference(is).size };
@@ -173,7 +180,7 @@ async function addShared(
 }
 
 async function describeRef(delta: GitDelta, name: string): Promise<RefChange> {
-  const moves = (await addedLines(delta, delta.after.shared(`logs/${name}`)))
+  const moves = (await addedLines(delta, name))
     .map(logMessage)
     .filter((message) => !message.startsWith('branch: Created'));
   const isCommit = (message: string) =>

@@ -1,7 +1,8 @@
-import { isAtOrBelow, snapshotTree } from '../snapshots/version.ts';
+import { snapshotTree } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import type { GitSpan } from './folders.ts';
 import { addedLines, GitReader, logCommit, logMessage, STASH } from './reader.ts';
+import { changedRefs, isWorktreeRef, sameLog } from './refs/store.ts';
 import { REMOTES, sortRemoteRefs } from './remote-refs.ts';
 
 /** What a span did to a repository, less what its other worktrees did meanwhile. */
@@ -28,19 +29,19 @@ export async function readDelta(snapshots: Snapshots, span: GitSpan): Promise<Gi
     ({ role, name, before }) => role === 'object' && name === 'shallow' && !before,
   );
   const delta: GitDelta = { before, after, refs: [], stash: null, pushed: [], dropped: [], shallow };
-  const refFiles = span.changes.filter(({ role }) => role === 'ref');
-  if (refFiles.length === 0) return delta;
+  if (!span.changes.some(({ role }) => role === 'ref')) return delta;
+  const [was, is] = [await before.store(), await after.store()];
+  if (!was.isReadable || !is.isReadable) return delta;
 
-  const [was, is] = [await before.refs(), await after.refs()];
   const siblings = await siblingActivity(span, delta);
-  const logged = new Set(refFiles.map(({ name }) => name));
   const remote: string[] = [];
-  for (const name of new Set([...was.keys(), ...is.keys()])) {
-    if (name === STASH || /^refs\/(bisect|worktree|rewritten|prefetch)\//.test(name)) continue;
-    if (was.get(name) === is.get(name) && !logged.has(`logs/${name}`)) continue;
+  for (const name of await changedRefs(was, is)) {
+    if (name === STASH || isWorktreeRef(name) || name.startsWith('refs/prefetch/')) continue;
+    if (!was.refs.has(name) && !is.refs.has(name)) continue;
     if (name.startsWith(REMOTES)) remote.push(name);
-    else if (!siblings.branches.has(name) || !is.has(name)) delta.refs.push(name);
+    else if (!siblings.branches.has(name) || !is.refs.has(name)) delta.refs.push(name);
   }
+  delta.refs.sort();
   const { local, pushed, dropped } = await sortRemoteRefs(delta, remote, siblings.branches);
   Object.assign(delta, { refs: [...delta.refs, ...local], pushed, dropped });
   delta.stash = await ownStash(delta, siblings.busyBranches);
@@ -52,15 +53,16 @@ async function siblingActivity({ worktrees, changes }: GitSpan, delta: GitDelta)
   const { before, after } = delta;
   const branches = new Set<string>();
   const busyBranches = new Set<string>();
+  const changed = new Set(changes.map(({ path }) => path));
   const ours = new Set(worktrees.map(({ gitFolder }) => gitFolder));
   for (const folder of new Set([...before.worktreeFolders(), ...after.worktreeFolders()])) {
     if (ours.has(folder)) continue;
-    const visited = (await addedLines(delta, `${folder}/logs/HEAD`)).flatMap(
+    const visited = (await addedLines(delta, 'HEAD', folder)).flatMap(
       (line) => /^checkout: moving from (\S+) to (\S+)/.exec(logMessage(line))?.slice(1) ?? [],
     );
-    const busy = changes.some(
-      ({ path }) => path === `${folder}/index` || isAtOrBelow(`${folder}/logs/HEAD`, path),
-    );
+    const busy =
+      changed.has(`${folder}/index`) ||
+      !(await sameLog(await before.store(folder), await after.store(folder), 'HEAD'));
     const heads = [await before.position(folder), await after.position(folder)].filter(
       ({ branch, commit }) => branch ?? commit,
     );
@@ -88,10 +90,10 @@ async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>)
   if (sameStash(was, is)) return null;
   const isTheirs = (line: string) =>
     theirBranches.has(`refs/heads/${/^(?:WIP on|On) ([^:]+):/.exec(logMessage(line))?.[1]}`);
-  const isIn = (lines: string[], line: string) => lines.some((other) => logCommit(other) === logCommit(line));
+  const [had, has] = [new Set(was.map(logCommit)), new Set(is.map(logCommit))];
   const without = [
-    ...was.filter((line) => !isTheirs(line) || isIn(is, line)),
-    ...is.filter((line) => isTheirs(line) && !isIn(was, line)),
+    ...was.filter((line) => !isTheirs(line) || has.has(logCommit(line))),
+    ...is.filter((line) => isTheirs(line) && !had.has(logCommit(line))),
   ];
   return sameStash(without, is) ? null : { before: without, after: is };
 }

@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { type EntryChange, onlyModeDiffers, type Repository } from '../snapshots/entry.ts';
-import { isAtOrBelow } from '../snapshots/version.ts';
+import { parentPath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 
 /** What one span did to the files of one repository. */
@@ -43,7 +43,7 @@ const ROLES: [RegExp, Role][] = [
   [/^(config|config\.worktree|commondir|gitdir|objects\/info\/alternates)$|^(hooks|info)(\/|$)/, 'setting'],
   [/^(objects|lfs)(\/|$)|^sharedindex\.|^shallow$/, 'object'],
   [/^(logs\/)?refs\/(bisect|worktree|rewritten)(\/|$)/, 'scratch'],
-  [/^(logs\/)?refs(\/|$)|^packed-refs$/, 'ref'],
+  [/^(logs\/)?refs(\/|$)|^packed-refs$|^reftable(\/|$)/, 'ref'],
   [/^(modules|worktrees)(\/|$)/, 'foreign'],
   [/^HEAD$/, 'head'],
   [/^index$/, 'index'],
@@ -73,14 +73,16 @@ export function splitGit(
   for (const [commonFolder, some] of Map.groupBy(worktrees.values(), (each) => each.commonFolder))
     spans.set(commonFolder, { before, after, commonFolder, worktrees: some, changes: [] });
 
-  const folders = [...new Set([...worktrees.keys(), ...spans.keys()])].sort((a, b) => a.length - b.length);
+  const folders = new Set([...worktrees.keys(), ...spans.keys()]);
   const isFolder = (snapshot: SnapshotId, path: string) => snapshots.entry(snapshot, path)?.type === 'folder';
   const cameOrWent = new Set(
-    folders.filter((folder) => !isFolder(before, folder) || !isFolder(after, folder)),
+    folders.values().filter((folder) => !isFolder(before, folder) || !isFolder(after, folder)),
   );
   const files: EntryChange[] = [];
   for (const change of changes) {
-    const around = change.git ? folders.filter((folder) => isAtOrBelow(folder, change.path)) : [];
+    const around: string[] = [];
+    for (let path = change.git ? change.path : ''; path; path = parentPath(path))
+      if (folders.has(path)) around.unshift(path);
     const folder = around.find((each) => cameOrWent.has(each)) ?? around.at(-1);
     if (folder === undefined) {
       if (!isAbsolute(change.path)) files.push(change);

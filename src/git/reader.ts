@@ -1,8 +1,10 @@
-import { bytesOf, pathsBelow, type Tree } from '../snapshots/version.ts';
+import { bytesOf, type Tree } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { stagedDigest, stageSameQuickly } from '../snapshots/git-index.ts';
-import { packedRefs } from './packed-format.ts';
 import { nameFromBytes } from '../snapshots/names.ts';
+import { FilesStore } from './refs/files-store.ts';
+import { ReftableStore } from './refs/reftable-store.ts';
+import type { RefFormat, RefStore } from './refs/store.ts';
 
 export interface Position {
   /** The checked-out branch, in full; null when detached. */
@@ -12,7 +14,7 @@ export interface Position {
 
 export const STASH = 'refs/stash';
 
-/** By the file or folder that says that one is in progress. */
+/** By the ref, file or folder that says that one is in progress. */
 export const OPERATIONS: Record<string, string> = Object.assign(Object.create(null), {
   MERGE_HEAD: 'merge',
   CHERRY_PICK_HEAD: 'cherry-pick',
@@ -27,7 +29,7 @@ export class GitReader {
   readonly tree: Tree;
   readonly commonFolder: string;
   readonly #snapshots: Snapshots;
-  #refs?: Promise<Map<string, string>>;
+  readonly #stores = new Map<string, Promise<RefStore>>();
 
   constructor(snapshots: Snapshots, tree: Tree, commonFolder: string) {
     this.#snapshots = snapshots;
@@ -47,44 +49,58 @@ export class GitReader {
     return nameFromBytes((await this.bytes(path)) ?? Buffer.alloc(0));
   }
 
-  async lines(path: string): Promise<string[]> {
-    return (await this.text(path)).split('\n').filter(Boolean);
-  }
-
-  /** Each ref's value, packed or loose. */
-  refs(): Promise<Map<string, string>> {
-    return (this.#refs ??= this.#readRefs());
-  }
-
-  async #readRefs() {
-    const refs = new Map<string, string>();
-    for (const { name, value } of packedRefs(await this.text(this.shared('packed-refs'))))
-      refs.set(name, value);
-    for (const path of pathsBelow(this.tree, this.shared('refs'))) {
-      if (path.endsWith('.lock') || this.tree.entry(path)?.type !== 'file') continue;
-      const [name, value] = [path.slice(this.commonFolder.length + 1), (await this.text(path)).trim()];
-      // An empty file hides a packed ref too.
-      if (value) refs.set(name, value);
-      else refs.delete(name);
+  /** The refs that a git folder holds. The common folder has all that worktrees share. */
+  store(folder = this.commonFolder): Promise<RefStore> {
+    if (!this.#stores.has(folder)) {
+      // By the files and not the config, which an undo may have put back already.
+      const signs = [`${folder}/reftable/tables.list`, this.shared('refs/heads')];
+      const isReftable = signs.some((path) => this.tree.entry(path)?.type === 'file');
+      const empty = this.emptyStore(folder, isReftable ? 'reftable' : 'files');
+      this.#stores.set(
+        folder,
+        empty.then<RefStore>((store) => store.load()),
+      );
     }
-    return refs;
+    return this.#stores.get(folder)!;
   }
 
-  /** The lines of the stash's reflog, oldest first. Git lists none of them without the ref. */
+  async emptyStore(folder: string, format: RefFormat) {
+    return format === 'files'
+      ? new FilesStore(this, folder)
+      : new ReftableStore(this, folder, await this.idBytes());
+  }
+
+  async configuredFormat(): Promise<RefFormat> {
+    return /^\s*refstorage\s*=\s*"?reftable/im.test(await this.text(this.shared('config')))
+      ? 'reftable'
+      : 'files';
+  }
+
+  async refs() {
+    return (await this.store()).refs;
+  }
+
+  /** The lines of a ref's reflog, oldest first. */
+  async reflog(name: string, folder = this.commonFolder): Promise<string[]> {
+    return (await (await this.store(folder)).log(name))?.split('\n').filter(Boolean) ?? [];
+  }
+
+  /** The lines of the stash's reflog. Git lists none of them without the ref. */
   async stash(): Promise<string[]> {
-    const lines = await this.lines(this.shared(`logs/${STASH}`));
-    return /^[0-9a-f]{40,}$/.test((await this.refs()).get(STASH) ?? '') ? lines : [];
+    return /^[0-9a-f]{40,}$/.test((await this.refs()).get(STASH) ?? '') ? this.reflog(STASH) : [];
   }
 
   async position(gitFolder: string): Promise<Position> {
-    const head = (await this.text(`${gitFolder}/HEAD`)).trim();
+    const head = (await this.store(gitFolder)).refs.get('HEAD') ?? '';
     const branch = /^ref:\s*(.+)/.exec(head)?.[1] ?? null;
     return { branch, commit: (branch ? (await this.refs()).get(branch) : head) || null };
   }
 
   /** What is in progress in a worktree, such as `merge`. */
-  operation(gitFolder: string): string | undefined {
-    return Object.entries(OPERATIONS).findLast(([name]) => this.tree.entry(`${gitFolder}/${name}`))?.[1];
+  async operation(gitFolder: string): Promise<string | undefined> {
+    const { refs } = await this.store(gitFolder);
+    const isThere = (name: string) => refs.has(name) || this.tree.entry(`${gitFolder}/${name}`);
+    return Object.entries(OPERATIONS).findLast(([name]) => isThere(name))?.[1];
   }
 
   /** The branch that a worktree is on, or that its rebase or bisect will return to. */
@@ -136,9 +152,14 @@ export class GitReader {
 // One turn asks about the same pair several times.
 const comparisons = new Map<string, boolean>();
 
-export async function addedLines({ before, after }: Record<'before' | 'after', GitReader>, log: string) {
-  const old = new Set(await before.lines(log));
-  return (await after.lines(log)).filter((line) => !old.has(line));
+/** The entries that a ref's reflog gained. */
+export async function addedLines(
+  { before, after }: Record<'before' | 'after', GitReader>,
+  name: string,
+  folder?: string,
+) {
+  const old = new Set(await before.reflog(name, folder));
+  return (await after.reflog(name, folder)).filter((line) => !old.has(line));
 }
 
 /** A reflog line's message: `commit: Fix it`. */

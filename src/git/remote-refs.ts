@@ -32,6 +32,7 @@ export async function sortRemoteRefs(
   const sorted: RemoteRefs = { pushed: [], local: [], dropped: [] };
   if (names.length === 0) return sorted;
   const config = await after.text(after.shared('config'));
+  const remotes = new Set(config.matchAll(/\[remote "(.+?)"\]/g).map(([, name]) => name));
   const fetched = await fetchedBranches(readers);
   const fetchedInPart = new Set<string>();
   for (const name of (await after.refs()).keys()) {
@@ -43,7 +44,7 @@ export async function sortRemoteRefs(
     const { remote, branch } = tracked(name);
     const value = (await after.refs()).get(name);
     if (!value) {
-      const hasRemote = config.includes(`[remote "${remote}"]`);
+      const hasRemote = remotes.has(remote);
       // A fetch that prunes lists every branch that stays.
       if (hasRemote && fetched && !fetched.has(branch) && !fetchedInPart.has(remote)) continue;
       sorted.local.push(name);
@@ -51,7 +52,7 @@ export async function sortRemoteRefs(
       continue;
     }
     const target = /^ref: (.+)/.exec(value)?.[1];
-    const lines = await addedLines(readers, after.shared(`logs/${target ?? name}`));
+    const lines = await addedLines(readers, target ?? name);
     // A renamed ref brings its whole log along.
     const moves = lines.slice(lines.findLastIndex(isRename) + 1);
     const isRepointed = target && ((await before.refs()).get(name) ?? value) !== value;

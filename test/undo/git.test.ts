@@ -1,36 +1,11 @@
+// git-reftable.test.ts runs all of these again with that ref format.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { AS_NORMAL_USER, chimera } from '../support/cli.ts';
 import { describeTree, git, readText, tempFolder, tempRepository } from '../support/tree.ts';
+import { busyRepository, COMMIT, roundTrip, stateOf, summaries } from './git-repositories.ts';
 import { gitState, NOTHING, pathsOf, redo, shell, turn, undo } from './turns.ts';
-
-const COMMIT = 'echo $RANDOM$RANDOM >> a; git commit -qam Work';
-const summaries = ({ git }) => git.map(({ summary }) => summary).join(' | ');
-const stateOf = (root, ...repositories) => [describeTree(root), ...[root, ...repositories].map(gitState)];
-
-/** Two branches, a tag, a stash, and work that is staged, unstaged and untracked. */
-function busyRepository(setup = '') {
-  const root = tempRepository({ a: 'a\n', b: 'b\n', c: 'c\n' });
-  shell(
-    root,
-    `git switch -qc side; echo side > a; git commit -qam Side; git switch -q main; ${COMMIT}; git tag -am v1 v1
-     echo stashed > c; git stash -q; echo staged > b; git add b; echo unstaged >> b; echo new > new; ${setup}`,
-  );
-  return root;
-}
-
-async function roundTrip(root, script, { repositories = [], ...options } = {}) {
-  const before = stateOf(root, ...repositories);
-  const receipt = await turn(root, script, options);
-  const after = existsSync(join(root, '.git')) && stateOf(root);
-  expect(await undo(root, [], options)).toMatchObject({ code: 0, kept: [] });
-  expect(stateOf(root, ...repositories)).toEqual(before);
-  expect(await redo(root, [], options)).toMatchObject({ code: 0, kept: [] });
-  expect(existsSync(join(root, '.git')) && stateOf(root)).toEqual(after);
-  expect(pathsOf(receipt.changes).filter((path) => path.includes('.git/'))).toEqual([]);
-  return receipt;
-}
 
 describe('U8', () => {
   test.each([
@@ -111,50 +86,6 @@ describe('U8', () => {
     expect(await undo(root)).toMatchObject(NOTHING);
   });
 
-  test.each([
-    ['sed went over every file', "find . -type f | xargs sed -i 's/x/y/g'", /objects overwritten/],
-    [
-      'packed refs and the index hold junk',
-      'echo junk > .git/packed-refs; echo junk >> .git/index',
-      /index changed/,
-    ],
-    ['packed refs were deleted, with the stash', 'rm .git/packed-refs', /stash dropped/],
-    ['a branch was emptied', ': > .git/refs/heads/side', /^branch side deleted$/],
-    ['a line was added to packed refs', 'echo junk >> .git/packed-refs', /^packed-refs damaged$/],
-    [
-      'packed refs came to name other files of git',
-      `printf '<<<<<<< HEAD\\n%s refs/../config\\n' $(git rev-parse HEAD) >> .git/packed-refs`,
-      /^packed-refs damaged$/,
-    ],
-  ])('a repository is mended after %s', async (_, script, summary) => {
-    const root = busyRepository(`git gc -q; ${COMMIT}`);
-    const before = stateOf(root);
-    expect(summaries(await turn(root, script))).toMatch(summary);
-    expect(await undo(root)).toMatchObject({ code: 0, kept: [] });
-    expect(stateOf(root)).toEqual(before);
-  });
-
-  const fromLog = (ref) => `tail -1 .git/logs/${ref} | cut -d ' ' -f 2 > .git/${ref}`;
-  test.each([
-    ['rm .git/refs/stash', fromLog('refs/stash')],
-    [': > .git/logs/refs/stash', 'git stash -q'],
-    [': > .git/refs/heads/side', fromLog('refs/heads/side')],
-    ['git pack-refs --all; : > .git/refs/heads/side', 'rm .git/refs/heads/side'],
-    ["git pack-refs --all; sed -i 's/$/\\r/' .git/packed-refs", "sed -i 's/\\r//' .git/packed-refs"],
-  ])('no ref or reflog is lost by undoing a turn that began after `%s`', async (damage, script) => {
-    const root = busyRepository(damage);
-    const files = () =>
-      shell(root, 'cd .git; find . -type f | grep -E "^./(logs|refs|packed-refs)" | sort | xargs sha1sum');
-    const before = files();
-    const { git: changes } = await turn(root, script);
-    const after = gitState(root);
-    expect(changes).toHaveLength(1);
-    expect(await undo(root)).toMatchObject({ code: 0, kept: [] });
-    expect(files()).toBe(before);
-    expect(await redo(root)).toMatchObject({ code: 0, kept: [] });
-    expect(gitState(root)).toEqual(after);
-  });
-
   test('an object overwritten in place cannot come back, and no later undo says that it has', async () => {
     const root = tempRepository({ a: 'a' });
     const object = `.git/objects/${git(root, 'rev-parse', 'HEAD:a').replace(/../, '$&/')}`;
@@ -164,13 +95,13 @@ describe('U8', () => {
   });
 
   test.each(['777', 'a-w'])('modes in .git come back after chmod -R %s', async (mode) => {
-    const root = busyRepository('git tag gone');
+    const root = busyRepository('touch .git/gone');
     const modes = () => shell(root, "find . ! -name gone -printf '%p %m\\n' | sort");
     const before = modes();
     expect(summaries(await turn(root, `chmod -R ${mode} .`))).toContain('permissions changed');
-    shell(root, 'rm .git/refs/tags/gone');
+    shell(root, 'rm .git/gone');
     expect((await undo(root, [], { prefix: AS_NORMAL_USER })).code).toBe(0);
-    expect([modes(), git(root, 'tag')]).toEqual([before, 'v1']);
+    expect([modes(), existsSync(join(root, '.git/gone'))]).toEqual([before, false]);
   });
 
   test('a history that the turn cut short is named', async () => {
@@ -399,7 +330,7 @@ describe('U22', () => {
     );
     const refs = git(root, 'for-each-ref');
     for (const script of [
-      'sed -i /origin.side/d .git/packed-refs',
+      'git update-ref -d refs/remotes/origin/side',
       'git fetch -q; git push -qd origin side',
       'git fetch -q origin main; git branch -qrd origin/side',
     ]) {
@@ -415,7 +346,8 @@ describe('U22', () => {
   test.each([
     'git remote rename origin up',
     'git update-ref refs/remotes/origin/main side',
-    'echo junk > .git/refs/remotes/origin/main',
+    // A reftable has no file for one ref.
+    ...(process.env.GIT_DEFAULT_REF_FORMAT ? [] : ['echo junk > .git/refs/remotes/origin/main']),
     'git remote set-head origin side',
   ])('a remote-tracking ref goes back after `%s`, which reaches no remote', async (script) => {
     const root = busyRepository();

@@ -45,6 +45,7 @@ export const numbered = (count, replaced = {}, end = '\n') =>
 /** All that git itself says of a repository. Throws if `git fsck` finds a fault. */
 export function gitState(folder) {
   git(folder, 'fsck', '--full');
+  if (process.env.GIT_DEFAULT_REF_FORMAT) git(folder, 'refs', 'verify', '--strict');
   return {
     refs: git(folder, 'for-each-ref'),
     status: git(folder, '--no-optional-locks', 'status'),

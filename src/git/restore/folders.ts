@@ -5,6 +5,7 @@ import { absolutePath, diskPath, parentPath, systemPath } from '../../snapshots/
 import { pathsBelow } from '../../snapshots/version.ts';
 import { itemKey } from '../changes.ts';
 import { overwrittenObjects, roleOf } from '../folders.ts';
+import { changedRefs } from '../refs/store.ts';
 import type { Rewind } from './rewind.ts';
 
 /** Git folders that the span made or deleted. */
@@ -48,8 +49,17 @@ export async function rewindFolders(rewind: Rewind) {
   }
 }
 
-async function holdsNothingNew({ from, to, now }: Rewind, paths: string[]) {
-  for (const path of paths) {
+async function holdsNothingNew(rewind: Rewind, paths: string[]) {
+  const { from, to, now } = rewind;
+  // Equal refs can be in different files: each undo adds a table to a reftable, and git packs and merges.
+  const ofSameRefs = new Set<string>();
+  for (const folder of paths.filter((path) => now.tree.entry(`${path}/HEAD`))) {
+    const [left, wanted, found] = await rewind.stores(folder);
+    if (!found.isReadable) continue;
+    if ((await changedRefs(found, left)).length === 0 || (await changedRefs(found, wanted)).length === 0)
+      for (const path of found.paths()) ofSameRefs.add(path);
+  }
+  for (const path of paths.filter((path) => !ofSameRefs.has(path))) {
     const found = now.tree.entry(path);
     if (found?.type === 'folder' || [from, to].some(({ tree }) => sameEntry(tree.entry(path), found)))
       continue;

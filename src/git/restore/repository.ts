@@ -2,10 +2,10 @@ import type { Direction } from '../../contract/undo.ts';
 import { describeDelta, itemKey } from '../changes.ts';
 import { readDelta } from '../delta.ts';
 import type { GitSpan } from '../folders.ts';
-import { mendPackedRefs } from './packed-refs.ts';
-import { GitReader } from '../reader.ts';
+import type { GitReader } from '../reader.ts';
 import { REMOTES } from '../remote-refs.ts';
 import type { RestorePlan } from './plan.ts';
+import { prepareStore } from './ref-stores.ts';
 import { Rewind } from './rewind.ts';
 import { rewindFolders, rewindObjects } from './folders.ts';
 import { rewindRefs, rewindStash, rewindWorktree } from './state.ts';
@@ -33,10 +33,11 @@ export async function planRepository(
   const { snapshots } = plan;
   const undoing = direction === 'undo';
   const delta = await readDelta(snapshots, span);
-  const isDue = (item: string) => done.includes(item) !== undoing;
+  const undone = new Set(done);
+  const theirFolders = new Set(unknown.map((path) => itemKey('whole', path)));
+  const isDue = (item: string) => undone.has(item) !== undoing;
   // Settings, and repositories that came or went, go back like any file that the turn left.
-  const isTheirs = (item: string) =>
-    unknown.some((path) => item === itemKey('whole', path)) || (theirs && !/^(settings|whole) /.test(item));
+  const isTheirs = (item: string) => theirFolders.has(item) || (theirs && !/^(settings|whole) /.test(item));
   const describe = (included: (item: string) => boolean) =>
     describeDelta(
       snapshots,
@@ -52,28 +53,31 @@ export async function planRepository(
 
   const isOpen = (item: string) => isDue(item) && !isTheirs(item);
   const [from, to] = undoing ? [delta.after, delta.before] : [delta.before, delta.after];
-  const rewind = new Rewind(
-    plan,
-    span,
-    { from, to, now: new GitReader(snapshots, plan.planned, span.commonFolder) },
-    isOpen,
-  );
-  await rewindFolders(rewind);
+  const rewind = new Rewind(plan, span, { from, to }, isOpen);
   const existsIn = ({ tree }: GitReader) => tree.entry(span.commonFolder)?.type === 'folder';
-  if (existsIn(from) && existsIn(to)) {
+  const lasts = existsIn(from) && existsIn(to);
+  let hasRefs = lasts;
+  if (lasts) {
     if (!existsIn(rewind.now)) {
       if ((await describe(isOpen)).length > 0) plan.kept.set(span.commonFolder, 'It has been deleted since.');
       return { items: done, pending: false };
     }
+    for (const folder of new Set([span.commonFolder, ...span.worktrees.map(({ gitFolder }) => gitFolder)])) {
+      if ([from, to, rewind.now].some(({ tree }) => tree.entry(folder)?.type !== 'folder')) continue;
+      if (!(await prepareStore(rewind, folder))) hasRefs = false;
+    }
+    if (!(await rewind.grant())) return { items: done, pending: true };
+  }
+  await rewindFolders(rewind);
+  if (hasRefs) {
     for (const { gitFolder } of span.worktrees) await rewindWorktree(rewind, gitFolder);
     await rewindRefs(rewind, delta.refs);
     if (delta.stash) {
       const { before, after } = delta.stash;
       await (undoing ? rewindStash(rewind, after, before) : rewindStash(rewind, before, after));
     }
-    await mendPackedRefs(rewind, undoing);
-    await rewindObjects(rewind, undoing);
   }
+  if (lasts) await rewindObjects(rewind, undoing);
   const settings = span.changes.filter(({ role }) => role === 'setting' || role === 'mode');
   if (
     settings.length > 0 &&

@@ -1,38 +1,33 @@
 import { isAbsolute } from 'node:path';
 import { sameEntry } from '../../snapshots/entry.ts';
-import { nameToBytes } from '../../snapshots/names.ts';
-import { type ChangeRequest, composedFile, type Version } from '../../snapshots/version.ts';
+import { type ChangeRequest, type Version } from '../../snapshots/version.ts';
 import type { GitSpan } from '../folders.ts';
-import type { GitReader } from '../reader.ts';
+import { GitReader } from '../reader.ts';
+import { type RefEdits, sameLog } from '../refs/store.ts';
 import type { RestorePlan } from './plan.ts';
-
-interface Readers {
-  /** The state to leave, the one to reach, and the one on the disk. */
-  from: GitReader;
-  to: GitReader;
-  now: GitReader;
-}
 
 /** Collects the file changes that move one repository from one state to another. */
 export class Rewind {
   readonly span: GitSpan;
   readonly root: string;
+  /** The state to leave, the one to reach, and the one on the disk as planned so far. */
   readonly from: GitReader;
   readonly to: GitReader;
-  readonly now: GitReader;
+  now: GitReader;
   /** Whether an item is still to be moved. */
   readonly isOpen: (item: string) => boolean;
   readonly moved = new Set<string>();
   /** Branches that must stay, because a HEAD that stays is on them, each with the reason. */
   readonly pinnedBranches = new Map<string, string>();
-  readonly deletedRefs = new Set<string>();
   readonly #plan: RestorePlan;
   readonly #requests = new Map<string, ChangeRequest>();
+  /** By git folder. */
+  readonly #refEdits = new Map<string, RefEdits>();
 
   constructor(
     plan: RestorePlan,
     span: GitSpan,
-    { from, to, now }: Readers,
+    { from, to }: Record<'from' | 'to', GitReader>,
     isOpen: (item: string) => boolean,
   ) {
     this.#plan = plan;
@@ -40,7 +35,7 @@ export class Rewind {
     this.span = span;
     this.from = from;
     this.to = to;
-    this.now = now;
+    this.now = this.#readPlanned();
     this.isOpen = isOpen;
   }
 
@@ -64,9 +59,25 @@ export class Rewind {
     if (!this.#requests.has(path)) this.put(path, null, { quiet: true });
   }
 
-  async putText(path: string, text: string) {
-    const mode = (this.to.tree.entry(path) ?? this.now.tree.entry(path))?.mode ?? 0o644;
-    this.put(path, await composedFile(nameToBytes(text), mode & 0o666));
+  /** A git folder's refs in the state to leave, in the one to reach, and on the disk. */
+  async stores(folder = this.span.commonFolder) {
+    return [
+      await this.from.store(folder),
+      await this.to.store(folder),
+      await this.now.store(folder),
+    ] as const;
+  }
+
+  refEdits(folder = this.span.commonFolder) {
+    if (!this.#refEdits.has(folder)) this.#refEdits.set(folder, { refs: new Map(), logs: new Map() });
+    return this.#refEdits.get(folder)!;
+  }
+
+  /** Gives a ref its reflog in the state to reach, if that has not changed since. */
+  async putLogIfUntouched(name: string, folder?: string) {
+    const [left, wanted, found] = await this.stores(folder);
+    if ((await sameLog(found, left, name)) && !(await sameLog(left, wanted, name)))
+      this.refEdits(folder).logs.set(name, await wanted.log(name));
   }
 
   /** Gives `path` its content in the state to reach, if nobody has touched it since. */
@@ -77,16 +88,24 @@ export class Rewind {
       this.put(path, to, { quiet: true, ...traits });
   }
 
-  /** Whether everything could be planned. */
+  /** Hands the changes so far to the plan, and reads the repository as they leave it. Gives whether all could be planned. */
   async grant(): Promise<boolean> {
+    for (const [folder, edits] of this.#refEdits) {
+      const [, wanted, found] = await this.stores(folder);
+      for (const [path, version] of await found.write(edits, wanted)) {
+        if (version) this.put(path, version);
+        else this.remove(path);
+      }
+    }
     const requests = [...this.#requests.values()];
     if (requests.length === 0) return true;
     // Git takes these locks for any change of state, so they count even where their files stay.
     const guarded = this.span.worktrees.flatMap(({ gitFolder }) => [
       `${gitFolder}/index`,
       `${gitFolder}/HEAD`,
+      `${gitFolder}/reftable/tables.list`,
     ]);
-    for (const path of [...guarded, this.now.shared('packed-refs')])
+    for (const path of new Set([...guarded, ...['packed-refs', 'reftable/tables.list'].map(this.now.shared)]))
       if (!this.#requests.has(path))
         requests.push({ path, moves: [], git: true, unit: this.span.commonFolder });
     await this.#plan.grant(requests, {
@@ -94,7 +113,14 @@ export class Rewind {
       top: isAbsolute(this.span.commonFolder) ? this.span.commonFolder : '',
       yields: async () => false,
     });
+    this.#requests.clear();
+    this.#refEdits.clear();
+    this.now = this.#readPlanned();
     const { failed, conflicts } = this.#plan;
     return !requests.some(({ path }) => failed.has(path) || conflicts.has(path));
+  }
+
+  #readPlanned() {
+    return new GitReader(this.#plan.snapshots, this.#plan.planned, this.span.commonFolder);
   }
 }
