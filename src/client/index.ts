@@ -1,12 +1,14 @@
 import type { AgentFeatures } from '../contract/agent.ts';
 import type { Doctor, GcResult } from '../contract/doctor.ts';
 import type { TurnEvent } from '../contract/event.ts';
+import type { LineRange, LinesNow } from '../contract/lines.ts';
 import type { MemoryFact } from '../contract/native.ts';
+import type { NextTurn } from '../contract/next-turn.ts';
 import type { Provider, TurnRequest, TurnSetup } from '../contract/options.ts';
 import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../contract/race.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Health, ServerInfo, SignIn, StartedTurn } from '../contract/server.ts';
-import type { Session, SessionDetail, TurnPosture } from '../contract/session.ts';
+import type { Session, SessionDetail } from '../contract/session.ts';
 import type { FileDiff, UndoRequest, UndoResult } from '../contract/undo.ts';
 import type { FolderListing, Trust, WorkspaceEntry } from '../contract/workspace.ts';
 import { type EventOptions, followActivity, followRace, followTurn, type StreamOptions } from './streams.ts';
@@ -19,7 +21,9 @@ export type * from '../contract/change.ts';
 export type * from '../contract/doctor.ts';
 export type * from '../contract/error.ts';
 export type * from '../contract/event.ts';
+export type * from '../contract/lines.ts';
 export type * from '../contract/native.ts';
+export type * from '../contract/next-turn.ts';
 export type * from '../contract/options.ts';
 export type * from '../contract/permission.ts';
 export type * from '../contract/race.ts';
@@ -77,7 +81,7 @@ export function createClient(options: ClientOptions) {
     cancel: (turnId: string) => send('POST', route`turns/${turnId}/cancel`),
     answer: (turnId: string, permissionId: string, allow: boolean) =>
       send('POST', route`turns/${turnId}/permissions/${permissionId}`, { body: { allow } }),
-    posture: (setup: TurnSetup & Partial<Turn>) => json<TurnPosture>('POST', route`posture`, { body: setup }),
+    posture: (setup: TurnSetup & Partial<Turn>) => json<NextTurn>('POST', route`posture`, { body: setup }),
     /** What the agent declared when it last ran. */
     features: (provider: Provider, provider_command?: string) =>
       json<AgentFeatures | null>('GET', route`features/${provider}`, { query: { provider_command } }),
@@ -104,6 +108,9 @@ export function createClient(options: ClientOptions) {
       const response = await request('GET', route`turns/${turnId}/file`, { query: { path, side } });
       return response.status === 204 ? null : response.blob();
     },
+    /** Where lines of that version are in the file now; null if the file is gone. */
+    linesNow: (turnId: string, query: LineRange & { path: string; side: 'before' | 'after' }) =>
+      json<LinesNow | null>('GET', route`turns/${turnId}/lines`, { query }),
     /** A conflict is a result with `ok: false`, not an error. */
     undo: (revertToken: string, body: UndoRequest = {}) =>
       json<UndoResult>('POST', route`revert/${revertToken}`, { body }),
@@ -140,6 +147,9 @@ export function createClient(options: ClientOptions) {
     /** Paths that match `search` loosely, best first. */
     files: (query: { workspace?: string; search: string; limit?: number }, signal?: AbortSignal) =>
       json<string[]>('GET', route`files`, { query, signal }),
+    /** The files that `text` mentions as `@path`. */
+    mentions: (body: { workspace?: string; text: string }) =>
+      json<string[]>('POST', route`mentions`, { body }),
     trustStatus: (workspace?: string) => json<Trust>('GET', route`trust`, { query: { workspace } }),
     trust: (body: { workspace?: string; digest: string }) => json<Trust>('POST', route`trust`, { body }),
     /** Keeps the `allow` line of a receipt's `blocked` entry for the workspace. */

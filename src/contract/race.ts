@@ -9,6 +9,7 @@ export const Entrant = z.strictObject({
   provider: Provider,
   provider_command: text.nullish(),
   model: text.optional().describe("Overrides the race's model for this attempt."),
+  mode: text.optional().describe("Overrides the race's mode for this attempt."),
 });
 export type Entrant = z.infer<typeof Entrant>;
 

@@ -6,6 +6,10 @@ const FRESH_MS = 10_000;
 // Past either bound, the search covers the files found so far.
 const LISTING = { timeout: 5000, maxBuffer: 32 * 1024 * 1024 };
 
+// A path may hold spaces, and in Japanese no space ends it, so the rest of the line is tried.
+const MENTION = /(?<!\w)@(?=(.{1,300}))/g;
+const MAX_MENTIONS = 1000;
+
 /** Only the workspace that is being typed about is held. */
 let held: { workspace: string; paths: Promise<string[]> } | undefined;
 
@@ -29,8 +33,7 @@ async function listFiles(workspace: string) {
     .filter((path) => !isSecretFile(path));
 }
 
-/** Files for an @ mention, best first: neither ignored nor secret. With no `search`, the shallowest. */
-export async function searchFiles(workspace: string, search: string, limit: number): Promise<string[]> {
+function recentFiles(workspace: string) {
   if (held?.workspace !== workspace) {
     const fresh = (held = { workspace, paths: listFiles(workspace) });
     setTimeout(() => {
@@ -39,7 +42,24 @@ export async function searchFiles(workspace: string, search: string, limit: numb
       fuzzysort.cleanup();
     }, FRESH_MS).unref();
   }
-  const paths = await held.paths;
+  return held.paths;
+}
+
+/** The files whose whole path follows an `@` in the text. Of several that fit one `@`, the longest. */
+export async function mentionedFiles(workspace: string, text: string): Promise<string[]> {
+  const paths = new Set(await recentFiles(workspace));
+  const found = new Set<string>();
+  for (const [, rest] of text.matchAll(MENTION).take(MAX_MENTIONS)) {
+    let path = rest!;
+    while (path && !paths.has(path)) path = path.slice(0, -1);
+    if (path) found.add(path);
+  }
+  return [...found];
+}
+
+/** Files for an @ mention, best first: neither ignored nor secret. With no `search`, the shallowest. */
+export async function searchFiles(workspace: string, search: string, limit: number): Promise<string[]> {
+  const paths = await recentFiles(workspace);
   if (search) return fuzzysort.go(search, paths, { limit, threshold: 0 }).map(({ target }) => target);
   const byDepth = Map.groupBy(paths, (path) => path.split('/').length);
   return [...byDepth]

@@ -1,15 +1,8 @@
 import { expect, test } from 'vitest';
 import { fixingSteps, startAgentLab } from '../support/agents.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
-import { describeTree, failingProject, readText, tempRepository, writeFiles } from '../support/tree.ts';
-import { accessibilityFaults, openWindow, see } from './screen.ts';
-
-async function openLabScreen(lab) {
-  const workspace = tempRepository(failingProject);
-  const server = await lab.serve(workspace);
-  await server.expose();
-  return { workspace, ...(await openWindow(server.app_url)) };
-}
+import { describeTree, readText, writeFiles } from '../support/tree.ts';
+import { accessibilityFaults, openLabScreen, see } from './screen.ts';
 
 test('real Claude Code: send, stream, receipt, undo and redo; then the native loop takes over', async () => {
   await using lab = await startAgentLab();
@@ -94,4 +87,29 @@ test('a race shows its attempts side by side, and the best is applied and undone
   expect(readText(workspace, 'sum.js')).toBe(sum('a + b'));
   await button('Undo').click();
   await expect.poll(() => readText(workspace, 'sum.js')).toBe(sum('0'));
+});
+
+test.each([
+  ['codex', 'Codex'],
+  ['opencode', 'OpenCode'],
+])('real %s behind the screen: it asks, fixes the test, is reviewed and is undone', async (agent, name) => {
+  // Codex's own sandbox does not start inside Chimera's as root.
+  await using lab = await startAgentLab({ normalUser: true });
+  const { send, button, pick, receipts, review, workspace } = await openLabScreen(lab);
+  const before = describeTree(workspace);
+  lab.script(agent, [...fixingSteps.slice(0, 2), { say: 'Fixed the sum.' }]);
+  await button(name).click();
+  await pick('Permissions', 'Ask me');
+  await send('Fix the sum in @sum.js please');
+  await see(button('Allow once')).toBeVisible();
+  expect(describeTree(workspace)).toEqual(before);
+  await button('Allow once').click();
+  await see(receipts).toContainText(/Checks passed.*1 file changed/s);
+  expect(JSON.stringify(lab.requests(agent)[0])).toMatch(/Fix the sum in @sum\.js please/);
+
+  await button('Review').click();
+  await see(review).toContainText('a + b');
+  await button('Undo', review).click();
+  await see(button('Redo', review)).toBeVisible();
+  expect(describeTree(workspace)).toEqual(before);
 });

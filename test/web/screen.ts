@@ -1,6 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { expect as playwrightExpect } from '@playwright/test';
 import { afterAll, expect, onTestFinished } from 'vitest';
+import { PIXEL_PNG } from '../support/pixel.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { failingProject, tempFolder, tempRepository } from '../support/tree.ts';
@@ -53,6 +54,11 @@ export async function openPage(context, url) {
     sidebar: page.getByRole('navigation', { name: 'Conversations' }),
     dialog: page.getByRole('dialog'),
     button: (name, within = page) => within.getByRole('button', { name, exact: true }),
+    picker: (name, within = page) => within.getByRole('button', { name: new RegExp(`^${name}:`) }),
+    async pick(name, choice, within = page) {
+      await within.getByRole('button', { name: new RegExp(`^${name}:`) }).click();
+      await page.getByRole('menuitemradio', { name: new RegExp(`^${choice}`) }).click();
+    },
     /** Sends a text, or steps for the scripted agent. */
     async send(...steps) {
       await see(posture).not.toBeEmpty();
@@ -72,10 +78,19 @@ export async function openScreen({ files = failingProject, config = {}, agent = 
   const server = await start();
   return {
     workspace,
+    home,
     server,
     restart: () => start(server.port),
     ...(await openWindow(server.appUrl, window)),
   };
+}
+
+/** On the real agents of a lab. `options` are those of `lab.serve`. */
+export async function openLabScreen(lab, options) {
+  const workspace = tempRepository(failingProject);
+  const server = await lab.serve(workspace, options);
+  await server.expose();
+  return { workspace, server, ...(await openWindow(server.app_url)) };
 }
 
 /** axe's serious and critical findings on the page as it stands, in both themes. */
@@ -98,3 +113,13 @@ export async function accessibilityFaults(page) {
   }
   return faults;
 }
+
+export const dropImage = (target) =>
+  target.evaluate(
+    (element, bytes) => {
+      const dataTransfer = new DataTransfer();
+      dataTransfer.items.add(new File([new Uint8Array(bytes)], 'shot.png', { type: 'image/png' }));
+      element.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
+    },
+    [...PIXEL_PNG],
+  );

@@ -10,6 +10,8 @@ import type { AgentState } from './state.ts';
 /** The ids that adapters usually give the mode that asks, best first. */
 const ASKING_MODES = ['default', 'ask', 'manual', 'approve', 'read-only'];
 
+export const askingModes = ({ askingMode }: Traits) => (askingMode ? [askingMode] : []).concat(ASKING_MODES);
+
 function unknownChoice(setting: Setting, value: string, features: AgentFeatures): ChimeraError {
   const ids = features[`${setting}s`].map(({ id }) => id);
   const fix =
@@ -59,7 +61,7 @@ export async function chooseMode(
   const { features } = agent.declared;
   const offered = (id: string | undefined) => features.modes.some((choice) => choice.id === id);
   if (mode !== undefined && !offered(mode)) throw unknownChoice('mode', mode, features);
-  const asking = [traits.askingMode, ...ASKING_MODES].find(offered);
+  const asking = askingModes(traits).find(offered);
   const stillSetAside = offered(displaced) && features.mode === asking;
   const own = mode ?? (stillSetAside ? displaced : features.mode) ?? undefined;
   // Plan mode changes nothing until the user lets the agent leave it.

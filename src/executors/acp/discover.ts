@@ -9,6 +9,7 @@ import type { Settings } from '../../platform/settings.ts';
 import { type AgentChoice, resolveLaunch } from './catalogue.ts';
 import { chooseMode, chooseModel } from './choices.ts';
 import { LiveAgent } from './live-agent.ts';
+import { requireLogin } from './login.ts';
 import { admitAgent } from './pool.ts';
 
 /**
@@ -38,6 +39,7 @@ export async function discoverFeatures(
   using _ = addAbortListener(signal, () => void agent.close());
   try {
     await agent.open({ cwd: empty.path });
+    await requireLogin(agent, launch.traits);
     if (settings.model !== undefined) await chooseModel(agent, settings.model);
     await chooseMode(agent, settings, launch.traits, undefined);
     return agent.declared.features;

@@ -1,10 +1,17 @@
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { getMimeType } from 'hono/utils/mime';
 import { z } from 'zod';
+import { LinesNow } from '../../contract/lines.ts';
 import { FileDiff, UndoRequest, UndoResult } from '../../contract/undo.ts';
+import { readRegularFile } from '../../turns/host-files.ts';
+import { linesNow } from '../lines-now.ts';
 import type { Services } from '../services.ts';
 import { byteStream } from '../streams.ts';
 
 const path = z.string().min(1).describe('Relative to the workspace.');
+const side = z.enum(['before', 'after']);
+const line = z.coerce.number().int().min(1);
 
 /** Reading a turn's changes, and taking them back. */
 export function changeRoutes({ route, app }: Services) {
@@ -36,7 +43,7 @@ export function changeRoutes({ route, app }: Services) {
     'GET /api/code/turns/{id}/file',
     {
       summary: "One file's bytes, before or after the turn.",
-      query: z.strictObject({ path, side: z.enum(['before', 'after']) }),
+      query: z.strictObject({ path, side }),
       bytes: 'application/octet-stream',
       also: { 204: ['It did not exist then.'] },
     },
@@ -48,6 +55,21 @@ export function changeRoutes({ route, app }: Services) {
       const response = byteStream(bytes, type ?? 'application/octet-stream');
       response.headers.set('content-disposition', 'attachment');
       return response;
+    },
+  );
+  route(
+    'GET /api/code/turns/{id}/lines',
+    {
+      summary:
+        'Where lines of a file, as it was before or after the turn, are now; null if the file is gone.',
+      query: z.strictObject({ path, side, start: line, end: line }),
+      answer: LinesNow.nullable(),
+    },
+    async ({ params, query }) => {
+      const earlier = await app.fileSide(params.id, query.path, query.side);
+      const { workspace } = await app.receipt(params.id);
+      const current = await readRegularFile(join(workspace, query.path)).catch(() => null);
+      return earlier && current && linesNow(await text(earlier), current.toString(), query);
     },
   );
 

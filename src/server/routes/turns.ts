@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { AgentFeatures } from '../../contract/agent.ts';
 import { TurnEvent } from '../../contract/event.ts';
+import { NextTurn } from '../../contract/next-turn.ts';
 import { TurnRequest, TurnSetup } from '../../contract/options.ts';
 import { PermissionAnswer } from '../../contract/permission.ts';
 import { Receipt } from '../../contract/receipt.ts';
 import { StartedTurn } from '../../contract/server.ts';
-import { TurnPosture } from '../../contract/session.ts';
 import { InWorkspace } from '../../contract/workspace.ts';
 import { usageError } from '../../platform/errors.ts';
+import { describeNextTurn } from '../next-turn.ts';
 import type { Services } from '../services.ts';
 import { eventStream, jsonResponse } from '../streams.ts';
 
@@ -104,10 +105,10 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
     {
       summary: 'What would hold for a turn with these fields.',
       body: TurnSetup.extend({ ...TurnRequest.shape, message: z.string().optional() }),
-      answer: TurnPosture,
+      answer: NextTurn,
     },
-    ({ body: { message: _message, attachments: _attachments, ...setup } }) =>
-      app.posture(setup, { hypothetical: true }),
+    async ({ body: { message: _message, attachments: _attachments, ...setup } }) =>
+      describeNextTurn(await app.posture(setup, { hypothetical: true })),
   );
   route(
     'GET /api/code/features/{provider}',

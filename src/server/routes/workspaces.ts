@@ -11,7 +11,7 @@ import { errorMessage, usageError } from '../../platform/errors.ts';
 import { realFolder } from '../../platform/find-workspace.ts';
 import { PROJECT_CONFIG } from '../../platform/paths.ts';
 import { parseAllowLine } from '../allow-line.ts';
-import { searchFiles } from '../file-search.ts';
+import { mentionedFiles, searchFiles } from '../file-search.ts';
 import { Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';
 
@@ -59,6 +59,15 @@ export function workspaceRoutes({ route, app, workspaceOf }: Services) {
       answer: z.array(z.string()),
     },
     ({ query }) => searchFiles(workspaceOf(query.workspace), query.search.trim(), query.limit),
+  );
+  route(
+    'POST /api/code/mentions',
+    {
+      summary: 'The files that a text mentions as `@path`. Ignored and secret files are left out.',
+      body: InWorkspace.extend({ text: z.string() }),
+      answer: z.array(z.string()),
+    },
+    ({ body }) => mentionedFiles(workspaceOf(body.workspace), body.text),
   );
   route(
     'GET /api/code/trust',

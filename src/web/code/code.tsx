@@ -1,6 +1,7 @@
 // Code shows as plain text until the highlighter, the largest part of the screen, has loaded.
-import { type ComponentProps, lazy } from 'react';
+import { type ComponentProps } from 'react';
 import { Guard } from '../ui/guard.tsx';
+import { lazyPart } from '../ui/lazy-part.tsx';
 import { inWrittenOrder } from '../ui/written-order.ts';
 import type { PatchProps } from './highlighted.tsx';
 import { splitPatch } from './hunks.ts';
@@ -11,9 +12,9 @@ async function load() {
   return highlighted;
 }
 
-const HighlightedCode = lazy(async () => ({ default: (await load()).Code }));
-const HighlightedPatch = lazy(async () => ({ default: (await load()).Patch }));
-const HighlightedSides = lazy(async () => ({ default: (await load()).Sides }));
+const HighlightedCode = lazyPart(async () => ({ default: (await load()).Code }));
+const HighlightedPatch = lazyPart(async () => ({ default: (await load()).Patch }));
+const HighlightedSides = lazyPart(async () => ({ default: (await load()).Sides }));
 
 const Plain = ({ text }: { text: string }) => (
   <pre className="px-3 py-2 text-xs/[19px] wrap-anywhere whitespace-pre-wrap">{text}</pre>

@@ -1,11 +1,9 @@
 import { ArrowUp, ListPlus, Square } from 'lucide-react';
 import { type KeyboardEvent, useLayoutEffect, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
-import type { SessionDetail } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-
 import { editDraft, useDraft } from '../state/drafts.ts';
-
+import { draftKeyOf, type Place, usePlan } from '../state/next-turn.ts';
 import { askToNotify } from '../state/notifications.ts';
 import { sendDraft, stopTurn, useOutbox } from '../state/outbox.ts';
 import { useServer } from '../state/server.ts';
@@ -14,14 +12,14 @@ import { Button } from '../ui/button.tsx';
 import { isComposing, useOptionList } from '../ui/option-list.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
 import { reportFailure, showToast } from '../ui/toast.tsx';
+import { AfterDemo } from './after-demo.tsx';
 import { Enclosures } from './enclosures.tsx';
-import { ranLast, useFeatures } from './features.ts';
-import { attachImages } from './images.ts';
+import { Entrants } from './entrants.tsx';
+import { attachImages, useDroppedFiles } from './images.ts';
 import { composeMessage } from './message.ts';
-import { PostureLine } from './posture-line.tsx';
+import { Postures } from './posture-line.tsx';
 import { Queue } from './queue.tsx';
-import { RacePosture } from './race-posture.tsx';
-import { useRunnerName, useSetup } from './runner.ts';
+import { useRunnerName } from './runner.ts';
 import { useSuggestions } from './suggestions.tsx';
 import { Toolbar } from './toolbar.tsx';
 import { TrustNotice } from './trust.tsx';
@@ -29,22 +27,23 @@ import { WhoRuns } from './who-runs.tsx';
 
 export const focusComposer = () => document.getElementById('message')?.focus();
 
-export function Composer({ workspace, session }: { workspace: string; session?: SessionDetail }) {
-  const draftKey = session?.id ?? workspace;
+export function Composer(place: Place) {
+  const { workspace, session } = place;
+  const draftKey = draftKeyOf(place);
   const draft = useDraft(draftKey);
-  const { entrants } = draft;
   const { starting, error: refusal } = useOutbox(draftKey);
-  const { setup, posture, settled } = useSetup(workspace, session?.id, draft.runner);
-  const { provider } = setup;
+  const plan = usePlan(place);
+  const { racing, participants } = plan;
+  const alone = racing ? undefined : participants[0];
   const nameOf = useRunnerName();
   const online = useServer((server) => server.connection === 'up');
   const lastTurn = session?.turns.at(-1);
   const runningTurn = lastTurn && !lastTurn.receipt ? lastTurn.turn_id : undefined;
   const busy = !!runningTurn || !!starting;
 
-  const features = useFeatures(settled && !entrants ? setup : null, session);
+  const features = alone?.features;
   // An agent that has never run has declared nothing yet. It is told of an image, and may refuse it.
-  const takesImages = features?.images ?? true;
+  const blind = participants.find((participant) => participant.features?.images === false);
 
   const field = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState(0);
@@ -69,11 +68,11 @@ export function Composer({ workspace, session }: { workspace: string; session?: 
   const options = useOptionList(t('composer.suggestions'), suggestions);
 
   const written = composeMessage(draft).message !== '';
-  const canSend = written && online && settled && (!entrants || entrants.length > 1);
+  const canSend = written && online && participants.length > (racing ? 1 : 0);
   function send() {
     if (!canSend) return;
     askToNotify();
-    sendDraft(draftKey, setup, !!runningTurn);
+    sendDraft(place, plan.fresh ? plan : undefined);
     focusComposer();
   }
   const stop = () => stopTurn(draftKey, runningTurn);
@@ -98,32 +97,33 @@ export function Composer({ workspace, session }: { workspace: string; session?: 
   function takeFiles(event: { preventDefault(): void }, { files }: DataTransfer) {
     if (files.length === 0) return;
     event.preventDefault();
-    if (takesImages) attachImages(draftKey, [...files]).catch(reportFailure);
-    else showToast({ title: t('composer.noImages', { name: nameOf(provider) }) });
+    if (blind) showToast({ title: t('composer.noImages', { name: nameOf(blind.entrant.provider) }) });
+    else attachImages(draftKey, [...files]).catch(reportFailure);
   }
+  useDroppedFiles(takeFiles);
 
   return (
-    <div className="column grid shrink-0 grid-cols-1 gap-2 pb-3">
-      {runningTurn && <PermissionPrompt turnId={runningTurn} />}
-      <TrustNotice workspace={workspace} running={!!runningTurn} />
-      <Queue draftKey={draftKey} workspace={workspace} />
-      <WhoRuns
-        draftKey={draftKey}
-        chosen={settled ? { provider, provider_command: setup.provider_command } : null}
-        entrants={entrants}
-        canRace={!session}
-      />
+    // In a low window the requests and notices give way and scroll, so that the transcript and Stop stay in sight.
+    <div className="column group/composer flex max-h-[calc(100%-9rem)] shrink-0 flex-col gap-2 pb-3">
+      <div className="-m-1 flex min-h-0 flex-col gap-2 overflow-y-auto p-1 empty:hidden">
+        {runningTurn && <PermissionPrompt turnId={runningTurn} />}
+        <TrustNotice workspace={workspace} running={!!runningTurn} />
+        {plan.afterDemo && !busy && <AfterDemo agentReady={!alone?.error} />}
+        <Queue draftKey={draftKey} workspace={workspace} />
+      </div>
+      <WhoRuns draftKey={draftKey} plan={plan} canRace={!session} />
+      {racing && <Entrants draftKey={draftKey} participants={participants} />}
       <div className="relative rounded-xl border border-edge bg-card shadow-card has-[textarea:focus]:border-soft/60">
         {options.list && (
           <div className="floating absolute inset-x-0 bottom-full z-10 mb-1.5">{options.list}</div>
         )}
-        <Enclosures draftKey={draftKey} images={draft.images} comments={draft.comments} />
+        <Enclosures workspace={workspace} draftKey={draftKey} draft={draft} />
         <textarea
           id="message"
           ref={field}
           aria-label={t('composer.message')}
           placeholder={t(
-            entrants
+            racing
               ? 'composer.raceHint'
               : busy
                 ? 'composer.queueHint'
@@ -131,7 +131,7 @@ export function Composer({ workspace, session }: { workspace: string; session?: 
                   ? 'composer.commandsHint'
                   : 'composer.hint',
           )}
-          className="block field-sizing-content max-h-[35vh] min-h-14 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none"
+          className="block field-sizing-content max-h-[28vh] min-h-14 low:group-has-[section[role=alert]]/composer:max-h-14 w-full resize-none px-3.5 pt-3 pb-1 text-base outline-none"
           value={draft.text}
           onChange={({ target }) => {
             editDraft(draftKey, { text: target.value });
@@ -146,20 +146,10 @@ export function Composer({ workspace, session }: { workspace: string; session?: 
               event.clipboardData.types.includes('text/html')) ||
             takeFiles(event, event.clipboardData)
           }
-          onDrop={(event) => takeFiles(event, event.dataTransfer)}
           {...options.field}
         />
         <div className="flex items-end gap-1.5 p-1.5">
-          <Toolbar
-            draftKey={draftKey}
-            setup={setup}
-            features={features}
-            requests={posture.value?.requests}
-            takesImages={!!features?.images || provider === 'native'}
-            native={
-              entrants ? entrants.some((entrant) => entrant.provider === 'native') : provider === 'native'
-            }
-          />
+          <Toolbar workspace={workspace} draftKey={draftKey} plan={plan} />
           {busy && (
             <Button onClick={stop}>
               <Square className="size-2.5! fill-current" />
@@ -177,19 +167,17 @@ export function Composer({ workspace, session }: { workspace: string; session?: 
           )}
         </div>
       </div>
-      {entrants ? (
-        <RacePosture workspace={workspace} entrants={entrants} />
-      ) : (
-        <PostureLine
-          {...posture}
-          error={online && posture.error?.message !== refusal?.message ? posture.error : undefined}
-        />
-      )}
-      {session && settled && !starting && !ranLast(setup, session) && session.provider !== 'command' && (
-        <p className="-mt-1 px-1 pl-6 text-xs text-accent">
-          {t('runner.handOff', { name: nameOf(provider) })}
-        </p>
-      )}
+      <Postures plan={plan} later={busy} shownElsewhere={refusal} />
+      {session &&
+        alone &&
+        !alone.error &&
+        !alone.continues &&
+        !starting &&
+        session.provider !== 'command' && (
+          <p className="-mt-1 px-1 pl-6 text-xs text-accent">
+            {t('runner.handOff', { name: nameOf(alone.entrant.provider) })}
+          </p>
+        )}
     </div>
   );
 }

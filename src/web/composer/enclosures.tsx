@@ -1,12 +1,14 @@
-import { MessageSquareText, X } from 'lucide-react';
+import { FileText, MessageSquareText, X } from 'lucide-react';
 import { t } from '../i18n/language.ts';
-import { editDraft, type Writing } from '../state/drafts.ts';
+import { editDraft, type LineComment, type Writing } from '../state/drafts.ts';
 import { readImage } from '../state/images.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { showReview } from '../state/route.ts';
 import { BlobImage } from '../ui/blob-image.tsx';
 import { Button } from '../ui/button.tsx';
-import { commentPlace } from './message.ts';
+import { FilePath } from '../ui/marks.tsx';
+import { commentPlace, composeMessage } from './message.ts';
+import { usePlaced, withTypedFiles } from './references.ts';
 
 function Thumbnail({ id }: { id: string }) {
   const { value: blob } = useLoaded(id, () => readImage(id));
@@ -18,16 +20,35 @@ function Thumbnail({ id }: { id: string }) {
   );
 }
 
-/** The images and line comments that will go with the message. */
-export function Enclosures({
-  draftKey,
-  images,
-  comments,
-}: Pick<Writing, 'images' | 'comments'> & { draftKey: string }) {
+export const FileChip = ({ path }: { path: string }) => (
+  <span className="flex h-7 max-w-full items-center gap-1.5 rounded-md bg-wash px-2">
+    <FileText aria-label={t('composer.file')} className="text-soft" />
+    <FilePath path={path} />
+  </span>
+);
+
+const CommentPlace = ({ comment }: { comment: LineComment }) => (
+  <code className="max-w-48 shrink-0 truncate">{commentPlace(usePlaced(comment))}</code>
+);
+
+interface Props {
+  workspace: string;
+  draftKey: string;
+  draft: Writing;
+}
+
+/** The images, files and line comments that will go with the message. */
+export function Enclosures({ workspace, draftKey, draft }: Props) {
+  const { images, comments } = draft;
+  const typed =
+    useLoaded(draft.text.match(/@.*/g), () => withTypedFiles(workspace, draft)).value?.files ?? [];
+  const files = composeMessage({ ...draft, files: [...draft.files, ...typed] }).attachments.flatMap((file) =>
+    file.type === 'file' ? file.path : [],
+  );
   const written = comments.filter(({ text }) => text.trim());
-  if (images.length + written.length === 0) return null;
+  if (images.length + files.length + written.length === 0) return null;
   return (
-    <div className="flex max-h-36 flex-wrap items-end gap-1.5 overflow-y-auto px-2.5 pt-2.5">
+    <div className="flex max-h-[min(9rem,12vh)] flex-wrap items-end gap-1.5 overflow-y-auto px-2.5 pt-2.5">
       {images.map((id, index) => (
         <span key={id} className="relative">
           <Thumbnail id={id} />
@@ -39,6 +60,9 @@ export function Enclosures({
           />
         </span>
       ))}
+      {files.map((path) => (
+        <FileChip key={path} path={path} />
+      ))}
       {written.map((comment) => (
         <span key={comment.id} className="flex max-w-full items-center rounded-md bg-wash">
           <button
@@ -47,7 +71,7 @@ export function Enclosures({
             onClick={() => showReview({ turnId: comment.turnId, path: comment.path })}
           >
             <MessageSquareText className="text-accent" />
-            <code className="max-w-48 shrink-0 truncate">{commentPlace(comment)}</code>
+            <CommentPlace comment={comment} />
             <span className="max-w-48 truncate text-soft">{comment.text}</span>
           </button>
           <Button

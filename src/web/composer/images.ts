@@ -1,3 +1,4 @@
+import { useEffect, useEffectEvent } from 'react';
 import { t } from '../i18n/language.ts';
 import { editDraft, readDraft } from '../state/drafts.ts';
 import { keepImage } from '../state/images.ts';
@@ -16,4 +17,20 @@ export async function attachImages(draftKey: string, files: File[]) {
     const id = await keepImage(file);
     editDraft(draftKey, { images: [...readDraft(draftKey).images, id] });
   }
+}
+
+/** Takes files that are dropped anywhere in the window. The browser would leave the page to show them. */
+export function useDroppedFiles(take: (event: DragEvent, transfer: DataTransfer) => void) {
+  const onDrop = useEffectEvent((event: DragEvent) => event.dataTransfer && take(event, event.dataTransfer));
+  useEffect(() => {
+    const stop = new AbortController();
+    const { signal } = stop;
+    addEventListener(
+      'dragover',
+      (event) => event.dataTransfer?.types.includes('Files') && event.preventDefault(),
+      { signal },
+    );
+    addEventListener('drop', (event) => onDrop(event), { signal });
+    return () => stop.abort();
+  }, []);
 }

@@ -5,10 +5,18 @@ import type { LineComment, Writing } from '../state/drafts.ts';
 export const commentPlace = ({ path, start, end }: LineComment) =>
   `${path}:${start}${end > start ? `-${end}` : ''}`;
 
-// The agent reads this, so it is not translated.
+// The agent reads these, so they are not translated.
+const STANDINGS = {
+  current: '',
+  changed: ' (the quoted lines have changed since)',
+  gone: ' (the file is gone now)',
+  before: ' (before the change)',
+};
+
 const describeComment = (comment: LineComment) =>
   [
-    `${commentPlace(comment)}${comment.side === 'deletions' ? ' (before the change)' : ''}`,
+    commentPlace(comment) +
+      STANDINGS[comment.standing ?? (comment.side === 'deletions' ? 'before' : 'current')],
     ...comment.quote.split('\n').map((line) => `> ${line}`),
     comment.text.trim(),
   ].join('\n');

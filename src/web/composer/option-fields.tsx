@@ -1,6 +1,7 @@
 import { ChevronDown } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ComponentProps, type ReactNode, useId, useState } from 'react';
 import { t } from '../i18n/language.ts';
+import { InlineCode } from '../ui/inline-code.tsx';
 
 interface FieldProps<T> {
   label: string;
@@ -57,50 +58,85 @@ export const SwitchField = (props: FieldProps<boolean>) => (
   />
 );
 
-export const TextField = ({ value, onChange, ...row }: FieldProps<string>) => (
-  <Row {...row}>
-    <input
-      className="field font-mono text-xs placeholder:font-sans placeholder:text-sm"
-      spellCheck={false}
-      placeholder={t('options.default')}
-      defaultValue={value}
-      onChange={(event) => onChange(event.target.value.trim() || undefined)}
-    />
-  </Row>
-);
+interface TypedProps extends Omit<FieldProps<string>, 'onChange'> {
+  onChange(text: string | undefined): void;
+  /** Why this text cannot be used, in plain words. */
+  check?(text: string): string | undefined;
+  /** Why the server refuses the value. */
+  refusal?: string;
+  input?: ComponentProps<'input'>;
+}
+
+/** What is typed stays in the field. Text that fails `check` is not taken, and the option stays as it was. */
+export function TextField({ value, onChange, check, refusal, input, ...row }: TypedProps) {
+  const id = useId();
+  const [initial] = useState(value);
+  const [text, setText] = useState(value ?? '');
+  const faultOf = (typed: string) => (typed.trim() ? check?.(typed.trim()) : undefined);
+  const fault = faultOf(text) ?? refusal;
+  return (
+    <div>
+      <Row {...row}>
+        <input
+          aria-invalid={!!fault}
+          aria-describedby={fault && id}
+          className="field font-mono text-xs placeholder:font-sans placeholder:text-sm"
+          spellCheck={false}
+          placeholder={t('options.default')}
+          value={text}
+          onChange={({ target }) => {
+            setText(target.value);
+            onChange(faultOf(target.value) ? initial : target.value.trim() || undefined);
+          }}
+          {...input}
+        />
+      </Row>
+      {fault && (
+        <p id={id} role="alert" className="pb-1 text-xs wrap-anywhere text-bad sm:text-right">
+          <InlineCode text={fault} />
+        </p>
+      )}
+    </div>
+  );
+}
 
 /** A comma inside braces belongs to a glob. */
-export const ListField = ({ value, onChange, ...row }: FieldProps<string[]>) => (
+const splitList = (text: string) =>
+  text
+    .split(/,(?![^{]*})/)
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+type ListProps = FieldProps<string[]> & Pick<TypedProps, 'refusal'> & { count?: [min: number, max: number] };
+
+export const ListField = ({ value, onChange, count: [min, max] = [1, 1000], ...rest }: ListProps) => (
   <TextField
-    {...row}
+    {...rest}
     value={value?.join(', ')}
-    onChange={(text) =>
-      onChange(
-        text
-          ?.split(/,(?![^{]*})/)
-          .map((item) => item.trim())
-          .filter(Boolean),
-      )
-    }
+    check={(text) => {
+      const { length } = splitList(text);
+      return length < min || length > max ? t('options.badList', { min, max }) : undefined;
+    }}
+    onChange={(text) => onChange(text === undefined ? text : splitList(text))}
   />
 );
 
-export const NumberField = ({
-  value,
-  onChange,
-  min,
-  step,
-  ...row
-}: FieldProps<number> & { min: number; step?: 'any' }) => (
-  <Row {...row}>
-    <input
-      type="number"
-      min={min}
-      step={step}
-      className="field invalid:border-bad"
-      placeholder={t('options.default')}
-      defaultValue={value}
-      onChange={(event) => onChange(event.target.value ? event.target.valueAsNumber : undefined)}
-    />
-  </Row>
+/** A whole number in the range; without one, any amount above 0. */
+type NumberProps = FieldProps<number> & { range?: [min: number, max: number] };
+
+export const NumberField = ({ value, onChange, range, ...row }: NumberProps) => (
+  <TextField
+    {...row}
+    input={{ inputMode: range ? 'numeric' : 'decimal' }}
+    value={value?.toString()}
+    check={(text) => {
+      const number = Number(text);
+      if (!range) return number > 0 && number < Infinity ? undefined : t('options.badAmount');
+      const [min, max] = range;
+      return Number.isInteger(number) && number >= min && number <= max
+        ? undefined
+        : t('options.badNumber', { min, max });
+    }}
+    onChange={(text) => onChange(text === undefined ? text : Number(text))}
+  />
 );

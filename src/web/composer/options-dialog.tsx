@@ -1,24 +1,43 @@
-import { useState } from 'react';
+import { type SubmitEvent, useId, useState } from 'react';
 import type { TurnOptions } from '../../client/index.ts';
-import { folderName } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
-import { editDraft, readDraft, useDraft } from '../state/drafts.ts';
+import { sayError } from '../i18n/server/say.ts';
+import { useConversation } from '../state/conversation.ts';
+import { editDraft, useDraft } from '../state/drafts.ts';
+import { draftKeyOf, usePlan } from '../state/next-turn.ts';
 import { resetOptions, setOptions, useOptions } from '../state/preferences.ts';
+import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
 import { ChoiceField, ListField, NumberField, SwitchField, TextField } from './option-fields.tsx';
 
 const ROLES = ['explore', 'plan', 'edit', 'review'] as const;
 
-interface Props {
-  workspace: string;
-  draftKey: string;
-  native: boolean;
-}
-
-export function OptionsDialog({ workspace, draftKey, native }: Props) {
+export function OptionsDialog({ workspace }: { workspace: string }) {
+  const form = useId();
   const options = useOptions(workspace);
-  const { runner } = useDraft(draftKey);
+  const place = { workspace, session: useConversation((conversation) => conversation.detail) ?? undefined };
+  const draftKey = draftKeyOf(place);
+  const { participants, fresh } = usePlan(place);
+  const { runner, entrants } = useDraft(draftKey);
+  const name = useWorkspaceName()(workspace);
+  const native = participants.some(({ entrant }) => entrant.provider === 'native');
+  const error = fresh ? participants.find((participant) => participant.error)?.error : undefined;
+  const refusal = (...codes: string[]) => (error && codes.includes(error.code) ? sayError(error) : undefined);
+  const badModel = (...models: (string | undefined)[]) =>
+    models.some((model) => error?.message.includes(`"${model}"`)) ? refusal('bad_model') : undefined;
+  const { model } = entrants?.find(({ provider }) => provider === 'native') ?? runner;
+  const setModel = (next?: string) =>
+    editDraft(
+      draftKey,
+      entrants
+        ? {
+            entrants: entrants.map((entrant) =>
+              entrant.provider === 'native' ? { ...entrant, model: next } : entrant,
+            ),
+          }
+        : { runner: { provider: 'native', model: next } },
+    );
   // The fields keep what is typed to themselves, so a reset draws new ones.
   const [resets, setResets] = useState(0);
   const set = (change: TurnOptions) => setOptions(workspace, change);
@@ -30,7 +49,14 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
     ids.map((id): [Id, string] => [id, name(id)]);
   function reset() {
     resetOptions(workspace);
+    if (native) setModel();
     setResets(resets + 1);
+  }
+  function finish(event: SubmitEvent<HTMLFormElement>) {
+    event.preventDefault();
+    const invalid = event.currentTarget.querySelector<HTMLElement>('[aria-invalid=true]');
+    if (invalid) invalid.focus();
+    else closeDialog();
   }
   const { verify, fuse, roles } = options;
 
@@ -40,10 +66,9 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
       <TextField
         label={t('facts.model')}
         hint={t('options.modelHint')}
-        value={runner.model}
-        onChange={(model) =>
-          editDraft(draftKey, { runner: { ...readDraft(draftKey).runner, provider: 'native', model } })
-        }
+        value={model}
+        refusal={badModel(model)}
+        onChange={setModel}
       />
       <ChoiceField
         label={t('options.reach')}
@@ -62,8 +87,9 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
           key={role}
           label={t(`options.${role}Role`)}
           value={roles?.[role]}
-          onChange={(model) => {
-            const next = { ...roles, [role]: model };
+          refusal={badModel(roles?.[role])}
+          onChange={(id) => {
+            const next = { ...roles, [role]: id };
             set({ roles: Object.values(next).some(Boolean) ? next : undefined });
           }}
         />
@@ -78,13 +104,19 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
         <ListField
           label={t('options.panel')}
           hint={t('options.listHint')}
+          count={[2, 8]}
+          refusal={fuse === true ? undefined : badModel(...fuse)}
           value={fuse === true ? undefined : fuse}
           onChange={(panel) => set({ fuse: panel ?? true })}
         />
       )}
-      <NumberField label={t('options.maxSteps')} min={1} {...bind('max_steps')} />
-      <NumberField label={t('options.maxUsd')} min={0} step="any" {...bind('max_usd')} />
-      <NumberField label={t('options.contextBudget')} min={1000} {...bind('context_budget')} />
+      <NumberField label={t('options.maxSteps')} range={[1, 1_000_000]} {...bind('max_steps')} />
+      <NumberField label={t('options.maxUsd')} {...bind('max_usd')} />
+      <NumberField
+        label={t('options.contextBudget')}
+        range={[1000, 100_000_000]}
+        {...bind('context_budget')}
+      />
       <SwitchField label={t('options.repoMap')} {...bind('repo_map')} />
       <SwitchField label={t('options.network')} {...bind('allow_network')} />
       <ListField label={t('options.allowTools')} hint={t('options.listHint')} {...bind('allow_tools')} />
@@ -100,14 +132,14 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
           <Button look="quiet" onClick={reset}>
             {t('options.reset')}
           </Button>
-          <Button look="solid" onClick={closeDialog}>
+          <Button look="solid" type="submit" form={form}>
             {t('common.done')}
           </Button>
         </>
       }
     >
-      <p className="text-soft">{t('options.text', { name: folderName(workspace) })}</p>
-      <div key={resets} className="grid gap-3">
+      <p className="text-soft">{t('options.text', { name })}</p>
+      <form id={form} key={resets} className="grid gap-3" onSubmit={finish}>
         <section>
           <ChoiceField
             label={t('options.sandbox')}
@@ -122,6 +154,7 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
           <ListField
             label={t('options.writeRegion')}
             hint={t('options.writeRegionHint')}
+            refusal={refusal('bad_write_region', 'bad_glob')}
             {...bind('write_region')}
           />
           <ChoiceField
@@ -137,12 +170,17 @@ export function OptionsDialog({ workspace, draftKey, native }: Props) {
               onChange={(command) => set({ verify: command })}
             />
           )}
-          <NumberField label={t('options.fix')} hint={t('options.fixHint')} min={0} {...bind('fix')} />
+          <NumberField
+            label={t('options.fix')}
+            hint={t('options.fixHint')}
+            range={[0, 20]}
+            {...bind('fix')}
+          />
           <ListField label={t('facts.forwarded')} hint={t('options.listHint')} {...bind('pass_env')} />
-          <NumberField label={t('options.timeout')} min={1} {...bind('timeout')} />
+          <NumberField label={t('options.timeout')} range={[1, 2_000_000]} {...bind('timeout')} />
         </section>
         {native && nativeFields}
-      </div>
+      </form>
     </Dialog>
   );
 }

@@ -3,18 +3,20 @@ import type { ErrorInfo, TurnPosture } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { sayPosture } from '../i18n/posture.ts';
 import { sayError } from '../i18n/server/say.ts';
+import type { Plan } from '../state/next-turn.ts';
 import { InlineCode } from '../ui/inline-code.tsx';
+import { useRunnerName } from './runner.ts';
 
 interface Props {
   value?: TurnPosture;
-  /** Whom it holds for, where there are several. */
-  names?: string;
+  /** Whom or when it holds for, where that is not plain. */
+  lead?: string;
   error?: ErrorInfo;
   fresh: boolean;
 }
 
 /** The line of an earlier choice only holds the place, unseen, until the new one comes. */
-export function PostureLine({ value, names, error, fresh }: Props) {
+function PostureLine({ value, lead, error, fresh }: Props) {
   const Icon = error ? ShieldAlert : value?.sandbox.active ? ShieldCheck : Shield;
   return (
     <p
@@ -27,9 +29,38 @@ export function PostureLine({ value, names, error, fresh }: Props) {
         {error ? (
           <InlineCode text={sayError(error)} />
         ) : (
-          value && `${names ? `${names}: ` : ''}${sayPosture(value)}`
+          value && `${lead ? `${lead}: ` : ''}${sayPosture(value)}`
         )}
       </span>
     </p>
   );
+}
+
+interface PosturesProps {
+  plan: Plan & { fresh: boolean };
+  /** A turn is running, which keeps the posture that it started with. */
+  later: boolean;
+  shownElsewhere: ErrorInfo | null;
+}
+
+/** The attempts of a race differ in what they keep, so each different posture has its line. */
+export function Postures({ plan: { racing, participants, fresh }, later, shownElsewhere }: PosturesProps) {
+  const nameOf = useRunnerName();
+  if (participants.length === 0) return <PostureLine fresh={false} />;
+  const groups = Map.groupBy(participants, ({ posture, error }) => error?.message ?? posture?.line);
+  return [...groups.values()].map((group, index) => {
+    const { posture, error } = group[0]!;
+    const names = [...new Set(group.map(({ entrant }) => nameOf(entrant.provider)))].join(', ');
+    // A stopped server has its own banner.
+    const repeats = error?.code === 'unreachable' || error?.message === shownElsewhere?.message;
+    return (
+      <PostureLine
+        key={index}
+        value={posture}
+        error={repeats ? undefined : error}
+        lead={racing ? names : later ? t('composer.nextTurn') : undefined}
+        fresh={fresh}
+      />
+    );
+  });
 }

@@ -23,7 +23,7 @@ export function Queue({ draftKey, workspace }: { draftKey: string; workspace: st
   return (
     <ul
       aria-label={t('composer.queue')}
-      className="max-h-40 divide-y overflow-y-auto rounded-lg border bg-side"
+      className="max-h-[min(10rem,14vh)] shrink-0 divide-y overflow-y-auto rounded-lg border bg-side"
     >
       {starting && (
         <li className={line}>

@@ -21,6 +21,9 @@ export const en = {
     reload: 'Try again, or reload the window.',
     signedOut: 'This window is not signed in',
     signedOutText: 'A sign-in link works only once. Run this in a terminal to get a new one.',
+    partFailed: 'This part of the screen could not be shown.',
+    draftKept: 'Reload the window. Your draft is kept.',
+    reloadWindow: 'Reload',
   },
   welcome: {
     title: 'What should change in {{name}}?',
@@ -32,6 +35,8 @@ export const en = {
       'See how a turn works first. In the demo a scripted agent fixes a sample project, with no account and no network.',
     demo: 'Run the demo',
     setUp: 'Set up an agent',
+    afterDemo: 'That was a scripted agent in a sample project.',
+    goOn: 'Go on in {{name}}',
   },
   sidebar: {
     title: 'Conversations',
@@ -114,6 +119,10 @@ export const en = {
     noImages: '{{name}} does not take images.',
     notAttached: '{{name}} was not attached.',
     imageRule: 'Use a PNG, JPEG, GIF or WebP of up to {{megabytes}} MB. Mention other files with @.',
+    agentsChoice: 'Agent’s choice',
+    modeBarred: 'It would act without asking. Allow requests to use it',
+    nextTurn: 'Next turn',
+    file: 'Attached file',
   },
   posture: {
     sandboxed:
@@ -183,6 +192,9 @@ export const en = {
     network: 'Network for commands',
     allowTools: 'Only these tools',
     denyTools: 'Never these tools',
+    badNumber: 'Use a whole number from {{min, number}} to {{max, number}}.',
+    badAmount: 'Use an amount above 0, such as 2.50.',
+    badList: 'Name {{min, number}} to {{max, number}}, separated by commas.',
   },
   trust: {
     notice: 'This project has settings that wait for your trust.',
@@ -383,6 +395,7 @@ export const en = {
     conflict: 'Your edits collide with this attempt',
     discard: 'Delete race',
     discardText: 'Its attempts will be deleted. What you applied stays.',
+    attempts: 'Attempts',
   },
   doctor: {
     title: 'Doctor',
@@ -398,6 +411,9 @@ export const en = {
     used: '{{size}} of {{quota}}',
     collect: 'Free space',
     freed: 'Freed {{size}}',
+    checking: 'Installed. Checking its login',
+    loggedOut: 'Not logged in',
+    use: 'New conversation with {{name}}',
   },
   memory: {
     title: 'Memory',

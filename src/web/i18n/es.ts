@@ -24,6 +24,9 @@ export const es: Translation = {
     signedOut: 'Esta ventana no ha iniciado sesión',
     signedOutText:
       'Cada enlace de acceso sirve una sola vez. Ejecuta esto en una terminal para obtener otro.',
+    partFailed: 'No se pudo mostrar esta parte de la pantalla.',
+    draftKept: 'Recarga la ventana. Tu borrador se conserva.',
+    reloadWindow: 'Recargar',
   },
   welcome: {
     title: '¿Qué hay que cambiar en {{name}}?',
@@ -35,6 +38,8 @@ export const es: Translation = {
       'Mira primero cómo funciona un turno. En la demo, un agente con guion arregla un proyecto de ejemplo, sin cuenta y sin red.',
     demo: 'Ejecutar la demo',
     setUp: 'Configurar un agente',
+    afterDemo: 'Eso fue un agente con guion en un proyecto de ejemplo.',
+    goOn: 'Continuar en {{name}}',
   },
   sidebar: {
     title: 'Conversaciones',
@@ -117,6 +122,10 @@ export const es: Translation = {
     noImages: '{{name}} no admite imágenes.',
     notAttached: 'No se adjuntó {{name}}.',
     imageRule: 'Usa un PNG, JPEG, GIF o WebP de hasta {{megabytes}} MB. Menciona otros archivos con @.',
+    agentsChoice: 'A elección del agente',
+    modeBarred: 'Actuaría sin preguntar. Permite las solicitudes para usarlo',
+    nextTurn: 'Próximo turno',
+    file: 'Archivo adjunto',
   },
   posture: {
     sandboxed:
@@ -186,6 +195,9 @@ export const es: Translation = {
     network: 'Red para los comandos',
     allowTools: 'Solo estas herramientas',
     denyTools: 'Nunca estas herramientas',
+    badNumber: 'Usa un número entero de {{min, number}} a {{max, number}}.',
+    badAmount: 'Usa una cantidad mayor que 0, como 2.50.',
+    badList: 'Indica de {{min, number}} a {{max, number}}, separados por comas.',
   },
   trust: {
     notice: 'Este proyecto tiene ajustes que esperan tu confianza.',
@@ -386,6 +398,7 @@ export const es: Translation = {
     conflict: 'Tus ediciones chocan con este intento',
     discard: 'Eliminar la carrera',
     discardText: 'Se eliminarán sus intentos. Lo que aplicaste se queda.',
+    attempts: 'Intentos',
   },
   doctor: {
     title: 'Diagnóstico',
@@ -401,6 +414,9 @@ export const es: Translation = {
     used: '{{size}} de {{quota}}',
     collect: 'Liberar espacio',
     freed: 'Espacio liberado: {{size}}',
+    checking: 'Instalado. Comprobando su sesión',
+    loggedOut: 'Sin sesión iniciada',
+    use: 'Nueva conversación con {{name}}',
   },
   memory: {
     title: 'Memoria',

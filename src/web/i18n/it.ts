@@ -24,6 +24,9 @@ export const it: Translation = {
     signedOut: 'Questa finestra non ha effettuato l’accesso',
     signedOutText:
       'Un link di accesso vale una sola volta. Esegui questo in un terminale per averne uno nuovo.',
+    partFailed: 'Non è stato possibile mostrare questa parte della schermata.',
+    draftKept: 'Ricarica la finestra. La bozza viene conservata.',
+    reloadWindow: 'Ricarica',
   },
   welcome: {
     title: 'Cosa va cambiato in {{name}}?',
@@ -35,6 +38,8 @@ export const it: Translation = {
       'Guarda prima come funziona un turno. Nella demo un agente a copione ripara un progetto di esempio, senza account e senza rete.',
     demo: 'Avvia la demo',
     setUp: 'Configura un agente',
+    afterDemo: 'Era un agente con copione in un progetto di esempio.',
+    goOn: 'Continua in {{name}}',
   },
   sidebar: {
     title: 'Conversazioni',
@@ -118,6 +123,10 @@ export const it: Translation = {
     noImages: '{{name}} non accetta immagini.',
     notAttached: '{{name}} non è stato allegato.',
     imageRule: 'Usa un PNG, JPEG, GIF o WebP fino a {{megabytes}} MB. Cita gli altri file con @.',
+    agentsChoice: 'A scelta dell’agente',
+    modeBarred: 'Agirebbe senza chiedere. Consenti le richieste per usarla',
+    nextTurn: 'Prossimo turno',
+    file: 'File allegato',
   },
   posture: {
     sandboxed:
@@ -187,6 +196,9 @@ export const it: Translation = {
     network: 'Rete per i comandi',
     allowTools: 'Solo questi strumenti',
     denyTools: 'Mai questi strumenti',
+    badNumber: 'Usa un numero intero da {{min, number}} a {{max, number}}.',
+    badAmount: 'Usa un importo maggiore di 0, come 2.50.',
+    badList: 'Indicane da {{min, number}} a {{max, number}}, separati da virgole.',
   },
   trust: {
     notice: 'Questo progetto ha impostazioni in attesa della tua fiducia.',
@@ -387,6 +399,7 @@ export const it: Translation = {
     conflict: 'Le tue modifiche sono in conflitto con questo tentativo',
     discard: 'Elimina la gara',
     discardText: 'I suoi tentativi verranno eliminati. Ciò che hai applicato resta.',
+    attempts: 'Tentativi',
   },
   doctor: {
     title: 'Diagnostica',
@@ -402,6 +415,9 @@ export const it: Translation = {
     used: '{{size}} di {{quota}}',
     collect: 'Libera spazio',
     freed: 'Spazio liberato: {{size}}',
+    checking: 'Installato. Verifica dell’accesso',
+    loggedOut: 'Accesso non effettuato',
+    use: 'Nuova conversazione con {{name}}',
   },
   memory: {
     title: 'Memoria',

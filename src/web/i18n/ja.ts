@@ -24,6 +24,9 @@ export const ja: Translation = {
     signedOut: 'サインインしていません',
     signedOutText:
       'サインイン用のリンクは一度しか使えません。ターミナルで次を実行すると新しいリンクが得られます。',
+    partFailed: '画面のこの部分を表示できませんでした。',
+    draftKept: 'ウィンドウを再読み込みしてください。下書きは残ります。',
+    reloadWindow: '再読み込み',
   },
   welcome: {
     title: '{{name}} の何を変更しますか？',
@@ -35,6 +38,8 @@ export const ja: Translation = {
       'まずターンの流れをご覧ください。デモでは台本どおりに動くエージェントがサンプルを修正します。アカウントもネットワークも不要です。',
     demo: 'デモを実行',
     setUp: 'エージェントを設定',
+    afterDemo: 'これはサンプルプロジェクトで動く、台本どおりのエージェントでした。',
+    goOn: '{{name}} で続ける',
   },
   sidebar: {
     title: '会話一覧',
@@ -117,6 +122,10 @@ export const ja: Translation = {
     notAttached: '{{name}} は添付されませんでした。',
     imageRule:
       '{{megabytes}} MB までの PNG、JPEG、GIF、WebP を使ってください。ほかのファイルは @ で指定します。',
+    agentsChoice: 'エージェントに任せる',
+    modeBarred: '確認なしで実行されるモードです。使うにはリクエストを許可してください',
+    nextTurn: '次のターン',
+    file: '添付ファイル',
   },
   posture: {
     sandboxed:
@@ -186,6 +195,9 @@ export const ja: Translation = {
     network: 'コマンドのネットワーク',
     allowTools: '使ってよいツール',
     denyTools: '使わせないツール',
+    badNumber: '{{min, number}} から {{max, number}} までの整数を入力してください。',
+    badAmount: '2.50 のように、0 より大きい金額を入力してください。',
+    badList: '{{min, number}}〜{{max, number}} 個をカンマ区切りで入力してください。',
   },
   trust: {
     notice: 'このプロジェクトには、信頼するまで使われない設定があります。',
@@ -381,6 +393,7 @@ export const ja: Translation = {
     conflict: 'あなたの編集がこの試行と競合しています',
     discard: 'レースを削除',
     discardText: '試行は削除されます。適用した変更は残ります。',
+    attempts: '試行',
   },
   doctor: {
     title: '診断',
@@ -396,6 +409,9 @@ export const ja: Translation = {
     used: '{{size}} / {{quota}}',
     collect: '空きを増やす',
     freed: '{{size}} を解放しました',
+    checking: 'インストール済み。ログインを確認中',
+    loggedOut: '未ログイン',
+    use: '{{name}} で新しい会話',
   },
   memory: {
     title: 'メモリ',

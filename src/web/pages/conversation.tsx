@@ -5,9 +5,8 @@ import { WithReview } from '../review/with-review.tsx';
 import { Header } from '../shell/header.tsx';
 import { sessionActions } from '../shell/session-actions.tsx';
 import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
-import { usePreferences } from '../state/preferences.ts';
 import { usePanels } from '../state/route.ts';
-import { loadMarkdown } from '../transcript/prose.tsx';
+import { preloadMarkdown } from '../transcript/prose.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { Missing } from './missing.tsx';
@@ -15,18 +14,14 @@ import { Missing } from './missing.tsx';
 export function Conversation({ id }: { id: string }) {
   const { detail, error } = useOpenConversation(id);
   const reviewed = usePanels((panels) => panels.review);
-  const workspace = detail?.workspace;
   useFollowedTurn(detail?.turns.at(-1)?.turn_id);
-  useEffect(() => void loadMarkdown().catch(() => {}), []);
-  useEffect(() => {
-    if (workspace) usePreferences.setState({ workspace });
-  }, [workspace]);
+  useEffect(preloadMarkdown, []);
   if (!detail || (error && error.code !== 'unreachable'))
     return <Missing title={t('sidebar.conversation')} error={error} />;
   const receipt = detail.turns.find(({ turn_id }) => turn_id === reviewed?.turnId)?.receipt;
   return (
     <WithReview review={receipt && reviewed ? { receipt, reviewed } : null}>
-      <Header workspace={workspace} title={detail.title}>
+      <Header workspace={detail.workspace} title={detail.title}>
         <ActionMenu label={t('sidebar.conversation')} actions={sessionActions(detail)} />
       </Header>
       <Transcript turns={detail.turns} />

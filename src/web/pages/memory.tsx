@@ -1,22 +1,24 @@
 import { Pencil, Trash2 } from 'lucide-react';
 import { useState } from 'react';
-import type { MemoryFact } from '../../client/index.ts';
-import { folderName } from '../i18n/format.ts';
+import type { ErrorInfo, MemoryFact } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { Header } from '../shell/header.tsx';
 import { api } from '../state/api.ts';
+import { describeFailure } from '../state/failure.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { readAgain } from '../state/server.ts';
+import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { Confirm, openDialog } from '../ui/dialog.tsx';
 import { Problem } from '../ui/problem.tsx';
+import { TextBox } from '../ui/text-box.tsx';
 import { TextDialog } from '../ui/text-dialog.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 
 const FIRST_SHOWN = 50;
 
 function Fact({ id, text, tainted_by }: MemoryFact) {
-  const edit = (next: string) => api.editFact(id, next).then(readAgain, reportFailure);
+  const edit = (next: string) => api.editFact(id, next).then(readAgain);
   const forget = () => api.forgetFact(id).then(readAgain, reportFailure);
   return (
     <li className="flex items-start gap-0.5 p-1.5 pl-3">
@@ -28,7 +30,9 @@ function Fact({ id, text, tainted_by }: MemoryFact) {
         look="quiet"
         icon={Pencil}
         label={t('memory.edit')}
-        onClick={() => openDialog(<TextDialog title={t('memory.edit')} initial={text} onSave={edit} />)}
+        onClick={() =>
+          openDialog(<TextDialog multiline title={t('memory.edit')} initial={text} onSave={edit} />)
+        }
       />
       <Button
         look="quiet"
@@ -55,8 +59,10 @@ function Scope({
 }) {
   const [text, setText] = useState('');
   const [limit, setLimit] = useState(FIRST_SHOWN);
+  const [refusal, setRefusal] = useState<ErrorInfo>();
   const own = facts.filter((fact) => (fact.workspace === null) === (workspace === null));
   async function add() {
+    if (!text.trim()) return;
     await api.addFact({ text, workspace });
     setText('');
     readAgain();
@@ -78,23 +84,31 @@ function Scope({
           </div>
         )}
         <form
-          className="flex gap-2 p-1.5"
+          className="flex items-end gap-2 p-1.5"
           onSubmit={(event) => {
             event.preventDefault();
-            add().catch(reportFailure);
+            add().catch((error) => setRefusal(describeFailure(error)));
           }}
         >
-          <input
+          <TextBox
             aria-label={t('memory.new')}
             placeholder={t('memory.new')}
-            className="min-w-0 flex-1 rounded-md px-1.5"
+            className="min-w-0 flex-1 rounded-md px-1.5 py-1"
             value={text}
-            onChange={({ target }) => setText(target.value)}
+            onChange={({ target }) => {
+              setText(target.value);
+              setRefusal(undefined);
+            }}
           />
           <Button type="submit" disabled={!text.trim()}>
             {t('memory.add')}
           </Button>
         </form>
+        {refusal && (
+          <div className="px-1.5 pb-1.5">
+            <Problem error={refusal} />
+          </div>
+        )}
       </div>
     </section>
   );
@@ -103,6 +117,7 @@ function Scope({
 export default function MemoryPage({ workspace }: { workspace: string }) {
   const { value: all = [], error } = useLoaded(workspace, () => api.facts(workspace));
   const [search, setSearch] = useState('');
+  const name = useWorkspaceName()(workspace);
   const wanted = search.trim().toLowerCase();
   const facts = wanted ? all.filter(({ text }) => text.toLowerCase().includes(wanted)) : all;
   return (
@@ -111,7 +126,7 @@ export default function MemoryPage({ workspace }: { workspace: string }) {
       <div className="overflow-y-auto">
         <div className="column grid grid-cols-1 gap-6 py-6">
           <p className="text-soft">{t('memory.text')}</p>
-          {error && <Problem error={error} />}
+          {error && error.code !== 'unreachable' && <Problem error={error} />}
           {(search || all.length > FIRST_SHOWN) && (
             <input
               type="search"
@@ -122,11 +137,7 @@ export default function MemoryPage({ workspace }: { workspace: string }) {
               onChange={({ target }) => setSearch(target.value)}
             />
           )}
-          <Scope
-            title={t('memory.project', { name: folderName(workspace) })}
-            workspace={workspace}
-            facts={facts}
-          />
+          <Scope title={t('memory.project', { name })} workspace={workspace} facts={facts} />
           <Scope title={t('memory.user')} workspace={null} facts={facts} />
         </div>
       </div>

@@ -1,15 +1,14 @@
 import { Camera, CircleCheck, Play, Stethoscope, Undo2 } from 'lucide-react';
 import { useEffect } from 'react';
 import { Composer } from '../composer/composer.tsx';
-import { nativeIsReady, runnableAgents, useSetup } from '../composer/runner.ts';
-import { folderName } from '../i18n/format.ts';
+import { nativeIsReady, runnableAgents } from '../composer/runner.ts';
 import { t } from '../i18n/language.ts';
 import { Header } from '../shell/header.tsx';
 import { api } from '../state/api.ts';
-import { useDraft } from '../state/drafts.ts';
-import { usePreferences } from '../state/preferences.ts';
+import { usePlan } from '../state/next-turn.ts';
 import { goTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
+import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { runDemo } from './demo.ts';
 
@@ -23,11 +22,12 @@ export function NewConversation({ workspace }: { workspace: string }) {
   const doctor = useServer((server) => server.doctor);
   const firstRun = useServer(({ sessions, workspaces }) => !!workspaces && sessions.length === 0);
   // A custom command or a local model may be set up although doctor finds nothing.
-  const { posture } = useSetup(workspace, undefined, useDraft(workspace).runner);
-  const nobodyRuns = !!posture.error && runnableAgents(doctor).length === 0 && !nativeIsReady(doctor);
-  const known = !!doctor && !!(posture.value ?? posture.error);
+  const { racing, participants } = usePlan({ workspace });
+  const name = useWorkspaceName()(workspace);
+  const nobodyRuns =
+    !racing && !!participants[0]?.error && runnableAgents(doctor).length === 0 && !nativeIsReady(doctor);
+  const known = !!doctor && (racing || participants.some(({ posture, error }) => posture ?? error));
   useEffect(() => {
-    usePreferences.setState({ workspace });
     // Starts its first snapshot. If that fails, the first turn says why.
     api.openWorkspace(workspace).catch(() => {});
   }, [workspace]);
@@ -41,7 +41,7 @@ export function NewConversation({ workspace }: { workspace: string }) {
         >
           <img src="/icon.svg" alt="" className="mb-1 size-10" />
           <h2 className="text-xl font-semibold tracking-tight text-balance wrap-anywhere">
-            {nobodyRuns ? t('welcome.noAgent') : t('welcome.title', { name: folderName(workspace) })}
+            {nobodyRuns ? t('welcome.noAgent') : t('welcome.title', { name })}
           </h2>
           {nobodyRuns ? (
             <p className="text-base text-balance text-soft">{t('welcome.noAgentText')}</p>
@@ -61,7 +61,7 @@ export function NewConversation({ workspace }: { workspace: string }) {
                 {t('welcome.demo')}
               </Button>
               {nobodyRuns && (
-                <Button icon={Stethoscope} onClick={() => goTo('doctor')}>
+                <Button icon={Stethoscope} onClick={() => goTo('doctor', workspace)}>
                   {t('welcome.setUp')}
                 </Button>
               )}

@@ -1,6 +1,7 @@
 import { Trash2 } from 'lucide-react';
 import { useEffect, useRef } from 'react';
 import { focusComposer } from '../composer/composer.tsx';
+import { usePlaced } from '../composer/references.ts';
 import { t } from '../i18n/language.ts';
 import { editDraft, type LineComment, readDraft } from '../state/drafts.ts';
 import { Button } from '../ui/button.tsx';
@@ -12,6 +13,7 @@ export const lineRange = (start: number, end: number) =>
 /** What is typed goes straight into the draft, so there is nothing to save. */
 export function CommentBox({ draftKey, comment }: { draftKey: string; comment: LineComment }) {
   const field = useRef<HTMLTextAreaElement>(null);
+  const { start, end } = usePlaced(comment);
   useEffect(() => {
     // The diff viewer gives the box its place a frame after it is drawn.
     const frame = requestAnimationFrame(() => field.current?.value === '' && field.current.focus());
@@ -24,7 +26,7 @@ export function CommentBox({ draftKey, comment }: { draftKey: string; comment: L
   return (
     <div className="m-2 max-w-xl rounded-lg border border-edge bg-card font-sans text-sm whitespace-normal text-ink shadow-card focus-within:border-accent">
       <div className="caption flex items-center justify-between pt-0.5 pr-0.5 pl-2.5">
-        {lineRange(comment.start, comment.end)}
+        {lineRange(start, end)}
         <Button look="quiet" icon={Trash2} label={t('common.remove')} onClick={() => replace()} />
       </div>
       <textarea

@@ -1,7 +1,7 @@
 import { MessageSquarePlus, Redo2, Undo2 } from 'lucide-react';
 import type { Receipt } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
-import { type Hunk, type Side, sideLines } from '../code/hunks.ts';
+import { type Hunk, type LinePick, linesBetween, sideLines } from '../code/hunks.ts';
 import { t } from '../i18n/language.ts';
 import { runUndo } from '../receipt/undo.tsx';
 import { editDraft, readDraft, useComments } from '../state/drafts.ts';
@@ -9,7 +9,7 @@ import { Button } from '../ui/button.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { CommentBox, lineRange } from './comment-box.tsx';
 
-const MAX_QUOTED_LINES = 12;
+const MAX_QUOTED_LINES = 40;
 
 interface Props {
   receipt: Receipt;
@@ -32,13 +32,12 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
       sideLines(hunk, comment.side).some(({ number }) => number === comment.end),
   );
 
-  function addComment(side: Side, from: number, to: number) {
-    const [start, end] = [Math.min(from, to), Math.max(from, to)];
-    const quoted = sideLines(hunk, side).filter(({ number }) => number >= start && number <= end);
-    const quote = quoted
-      .slice(0, MAX_QUOTED_LINES)
-      .map(({ text }) => text.trimEnd())
-      .join('\n');
+  function addComment(from: LinePick, to: LinePick, oneColumn = split) {
+    const { side, start, end, lines } = linesBetween(hunk, from, to, oneColumn);
+    const half = MAX_QUOTED_LINES / 2;
+    const quoted =
+      lines.length > MAX_QUOTED_LINES ? [...lines.slice(0, half), '…', ...lines.slice(-half)] : lines;
+    const quote = quoted.map((line) => line.trimEnd()).join('\n');
     const comment = { id: `${Date.now()} ${Math.random()}`, turnId, path, side, start, end, quote, text: '' };
     editDraft(draftKey, { comments: [...readDraft(draftKey).comments, comment] });
   }
@@ -56,7 +55,7 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
             look="quiet"
             icon={MessageSquarePlus}
             className="h-6! px-1.5!"
-            onClick={() => addComment(side, first, last)}
+            onClick={() => addComment({ side, number: first }, { side, number: last }, true)}
           >
             {t('review.comment')}
           </Button>
@@ -88,7 +87,7 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
             readOnly
               ? undefined
               : ({ start, end, side: from = 'additions', endSide = from }) =>
-                  addComment(endSide, from === endSide ? start : end, end)
+                  addComment({ side: from, number: start }, { side: endSide, number: end })
           }
         />
       </div>

@@ -1,8 +1,25 @@
-import { type ComponentProps, lazy, type ReactNode, useEffect } from 'react';
+import { X } from 'lucide-react';
+import { type ComponentProps, type ReactNode, useEffect } from 'react';
 import { focusComposer } from '../composer/composer.tsx';
+import { t } from '../i18n/language.ts';
+import { showReview } from '../state/route.ts';
+import { Button } from '../ui/button.tsx';
 import { Guard } from '../ui/guard.tsx';
+import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
+import { Spinner } from '../ui/marks.tsx';
 
-const Review = lazy(() => import('./review.tsx'));
+const Review = lazyPart(() => import('./review.tsx'));
+
+/** Until the review has loaded. In a narrow window it covers the page, so it must be possible to close. */
+const Placeholder = ({ children }: { children: ReactNode }) => (
+  <>
+    <div className="flex h-11 items-center justify-between border-b bg-page pr-2 pl-4 font-semibold">
+      {t('review.title')}
+      <Button look="quiet" icon={X} label={t('common.close')} onClick={() => showReview(null)} />
+    </div>
+    {children}
+  </>
+);
 
 /** A page with the review beside it or, in a narrow window, in its place. */
 export function WithReview({
@@ -23,7 +40,20 @@ export function WithReview({
       </div>
       {review && (
         <div className="absolute inset-0 bg-side @4xl/page:static @4xl/page:w-[56%] @4xl/page:border-l">
-          <Guard fallback={null}>
+          <Guard
+            fallback={
+              <Placeholder>
+                <div className="grid justify-center p-6">
+                  <Spinner />
+                </div>
+              </Placeholder>
+            }
+            failure={
+              <Placeholder>
+                <PartFailed />
+              </Placeholder>
+            }
+          >
             <Review key={review.receipt.turn_id} {...review} />
           </Guard>
         </div>

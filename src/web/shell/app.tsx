@@ -1,43 +1,36 @@
 import { Unplug } from 'lucide-react';
-import { lazy, useEffect } from 'react';
 import { t } from '../i18n/language.ts';
 import { Conversation } from '../pages/conversation.tsx';
 import { Missing } from '../pages/missing.tsx';
 import { NewConversation } from '../pages/new-conversation.tsx';
-import { usePreferences } from '../state/preferences.ts';
-import { linkTo, useRoute } from '../state/route.ts';
+import { useRoute } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { CopyLine } from '../ui/copy.tsx';
 import { OpenDialog } from '../ui/dialog.tsx';
 import { Guard } from '../ui/guard.tsx';
+import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
 import { isShortcut, useKeys } from '../ui/shortcut.ts';
 import { Toasts } from '../ui/toast.tsx';
 import { commands } from './commands.tsx';
-import { toggleSidebar, useSidebarPlace } from './sidebar-place.ts';
+import { SidebarFrame } from './sidebar-frame.tsx';
+import { useSidebarPlace } from './sidebar-place.ts';
 import { openPalette, PALETTE_KEYS } from './palette.tsx';
-import { Sidebar } from './sidebar.tsx';
 
-const DoctorPage = lazy(() => import('../pages/doctor.tsx'));
-const MemoryPage = lazy(() => import('../pages/memory.tsx'));
-const RacePage = lazy(() => import('../race/page.tsx'));
+const DoctorPage = lazyPart(() => import('../pages/doctor.tsx'));
+const MemoryPage = lazyPart(() => import('../pages/memory.tsx'));
+const RacePage = lazyPart(() => import('../race/page.tsx'));
 
 function Page() {
   const { page, id } = useRoute();
-  const lastUsed = usePreferences((preferences) => preferences.workspace);
-  const workspaces = useServer((server) => server.workspaces);
-  const workspace = id || (workspaces?.find(({ path }) => path === lastUsed) ?? workspaces?.[0])?.path;
-  useEffect(() => {
-    if (page === 'new' && !id && workspace) location.replace(linkTo('new', workspace));
-  }, [page, id, workspace]);
   const pages = {
     session: <Conversation id={id} />,
     race: <RacePage id={id} />,
-    doctor: <DoctorPage />,
-    memory: workspace && <MemoryPage workspace={workspace} />,
+    doctor: id && <DoctorPage workspace={id} />,
+    memory: id && <MemoryPage workspace={id} />,
     new: id && <NewConversation workspace={id} />,
   };
   return (
-    <Guard key={`${page} ${id}`} fallback={<Missing title="" />}>
+    <Guard key={`${page} ${id}`} fallback={<Missing title="" />} failure={<PartFailed />}>
       {pages[page] || <Missing title="" />}
     </Guard>
   );
@@ -70,21 +63,8 @@ export function App() {
   if (connection === 'signed_out') return <SignedOut />;
   return (
     <div className="flex h-full">
-      {sidebar === 'over' && (
-        <button
-          type="button"
-          aria-label={t('common.close')}
-          className="fixed inset-0 z-30 bg-scrim"
-          onClick={toggleSidebar}
-        />
-      )}
-      <div
-        hidden={sidebar === 'hidden'}
-        className={sidebar === 'over' ? 'fixed inset-y-0 z-30 shadow-float' : ''}
-      >
-        <Sidebar />
-      </div>
-      <main className="flex min-w-0 flex-1 flex-col">
+      <SidebarFrame place={sidebar} />
+      <main inert={sidebar === 'over'} className="flex min-w-0 flex-1 flex-col">
         {connection === 'down' && (
           <p role="alert" className="flex gap-2 border-b border-warn/30 bg-warn/8 px-4 py-2">
             <Unplug className="mt-0.75 text-warn" />

@@ -29,6 +29,7 @@ import { stopTurn } from '../state/outbox.ts';
 import { THEMES, usePreferences } from '../state/preferences.ts';
 import { goTo, showReview, usePanels, useRoute } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
+import { currentWorkspace } from '../state/workspace.ts';
 import { openDialog } from '../ui/dialog.tsx';
 import { FolderDialog } from './folder-dialog.tsx';
 import { toggleSidebar } from './sidebar-place.ts';
@@ -42,8 +43,7 @@ export interface Command {
 }
 
 export function newConversation() {
-  goTo('new', usePreferences.getState().workspace ?? '');
-
+  goTo('new', currentWorkspace());
   focusComposer();
 }
 
@@ -108,8 +108,8 @@ export const commands = (): Command[] => [
   { name: t('palette.write'), icon: TextCursor, keys: 'Mod+I', run: focusComposer },
   { name: t('sidebar.toggle'), icon: PanelLeft, keys: 'Mod+B', run: toggleSidebar },
   ...runnerCommands(),
-  { name: t('doctor.title'), icon: Stethoscope, run: () => goTo('doctor') },
-  { name: t('memory.title'), icon: Brain, run: () => goTo('memory') },
+  { name: t('doctor.title'), icon: Stethoscope, run: () => goTo('doctor', currentWorkspace()) },
+  { name: t('memory.title'), icon: Brain, run: () => goTo('memory', currentWorkspace()) },
   { name: t('welcome.demo'), icon: Play, run: runDemo },
   ...THEMES.map((theme) => ({
     name: `${t('theme.title')}: ${t(`theme.${theme}`)}`,

@@ -66,12 +66,14 @@ function Entry({ page, id, title, age, mark, menu }: EntryProps) {
 interface Props {
   workspace: WorkspaceEntry;
   entries: (Session | RaceSummary)[];
+  search: string;
 }
 
 const dateOf = (entry: Session | RaceSummary) => ('race_id' in entry ? entry.started_at : entry.updated_at);
 
-export function ConversationList({ workspace: { path, name }, entries }: Props) {
-  const [open, toggle] = useFold(`workspace ${path}`, true);
+export function ConversationList({ workspace: { path, name }, entries, search }: Props) {
+  // Matches fold apart from the usual list, so that a folded project hides none.
+  const [open, toggle] = useFold(`workspace ${search} ${path}`, true);
   const [limit, setLimit] = useState(FIRST_ENTRIES);
   const now = useNow(30_000);
   const shown = open ? entries.toSorted((a, b) => dateOf(b).localeCompare(dateOf(a))).slice(0, limit) : [];

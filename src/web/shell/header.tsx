@@ -1,9 +1,8 @@
 import { PanelLeft } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
-import { folderName } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
-
 import { useServer } from '../state/server.ts';
+import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { toggleSidebar } from './sidebar-place.ts';
 
@@ -20,6 +19,7 @@ export function Header({
     ({ sessions, races }) =>
       sessions.some(({ status }) => status === 'waiting') || races.some((race) => race.waiting),
   );
+  const nameOf = useWorkspaceName();
   useEffect(() => {
     document.title = [waiting && `● ${t('status.waiting')}`, title, 'Chimera'].filter(Boolean).join(' · ');
   }, [title, waiting]);
@@ -28,7 +28,7 @@ export function Header({
       <Button look="quiet" icon={PanelLeft} label={t('sidebar.toggle')} onClick={toggleSidebar} />
       {workspace && (
         <span title={workspace} className="flex max-w-[35%] shrink-0 gap-2 text-soft">
-          <span className="truncate">{folderName(workspace)}</span>
+          <span className="truncate">{nameOf(workspace)}</span>
           <span aria-hidden>/</span>
         </span>
       )}

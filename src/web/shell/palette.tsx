@@ -1,10 +1,11 @@
 import fuzzysort from 'fuzzysort';
 import { Search } from 'lucide-react';
 import { useState } from 'react';
-import { folderName, formatKeys } from '../i18n/format.ts';
+import { formatKeys } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { goTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
+import { useWorkspaceName } from '../state/workspace.ts';
 import { closeDialog, Modal, openDialog } from '../ui/dialog.tsx';
 import { useOptionList } from '../ui/option-list.tsx';
 import { commands } from './commands.tsx';
@@ -16,6 +17,7 @@ const MAX_SHOWN = 50;
 function Palette() {
   const [query, setQuery] = useState('');
   const sessions = useServer((server) => server.sessions);
+  const nameOf = useWorkspaceName();
   const all = [
     ...commands().map(({ name, icon: Icon, keys, run }) => ({
       key: name,
@@ -28,7 +30,7 @@ function Palette() {
       key: session.id,
       name: session.title,
       mark: <StatusMark {...session} />,
-      note: folderName(session.workspace),
+      note: nameOf(session.workspace),
       run: () => goTo('session', session.id),
     })),
   ];

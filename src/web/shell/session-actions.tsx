@@ -10,7 +10,7 @@ import { TextDialog } from '../ui/text-dialog.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 
 export function sessionActions({ id, title, workspace }: Session) {
-  const rename = (text: string) => api.renameSession(id, text).then(loadLists, reportFailure);
+  const rename = (text: string) => api.renameSession(id, text).then(loadLists);
   async function remove() {
     await api.deleteSession(id);
     dropDraft(id);

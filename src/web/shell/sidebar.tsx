@@ -1,12 +1,13 @@
 import { Brain, Command, FolderOpen, Languages, Search, SquarePen, Stethoscope, SunMoon } from 'lucide-react';
 import { useState } from 'react';
-import { folderName, formatKeys } from '../i18n/format.ts';
+import { formatKeys } from '../i18n/format.ts';
 import { currentLanguage, LANGUAGES, t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { THEMES, usePreferences, useTheme } from '../state/preferences.ts';
 import { goTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
+import { useWorkspace, useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { Picker } from '../ui/menu.tsx';
 import { newConversation, openFolder } from './commands.tsx';
@@ -20,11 +21,14 @@ export function Sidebar() {
   const theme = useTheme();
   const [text, setText] = useState('');
   const search = text.trim();
-  const found = useLoaded([search, search && sessions[0]], () =>
-    search ? api.sessions({ search, limit: MAX_MATCHES }) : null,
+  const found = useLoaded(
+    search,
+    () => (search ? api.sessions({ search, limit: MAX_MATCHES }) : null),
+    search && sessions,
   );
   const matches = search ? found.value : null;
-  const opened = usePreferences((preferences) => preferences.workspace);
+  const opened = useWorkspace();
+  const nameOf = useWorkspaceName();
   const entries = matches
     ? [...matches, ...races.filter(({ message }) => message.toLowerCase().includes(search.toLowerCase()))]
     : [...sessions, ...races];
@@ -70,7 +74,8 @@ export function Sidebar() {
         {[...paths].map((path) => (
           <ConversationList
             key={path}
-            workspace={{ path, name: folderName(path) }}
+            workspace={{ path, name: nameOf(path) }}
+            search={search}
             entries={byWorkspace.get(path) ?? []}
           />
         ))}
@@ -81,11 +86,11 @@ export function Sidebar() {
           look="quiet"
           icon={Stethoscope}
           className="mr-auto px-2! font-normal!"
-          onClick={() => goTo('doctor')}
+          onClick={() => goTo('doctor', opened)}
         >
           {t('doctor.title')}
         </Button>
-        <Button look="quiet" icon={Brain} label={t('memory.title')} onClick={() => goTo('memory')} />
+        <Button look="quiet" icon={Brain} label={t('memory.title')} onClick={() => goTo('memory', opened)} />
         <Picker
           iconOnly
           label={t('theme.title')}

@@ -10,6 +10,8 @@ export interface LineComment {
   start: number;
   end: number;
   quote: string;
+  /** What the numbers mean, once they have been looked up in the file as it is now. */
+  standing?: 'current' | 'changed' | 'gone';
   text: string;
 }
 

@@ -15,7 +15,7 @@ interface Loaded<T> {
 export function useLoaded<T>(
   inputs: unknown,
   load: (signal: AbortSignal) => Promise<T> | T,
-  version?: string,
+  version?: unknown,
 ) {
   const key = JSON.stringify(inputs);
   const revision = useServer((server) => server.revision);

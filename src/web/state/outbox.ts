@@ -1,6 +1,7 @@
 import { create } from 'zustand';
-import { ApiError, type Entrant, type ErrorInfo, type TurnSetup } from '../../client/index.ts';
+import { ApiError, type ErrorInfo } from '../../client/index.ts';
 import { composeMessage } from '../composer/message.ts';
+import { withCommentsPlaced, withTypedFiles } from '../composer/references.ts';
 import { t } from '../i18n/language.ts';
 import { reportFailure } from '../ui/toast.tsx';
 import { api } from './api.ts';
@@ -8,20 +9,14 @@ import { readAhead, reloadConversation } from './conversation.ts';
 import { BLANK, editDraft, giveBack, readDraft, type Writing } from './drafts.ts';
 import { describeFailure } from './failure.ts';
 import { dropImages, readImage, toAttachment } from './images.ts';
-import { usePreferences } from './preferences.ts';
+import { draftKeyOf, type Place, type Plan, readPlan } from './next-turn.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
 import { keepUnsent, returnUnsent } from './unsent.ts';
 
-/** Who runs a message, and where. */
-export type Setup = Pick<TurnSetup, 'session_id' | 'provider' | 'provider_command' | 'model' | 'mode'> & {
-  workspace: string;
-};
-
 export interface Letter {
   id: number;
   writing: Writing;
-  setup: Setup;
 }
 
 interface Outbox {
@@ -52,8 +47,9 @@ export function unqueue(key: string, letters = read(key).queue) {
   );
 }
 
-async function readPrompt(writing: Writing) {
-  const { message, attachments } = composeMessage(writing);
+async function readPrompt(workspace: string, writing: Writing) {
+  const complete = await withCommentsPlaced(await withTypedFiles(workspace, writing));
+  const { message, attachments } = composeMessage(complete);
   for (const id of writing.images) {
     const image = await readImage(id);
     if (!image)
@@ -67,25 +63,25 @@ async function readPrompt(writing: Writing) {
   return { message, attachments };
 }
 
-async function start(key: string, letter: Letter, entrants: Entrant[] | null = null) {
+/** A message that has waited has no `shown` plan: it runs under the controls as they are now, not as they were. */
+async function start(place: Place, letter: Letter, shown?: Plan) {
+  const { workspace } = place;
+  const key = draftKeyOf(place);
   const stop = new AbortController();
   const route = useRoute.getState();
   edit(key, { starting: { letter, stop }, error: null });
-  setProgress(letter.setup.workspace);
-  // Options are read now: a queued message runs under the posture on the screen, not an earlier one.
-  const options = usePreferences.getState().options[letter.setup.workspace];
+  setProgress(workspace);
   try {
-    const turn = { ...options, ...letter.setup, ...(await readPrompt(letter.writing)), interactive: true };
-    if (entrants) {
-      const {
-        session_id: _id,
-        provider: _provider,
-        provider_command: _command,
-        model: _model,
-        mode: _mode,
-        ...shared
-      } = turn;
-      const { race_id } = await api.races.start({ ...shared, agents: entrants });
+    const { racing, participants, options } = shown ?? (await readPlan(place));
+    const agents = participants.map(({ entrant }) => entrant);
+    const turn = {
+      ...options,
+      ...(await readPrompt(workspace, letter.writing)),
+      workspace,
+      interactive: true,
+    };
+    if (racing) {
+      const { race_id } = await api.races.start({ ...turn, agents });
       void dropImages(letter.writing.images);
       if (stop.signal.aborted) api.races.cancel(race_id).catch(reportFailure);
       editDraft(key, { entrants: null });
@@ -93,7 +89,10 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
       if (useRoute.getState() === route) goTo('race', race_id);
       return edit(key, EMPTY);
     }
-    const { session_id, turn_id } = await api.startTurn(turn, stop.signal);
+    const { session_id, turn_id } = await api.startTurn(
+      { ...turn, ...agents[0], session_id: place.session?.id },
+      stop.signal,
+    );
     // The turn runs from here, a moment before the screen has read it.
     edit(key, { starting: { letter, stop, taken: true } });
     void dropImages(letter.writing.images);
@@ -104,15 +103,13 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
       // What was typed or queued meanwhile follows the conversation to its own page.
       editDraft(session_id, readDraft(key));
       editDraft(key, { ...BLANK, runner: { ...readDraft(key).runner, mode: undefined } });
-      edit(session_id, {
-        queue: read(key).queue.map((next) => ({ ...next, setup: { ...next.setup, session_id } })),
-      });
+      edit(session_id, { queue: read(key).queue });
       edit(key, { queue: [] });
       if (useRoute.getState() === route) goTo('session', session_id);
     }
     // From here the agent keeps its mode, or leaves it, as when a plan is approved.
     const { mode, ...runner } = readDraft(session_id).runner;
-    if (mode === turn.mode) editDraft(session_id, { runner });
+    if (mode === agents[0]?.mode) editDraft(session_id, { runner });
     edit(key, { starting: null });
     void advance(session_id);
   } catch (error) {
@@ -126,12 +123,13 @@ async function start(key: string, letter: Letter, entrants: Entrant[] | null = n
 async function advance(sessionId: string) {
   const { queue, starting } = read(sessionId);
   if (starting || queue.length === 0) return;
-  const receipt = (await api.session(sessionId).catch(noteFailure))?.turns.at(-1)?.receipt;
+  const session = await api.session(sessionId).catch(noteFailure);
+  const receipt = session?.turns.at(-1)?.receipt;
   const now = read(sessionId);
-  if (!receipt || now.starting || now.queue[0] !== queue[0]) return;
+  if (!session || !receipt || now.starting || now.queue[0] !== queue[0]) return;
   if (receipt.stopped_reason !== 'end_turn') return unqueue(sessionId);
   edit(sessionId, { queue: now.queue.slice(1) });
-  await start(sessionId, queue[0]!);
+  await start({ workspace: session.workspace, session }, queue[0]!);
 }
 
 useServer.subscribe((server, before) => {
@@ -141,12 +139,14 @@ useServer.subscribe((server, before) => {
 
 let letters = 0;
 
-export function sendDraft(key: string, setup: Setup, running: boolean) {
-  const { text, files, images, comments, entrants } = readDraft(key);
-  const letter = { id: ++letters, writing: { text, files, images, comments }, setup };
+export function sendDraft(place: Place, shown: Plan | undefined) {
+  const key = draftKeyOf(place);
+  const running = place.session?.turns.at(-1)?.receipt === null;
+  const { text, files, images, comments } = readDraft(key);
+  const letter = { id: ++letters, writing: { text, files, images, comments } };
   editDraft(key, BLANK);
   const { starting, queue } = read(key);
-  if (!running && !starting && queue.length === 0) return void start(key, letter, entrants);
+  if (!running && !starting && queue.length === 0) return void start(place, letter, shown);
   edit(key, { queue: [...queue, letter], error: null });
   void advance(key);
 }

@@ -10,7 +10,7 @@ interface Preferences {
   language: string | null;
   sidebar: boolean;
   splitDiff: boolean;
-  /** The workspace last worked in. */
+  /** Where a window opens whose address names no workspace. */
   workspace: string | null;
   /** Turn options by workspace. One left out keeps its value from the config files. */
   options: Record<string, TurnOptions>;
@@ -42,5 +42,8 @@ export const setOptions = (workspace: string, change: TurnOptions) =>
     options: { ...options, [workspace]: { ...options[workspace], ...change } },
   }));
 
+/** The permissions have their own control, and stay. */
 export const resetOptions = (workspace: string) =>
-  usePreferences.setState(({ options }) => ({ options: { ...options, [workspace]: {} } }));
+  usePreferences.setState(({ options }) => ({
+    options: { ...options, [workspace]: { permissions: options[workspace]?.permissions } },
+  }));

@@ -20,9 +20,9 @@ import { EMPTY_TIMELINE, pendingPermissions } from './timeline.ts';
 function Detail({ kind, detail }: { kind: Permission['kind']; detail: string }) {
   const onePatch = kind === 'edit' && detail.match(/^\+\+\+ /gm)?.length === 1 && detail.length < 50_000;
   if (kind !== 'leave_plan' && !onePatch)
-    return <Output text={detail} className="max-h-[28vh]! rounded-md border" />;
+    return <Output text={detail} className="max-h-[28vh]! min-h-9 rounded-md border" />;
   return (
-    <Scroller className={`max-h-[28vh] rounded-md border bg-card ${onePatch ? '' : 'px-3 py-2'}`}>
+    <Scroller className={`max-h-[28vh] min-h-9 rounded-md border bg-card ${onePatch ? '' : 'px-3 py-2'}`}>
       {onePatch ? <Patch patch={withoutEndMarks(detail)} /> : <Prose text={detail} />}
     </Scroller>
   );
@@ -43,7 +43,7 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
       key={id}
       role="alert"
       aria-label={t('permission.title')}
-      className="grid grid-cols-1 gap-2 rounded-xl border border-warn/60 bg-warn/5 p-3 ring-3 ring-warn/12"
+      className="flex min-h-0 flex-col gap-2 rounded-xl border border-warn/60 bg-warn/5 p-3 ring-3 ring-warn/12"
     >
       <p className="flex items-center gap-2 text-xs font-medium text-warn">
         <ShieldQuestion />
@@ -52,9 +52,11 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
           <span className="ml-auto">{t('permission.more', { count: others.length })}</span>
         )}
       </p>
-      <p className="max-h-24 overflow-y-auto text-base font-medium wrap-anywhere">{inWrittenOrder(title)}</p>
+      <p className="max-h-24 shrink-0 overflow-y-auto text-base font-medium wrap-anywhere">
+        {inWrittenOrder(title)}
+      </p>
       {unnamed.length > 0 && (
-        <Scroller className="max-h-24">
+        <Scroller className="max-h-24 min-h-4.5">
           {unnamed.map((path) => (
             <FilePath key={path} path={path} />
           ))}

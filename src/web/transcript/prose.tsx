@@ -1,8 +1,14 @@
-import { lazy, memo } from 'react';
+import { memo } from 'react';
 import { Guard } from '../ui/guard.tsx';
+import { lazyPart, serverAnswers } from '../ui/lazy-part.tsx';
 
-export const loadMarkdown = () => import('./markdown.tsx');
-const Markdown = lazy(loadMarkdown);
+const loadMarkdown = () => import('./markdown.tsx');
+const Markdown = lazyPart(loadMarkdown);
+
+export const preloadMarkdown = () =>
+  void serverAnswers()
+    .then(loadMarkdown)
+    .catch(() => {});
 
 export const Prose = memo(({ text, streaming = false }: { text: string; streaming?: boolean }) => (
   <Guard fallback={<p className="text-base wrap-anywhere whitespace-pre-wrap">{text.trim()}</p>}>

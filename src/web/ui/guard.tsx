@@ -1,13 +1,20 @@
 import { Component, type ReactNode, Suspense } from 'react';
 
+interface Props {
+  fallback: ReactNode;
+  /** Shown in place of `fallback` once the part has failed. */
+  failure?: ReactNode;
+  children: ReactNode;
+}
+
 /** Shows `fallback` while a part loads, and if it cannot load or draw: one bad patch must not blank the screen. */
-export class Guard extends Component<{ fallback: ReactNode; children: ReactNode }> {
+export class Guard extends Component<Props> {
   override state = { failed: false };
 
   static getDerivedStateFromError = () => ({ failed: true });
 
   override render() {
-    const { fallback, children } = this.props;
-    return this.state.failed ? fallback : <Suspense fallback={fallback}>{children}</Suspense>;
+    const { fallback, failure = fallback, children } = this.props;
+    return this.state.failed ? failure : <Suspense fallback={fallback}>{children}</Suspense>;
   }
 }

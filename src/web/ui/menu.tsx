@@ -19,7 +19,9 @@ interface PickerProps<Id extends string> {
   label: string;
   icon?: LucideIcon;
   value: Id | null | undefined;
-  choices: readonly { id: Id; name: string; description?: string | null }[];
+  choices: readonly { id: Id; name: string; description?: string | null; disabled?: boolean }[];
+  /** What is shown while there is no value. */
+  unset?: string;
   onChange(id: Id): void;
   iconOnly?: boolean;
 }
@@ -29,10 +31,11 @@ export function Picker<Id extends string>({
   icon,
   value,
   choices,
+  unset = label,
   onChange,
   iconOnly,
 }: PickerProps<Id>) {
-  const shown = choices.find((choice) => choice.id === value)?.name ?? value ?? label;
+  const shown = choices.find((choice) => choice.id === value)?.name ?? value ?? unset;
   return (
     <Menu.Root>
       <Menu.Trigger
@@ -55,8 +58,14 @@ export function Picker<Id extends string>({
       <Popup align="start">
         <Menu.RadioGroup value={value ?? ''} onValueChange={(id) => onChange(id as Id)}>
           <Menu.GroupLabel className="caption px-2 py-1">{label}</Menu.GroupLabel>
-          {choices.map(({ id, name, description }) => (
-            <Menu.RadioItem key={id} value={id} closeOnClick className="option">
+          {choices.map(({ id, name, description, disabled }) => (
+            <Menu.RadioItem
+              key={id}
+              value={id}
+              disabled={disabled}
+              closeOnClick
+              className="option data-disabled:cursor-default data-disabled:text-soft"
+            >
               <div className="min-w-0 flex-1">
                 {name}
                 {description && <p className="text-xs text-soft">{description}</p>}

@@ -1,7 +1,11 @@
 import { useId, useState } from 'react';
+import type { ErrorInfo } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { describeFailure } from '../state/failure.ts';
 import { Button } from './button.tsx';
 import { closeDialog, Dialog } from './dialog.tsx';
+import { Problem } from './problem.tsx';
+import { TextBox } from './text-box.tsx';
 
 interface Props {
   title: string;
@@ -9,12 +13,21 @@ interface Props {
   initial: string;
   placeholder?: string;
   code?: boolean;
-  onSave(text: string): void;
+  multiline?: boolean;
+  /** If it fails, the dialog stays open with the text and says why. */
+  onSave(text: string): unknown;
 }
 
-export function TextDialog({ title, hint, initial, placeholder, code, onSave }: Props) {
+export function TextDialog({ title, hint, initial, placeholder, code, multiline, onSave }: Props) {
   const form = useId();
   const [text, setText] = useState(initial);
+  const [refusal, setRefusal] = useState<ErrorInfo>();
+  async function save() {
+    if (!text.trim()) return;
+    await onSave(text.trim());
+    closeDialog();
+  }
+  const Field = multiline ? TextBox : 'input';
   return (
     <Dialog
       label={title}
@@ -29,21 +42,25 @@ export function TextDialog({ title, hint, initial, placeholder, code, onSave }: 
         id={form}
         onSubmit={(event) => {
           event.preventDefault();
-          closeDialog();
-          onSave(text.trim());
+          save().catch((error) => setRefusal(describeFailure(error)));
         }}
       >
-        <input
+        <Field
           data-autofocus
           aria-label={title}
+          aria-invalid={!!refusal}
           placeholder={placeholder}
           spellCheck={!code}
           className={`field ${code ? 'font-mono text-xs' : ''}`}
           value={text}
-          onFocus={(event) => event.target.select()}
-          onChange={(event) => setText(event.target.value)}
+          onFocus={(event) => multiline || event.target.select()}
+          onChange={(event) => {
+            setText(event.target.value);
+            setRefusal(undefined);
+          }}
         />
       </form>
+      {refusal && <Problem error={refusal} />}
     </Dialog>
   );
 }
