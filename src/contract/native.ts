@@ -29,6 +29,7 @@ export const MemoryFact = z
     text: z.string(),
     workspace: z.string().nullable().describe('null for a fact about the user.'),
     tainted_by: z.string().nullable(),
+    standing: z.boolean().describe('It goes with every message, not only with those that share its words.'),
     created_at: z.iso.datetime(),
   })
   .meta({ id: 'MemoryFact' });

@@ -44,15 +44,16 @@ export const fixingSteps = [
  *   {read: path}  {edit: path, from, to} (whole lines; read it first)  {write: path, content}  {shell: command}
  *   {tool: name, input}  {say: text} (ends the turn)  or a function of the request that gives a step.
  * With no step left it says "Done.". Any other model client in the lab is the agent "other".
+ * With `modelPort`, a server of the test's own on that loopback port takes the place of the scripted model.
  */
-export async function startAgentLab({ normalUser = false } = {}) {
+export async function startAgentLab({ normalUser = false, modelPort } = {}) {
   const folder = mkdtempSync(join(process.env.TEST_ROOT ?? tmpdir(), 'lab-'));
   const home = join(folder, 'home');
   mkdirSync(home);
   // Apart from the home folder, so that a sandbox does not see them come and go.
   const sockets = mkdtempSync(join(tmpdir(), 'chimera-lab-'));
   const model = await startModel();
-  const outward = relay(join(sockets, 'model'), new URL(model.url).port);
+  const outward = relay(join(sockets, 'model'), String(modelPort ?? new URL(model.url).port));
   const root = process.getuid() === 0;
   const started = [];
 

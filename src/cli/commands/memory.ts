@@ -8,10 +8,10 @@ import { err, out, printJson } from '../output.ts';
 
 const workspaceOf = (flags: Flags) => findWorkspace(process.cwd(), flags.C).workspace;
 
-function factLine({ id, text, workspace, tainted_by }: MemoryFact) {
+function factLine({ id, text, workspace, tainted_by, standing }: MemoryFact) {
   const scope = out.paint('dim', workspace === null ? 'user     ' : 'workspace');
   const taint = tainted_by ? out.paint('yellow', oneLine(`  (learned after reading ${tainted_by})`)) : '';
-  return `${out.paint('cyan', String(id).padStart(4))}  ${scope}  ${oneLine(text)}${taint}`;
+  return `${out.paint('cyan', String(id).padStart(4))}  ${scope}  ${oneLine(text)}${standing ? out.paint('dim', '  (always sent)') : taint}`;
 }
 
 function report(verb: string, fact: MemoryFact, flags: Flags) {

@@ -20,6 +20,8 @@ export interface Traits {
   /** The variables that make it ask, where no mode does. */
   askingEnv?: Record<string, string>;
   env?: Record<string, string>;
+  /** When its model blocks a request, it ends the turn as usual, only with no answer, also after tool calls. */
+  hidesBlocks?: boolean;
   /** Which of its counts add up to a turn's tokens, where it does not count as most do. */
   tokenCounts?: { prompt: string[]; completion: string[] };
 }
@@ -46,6 +48,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
     notes: 'Its ACP mode is marked experimental upstream.',
     login: 'Run `gemini` in a terminal and choose how to sign in, or set GEMINI_API_KEY.',
     askingMode: 'default',
+    hidesBlocks: true,
     // Its input already holds the cached tokens, and its output lacks the thoughts.
     tokenCounts: { prompt: ['inputTokens'], completion: ['outputTokens', 'thoughtTokens'] },
     env: {

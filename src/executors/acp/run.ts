@@ -57,6 +57,13 @@ export async function runAgentTurn(
     prompting = sendPrompt(agent, state, input, context);
     response = await prompting;
     result = { stopped: STOP_REASONS[response.stopReason] ?? 'end_turn' };
+    const { answered, sawToolCall } = agent.link!;
+    const unanswered = !answered && (launch.traits.hidesBlocks || !sawToolCall);
+    if (result.stopped === 'end_turn' && unanswered && !isSlashCommand(input))
+      agent.link!.notice(
+        'empty_reply',
+        sentence`${launch.traits.label} gave no answer. Its model may have blocked the request: try other words, or another model.`,
+      );
   } catch (error) {
     if (!prompting) agent.showFeatures();
     const { info } = toChimeraError(error);
@@ -129,6 +136,8 @@ async function prepare(
   return [state.untold, input.catchUp].filter(Boolean).join('\n\n') || null;
 }
 
+const isSlashCommand = ({ message }: TurnInput) => /^\/[\w:-]+(\s|$)/.test(message);
+
 function sendPrompt(
   agent: LiveAgent,
   state: AgentState,
@@ -136,7 +145,7 @@ function sendPrompt(
   context: string | null,
 ): Promise<acp.PromptResponse> {
   // A slash command counts only at the very start of a prompt, so the context waits for the next one.
-  const isCommand = /^\/[\w:-]+(\s|$)/.test(input.message);
+  const isCommand = isSlashCommand(input);
   const accepts = agent.declared.capabilities.promptCapabilities ?? {};
   const blocks = promptBlocks(input, isCommand ? null : context, accepts, (...notice) =>
     agent.link!.notice(...notice),

@@ -30,6 +30,8 @@ interface Tracked {
 export class TurnLink {
   readonly host: TurnHost;
   sawToolCall = false;
+  /** The agent has said something since it last began a tool call. */
+  answered = false;
   readonly #place: Place;
   readonly #signal: AbortSignal;
   readonly #mcpServers: string[];
@@ -55,6 +57,7 @@ export class TurnLink {
       case 'agent_message_chunk':
         return this.#say(update);
       case 'tool_call':
+        this.answered = false;
         // Some agents use an id again for a new call.
         if (this.#calls.get(update.toolCallId)?.call.finished) this.#calls.delete(update.toolCallId);
         return this.#toolCall(update);
@@ -127,6 +130,7 @@ export class TurnLink {
   #say({ content, messageId }: acp.ContentChunk): void {
     const text = content.type === 'text' ? content.text : content.type === 'resource_link' ? content.uri : '';
     if (!text) return;
+    this.answered ||= text.trim() !== '';
     const last = this.#lastMessage;
     const startsMessage = messageId && last && last.id !== messageId && !last.endsLine;
     if (messageId) this.#lastMessage = { id: messageId, endsLine: text.endsWith('\n') };

@@ -5,8 +5,17 @@ import { sentence } from '../../platform/sentence.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
 import { contextBudget } from './compaction.ts';
 import { NATIVE_GUARANTEES } from './guarantees.ts';
-import { lengthOfTokens, type Message, restoreState, savedState, userMessage } from './history.ts';
+import {
+  dropBlockedMessage,
+  lengthOfTokens,
+  type Message,
+  restoreState,
+  savedState,
+  userMessage,
+  withLastTurnClosed,
+} from './history.ts';
 import { type Agent, runLoop } from './loop.ts';
+import { standingPreferences } from './memory/recall.ts';
 import { chooseCast } from './models/choice.ts';
 import { LimitReached, Meter } from './models/meter.ts';
 import { openingMessage } from './opening.ts';
@@ -68,12 +77,15 @@ async function work(turn: Turn, history: Message[] | null, advised: boolean): Pr
   const { input, host, cast } = turn;
   await using cleanup = new AsyncDisposableStack();
   await findOrdinaryWords(turn);
-  const messages = [...(history ?? []), await openingMessage(turn, history, cleanup)];
+  const preferences = standingPreferences(turn);
+  const messages = [...withLastTurnClosed(history ?? []), await openingMessage(turn, history, cleanup)];
   const save = () => host.saveState(savedState(cast.edit.id, messages, turn.seen));
   save();
+  // The history holds the message now. With no sign of life, the next turn would be told it again.
+  host.emit({ event: 'token', data: { text: '' } });
   const agent: Agent = {
     model: cast.edit,
-    system: await systemPrompt(turn, EDIT),
+    system: await systemPrompt(turn, EDIT, preferences),
     tools: await allTools(turn, messages, cleanup),
     task: host.mask(input.message),
     messages,
@@ -98,7 +110,16 @@ async function work(turn: Turn, history: Message[] | null, advised: boolean): Pr
     reply = await runLoop(turn, agent);
   }
 
-  if (reply.finish === 'content-filter') return { stopped: 'refusal' };
+  if (reply.finish === 'content-filter') {
+    notify(
+      turn,
+      'blocked_reply',
+      "The provider's safety filter blocked the answer. Try other words, or another model.",
+    );
+    dropBlockedMessage(messages);
+    save();
+    return { stopped: 'refusal' };
+  }
   if (reply.finish === 'length') return { stopped: 'max_tokens' };
   if (!reply.text.trim()) notify(turn, 'empty_reply', 'The model ended its turn without an answer.');
   return { stopped: 'end_turn' };

@@ -12,6 +12,8 @@ const FORMAT = 1;
 const CHARACTERS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1500;
 const INTERRUPTED = 'The turn stopped before this call returned. It may or may not have taken effect.';
+const CUT_SHORT =
+  '[This turn was stopped before I answered. I take it up again only if the user asks me to go on.]';
 
 /** What the native loop keeps of a conversation between turns. */
 interface SavedState {
@@ -39,6 +41,19 @@ export function restoreState(state: unknown, model: string) {
   if (unanswered.length > 0)
     messages.push({ role: 'tool', content: unanswered.map((call) => toolResult(call, INTERRUPTED, false)) });
   return { messages, seen: new Map(saved.seen) };
+}
+
+/** The history, ending with a reply. A request left open would be joined to the next one, and carried out with it. */
+export const withLastTurnClosed = (messages: Message[]): Message[] =>
+  messages.length === 0 || messages.at(-1)!.role === 'assistant'
+    ? messages
+    : [...messages, { role: 'assistant', content: [{ type: 'text', text: CUT_SHORT }] }];
+
+/** A message that the provider blocked would block each later turn too. */
+export function dropBlockedMessage(messages: Message[]) {
+  const start = messages.findLastIndex(({ role }) => role !== 'user') + 1;
+  if (start < messages.length)
+    messages.splice(start, Infinity, userMessage("[A message that the provider's filter blocked.]"));
 }
 
 /** Providers differ on what an id may hold, and some servers use the same ids in each reply. */

@@ -47,7 +47,7 @@ export async function openingMessage(
   const sections = [
     await mapSection(turn, history ?? [], cleanup),
     earlier && retell(host, earlier),
-    recallFacts(turn, input.message),
+    recallFacts(turn, input.message, [...turn.meter.factsUsed]),
     ...input.attachments.map(
       (part) => part.type === 'file' && `The file ${part.path}:\n${withLf(part.text)}`,
     ),

@@ -46,8 +46,8 @@ function situation({ input: { workspace, cwd, settings }, sandboxed }: Turn): st
 }
 
 /** Holds nothing that changes from turn to turn, so that the provider's cache of the history stays valid. */
-export async function systemPrompt(turn: Turn, role: string): Promise<string> {
-  return [role, UNTRUSTED, situation(turn), await newInstructions(turn, turn.input.cwd)]
+export async function systemPrompt(turn: Turn, role: string, preferences = ''): Promise<string> {
+  return [role, UNTRUSTED, situation(turn), await newInstructions(turn, turn.input.cwd), preferences]
     .filter(Boolean)
     .join('\n\n');
 }

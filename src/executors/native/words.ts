@@ -6,6 +6,6 @@ const FILLER = new Set(
 
 /** The distinct words of a text that can tell one subject from another, in lower case. */
 export function keywords(text: string): string[] {
-  const words = new Set(text.toLowerCase().match(/[\p{L}\p{N}]{2,}/gu));
+  const words = new Set(text.toLowerCase().match(/[\p{L}\p{M}\p{N}]{2,}/gu));
   return [...words.difference(FILLER)];
 }

@@ -14,12 +14,16 @@ export function memoryRoutes({ route, workspaceOf }: Services) {
     'POST /api/code/memory',
     {
       summary: 'Keep a fact. With `workspace: null` it is about the user.',
-      body: z.strictObject({ text: z.string(), workspace: z.string().min(1).nullish() }),
+      body: z.strictObject({
+        text: z.string(),
+        workspace: z.string().min(1).nullish(),
+        standing: z.boolean().optional(),
+      }),
       answer: MemoryFact,
       status: 201,
     },
-    ({ body: { text, workspace } }) =>
-      rememberFact({ text, workspace: workspace === null ? null : workspaceOf(workspace) }),
+    ({ body: { workspace, ...fact } }) =>
+      rememberFact({ ...fact, workspace: workspace === null ? null : workspaceOf(workspace) }),
   );
   route(
     'PATCH /api/code/memory/{id}',

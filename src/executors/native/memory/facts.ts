@@ -5,14 +5,14 @@ import type { MemoryFact } from '../../../contract/native.ts';
 import { notFound, usageError } from '../../../platform/errors.ts';
 import { chimeraFolders } from '../../../platform/paths.ts';
 import { sentence } from '../../../platform/sentence.ts';
-import { openDatabase, transaction } from '../../../store/database.ts';
-import { keywords } from '../words.ts';
+import { type Migration, openDatabase, transaction } from '../../../store/database.ts';
+import { indexedText, searchQuery } from './search-words.ts';
+import { isStanding } from './standing.ts';
 
 const MAX_FACT_LENGTH = 2000;
 const MAX_RECALLED = 8;
-const MAX_QUERY_WORDS = 200;
 
-const MIGRATIONS = [
+export const MIGRATIONS: Migration[] = [
   `CREATE TABLE facts (
      id INTEGER PRIMARY KEY AUTOINCREMENT,
      text TEXT NOT NULL,
@@ -31,7 +31,20 @@ const MIGRATIONS = [
      INSERT INTO fact_words (fact_words, rowid, text) VALUES ('delete', old.id, old.text);
      INSERT INTO fact_words (rowid, text) VALUES (new.id, new.text);
    END;`,
+  (db) => {
+    db.exec(`ALTER TABLE facts ADD COLUMN standing INTEGER;
+      DROP TRIGGER fact_added;
+      DROP TRIGGER fact_forgotten;
+      DROP TRIGGER fact_edited;
+      DROP TABLE fact_words;
+      CREATE VIRTUAL TABLE fact_words USING fts5(
+        text, content = '', contentless_delete = 1, tokenize = "porter unicode61 categories 'L* N* M*'"
+      );`);
+    for (const fact of query(db, 'SELECT * FROM facts')) index(db, fact);
+  },
 ];
+
+type Row = Omit<MemoryFact, 'standing'> & { standing: number | null };
 
 const memoryFile = () => join(chimeraFolders().state, 'memory.db');
 
@@ -48,7 +61,21 @@ const query = (db: DatabaseSync, sql: string, ...values: (string | number | null
   db
     .prepare(sql)
     .all(...values)
-    .map((row) => ({ ...row }) as MemoryFact);
+    .map((columns): MemoryFact => {
+      const row = columns as Row;
+      return { ...row, standing: isStanding(row, row.standing === null ? null : row.standing === 1) };
+    });
+
+function index(db: DatabaseSync, fact: MemoryFact) {
+  db.prepare('INSERT OR REPLACE INTO fact_words (rowid, text) VALUES (?, ?)').run(
+    fact.id,
+    indexedText(fact.text),
+  );
+  return fact;
+}
+
+const changeMemory = <T>(work: (db: DatabaseSync) => T) =>
+  withMemory((db) => transaction(db, () => work(db)));
 
 function checkedText(text: string) {
   const trimmed = text.trim();
@@ -65,17 +92,24 @@ function found([fact]: MemoryFact[], id: number) {
   throw notFound('fact_not_found', sentence`No fact has the id ${id}.`, '`chimera memory` lists the facts.');
 }
 
-/** `workspace` is null for a fact about the user. A fact that is already known is kept once. */
-export function rememberFact(fact: { text: string; workspace: string | null; taintedBy?: string | null }) {
-  const values = [checkedText(fact.text), fact.workspace, fact.taintedBy ?? null];
-  const same =
-    'SELECT * FROM facts WHERE text = ? AND workspace IS ? AND (tainted_by IS NULL OR tainted_by IS ?)';
-  const add = 'INSERT INTO facts (text, workspace, tainted_by, created_at) VALUES (?, ?, ?, ?) RETURNING *';
-  return withMemory((db) =>
-    transaction(
-      db,
-      () => query(db, same, ...values)[0] ?? query(db, add, ...values, new Date().toISOString())[0]!,
-    ),
+interface NewFact {
+  text: string;
+  /** null for a fact about the user. */
+  workspace: string | null;
+  taintedBy?: string | null;
+  standing?: boolean;
+}
+
+/** A fact that is already known is kept once. */
+export function rememberFact({ text, workspace, taintedBy = null, standing }: NewFact): MemoryFact {
+  const values = [standing === undefined ? null : Number(standing), checkedText(text), workspace, taintedBy];
+  const same = `UPDATE facts SET standing = iif(tainted_by IS ?4, coalesce(?1, standing), standing)
+    WHERE text = ?2 AND workspace IS ?3 AND (tainted_by IS NULL OR tainted_by IS ?4) RETURNING *`;
+  const add =
+    'INSERT INTO facts (standing, text, workspace, tainted_by, created_at) VALUES (?, ?, ?, ?, ?) RETURNING *';
+  return changeMemory(
+    (db) =>
+      query(db, same, ...values)[0] ?? index(db, query(db, add, ...values, new Date().toISOString())[0]!),
   );
 }
 
@@ -88,19 +122,27 @@ export function listFacts(workspace: string | null): MemoryFact[] {
 /** A tainted fact keeps its label: an edit may leave the untrusted part in place. */
 export function editFact(id: number, text: string): MemoryFact {
   const sql = 'UPDATE facts SET text = ? WHERE id = ? RETURNING *';
-  return withMemory((db) => found(query(db, sql, checkedText(text), id), id));
+  return changeMemory((db) => index(db, found(query(db, sql, checkedText(text), id), id)));
 }
 
 export function forgetFact(id: number): MemoryFact {
-  return withMemory((db) => found(query(db, 'DELETE FROM facts WHERE id = ? RETURNING *', id), id));
+  return changeMemory((db) => {
+    const fact = found(query(db, 'DELETE FROM facts WHERE id = ? RETURNING *', id), id);
+    db.prepare('DELETE FROM fact_words WHERE rowid = ?').run(id);
+    return fact;
+  });
 }
 
-/** The facts that share words with `subject`, best match first. */
-export function searchFacts(workspace: string, subject: string): MemoryFact[] {
-  if (!existsSync(memoryFile())) return [];
-  const words = keywords(subject).slice(0, MAX_QUERY_WORDS);
-  if (words.length === 0) return [];
+/** The preferences that go with every message in `workspace`, newest first. */
+export const standingFacts = (workspace: string) =>
+  existsSync(memoryFile()) ? listFacts(workspace).filter(({ standing }) => standing) : [];
+
+/** The facts that share words with `subject`, best match first, but for those that the model has already. */
+export function searchFacts(workspace: string, subject: string, known: number[] = []): MemoryFact[] {
+  const words = existsSync(memoryFile()) && searchQuery(subject);
+  if (!words) return [];
   const sql = `SELECT facts.* FROM fact_words JOIN facts ON facts.id = fact_words.rowid
-    WHERE fact_words MATCH ? AND (workspace IS NULL OR workspace = ?) ORDER BY rank LIMIT ${MAX_RECALLED}`;
-  return withMemory((db) => query(db, sql, words.map((word) => `"${word}"`).join(' OR '), workspace));
+    WHERE fact_words MATCH ? AND (workspace IS NULL OR workspace = ?) AND id NOT IN (SELECT value FROM json_each(?))
+    ORDER BY rank LIMIT ${MAX_RECALLED}`;
+  return withMemory((db) => query(db, sql, words, workspace, JSON.stringify(known)));
 }

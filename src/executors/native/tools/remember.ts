@@ -14,8 +14,12 @@ export const remember = defineTool({
       .enum(['project', 'user'])
       .default('project')
       .describe('user: it holds in all of their projects.'),
+    standing: z
+      .boolean()
+      .optional()
+      .describe('true: a preference that must go with every later message, whatever its subject.'),
   }),
-  prepare: ({ fact, scope }, { host, input }) => ({
+  prepare: ({ fact, scope, standing }, { host, input }) => ({
     title: `Remember for this ${scope}: ${fact}`,
     // A tainted fact about the user would arm the gate in every project, so that counts as a write.
     kind: scope === 'user' ? 'edit' : 'other',
@@ -23,6 +27,7 @@ export const remember = defineTool({
       const { id, tainted_by } = rememberFact({
         text: host.mask(fact),
         workspace: scope === 'project' ? input.workspace : null,
+        standing,
         taintedBy:
           host.mask(
             host
