@@ -132,7 +132,8 @@ describe('U14', () => {
     const root = tempFolder();
     shell(root, 'head -c 3000000 /dev/urandom > a');
     const before = describeTree(root);
-    await turn(root, 'mv a b', { env });
+    // Under its own inode it would be renamed back, which needs no copy.
+    await turn(root, 'cp a b; rm a', { env });
     shell(
       env.CHIMERA_HOME,
       `pack=$(find . -size +2900k ! -name '*.db*'); touch -r $pack time

@@ -7,6 +7,7 @@ import { pacer } from '../../snapshots/pausable.ts';
 import type { Snapshots } from '../../snapshots/snapshots.ts';
 import { CHANGED, explain, gitLockReason, linkRefuser, stands } from './checks.ts';
 import { caseCollisions } from './case-collisions.ts';
+import { type DiskRename, planRenames } from './renames.ts';
 import { ReplacedFiles } from './replaced-files.ts';
 import type { Move, Step, Version } from '../../snapshots/version.ts';
 import { flushAndClose, keepOwner, renameOver, writeChecked } from './write-file.ts';
@@ -48,11 +49,19 @@ export async function takeSteps(
   using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced.release(), 5) };
   for (const [path, reason] of caseCollisions(snapshots.root, steps)) taker.failures.set(path, reason);
   await taker.openFolders();
-  await taker.checkMoved();
+  const renames = await planRenames(snapshots.root, steps);
+  const { first = [], last = [] } = Object.groupBy(steps, aroundRenames(renames));
+  await taker.checkMoved(first);
   await taker.prepareUnits();
-  await taker.clear();
-  await taker.makeFolders();
-  await taker.writeFiles();
+  await taker.clear(first);
+  await taker.makeFolders(first);
+  const renamed = await taker.rename(renames);
+  // A rename that fails, as across file systems, leaves its steps to be taken one by one.
+  const rest = last.filter((step) => !renamed.has(step));
+  await taker.checkMoved(rest);
+  await taker.clear(rest);
+  await taker.makeFolders(rest);
+  await taker.writeFiles(steps.filter((step) => !renamed.has(step)));
   await taker.flushFolders();
   await taker.setModes();
   const { failures } = taker;
@@ -62,6 +71,14 @@ export async function takeSteps(
     .catch(() => taker.replaced.release().then(recordFailed))
     .catch((error: unknown) => error);
   return { failures, unrecorded };
+}
+
+/** Tells the steps that come before the renames from those that are part of one, or have to wait for it. */
+function aroundRenames(renames: DiskRename[]) {
+  const waiting = new Set(renames.flatMap(({ pairs, madeAfter }) => [...pairs.flat(), ...madeAfter]));
+  const holding = new Set<string>();
+  for (let { from } of renames) while ((from = parentPath(from))) holding.add(from);
+  return (step: Step) => (waiting.has(step) || holding.has(step.path) ? 'last' : 'first');
 }
 
 class StepTaker {
@@ -96,10 +113,10 @@ class StepTaker {
   }
 
   /** Where the stored copy of a moved file has rotted, the one under its new name is the last. */
-  checkMoved() {
+  checkMoved(steps: Step[]) {
     const wanted = new Set(this.#steps.filter(writes).map(({ to }) => to?.type === 'file' && to.hash));
     return this.#attempt(
-      this.#steps.filter(({ from }) => from?.type === 'file' && wanted.has(from.hash)),
+      steps.filter(({ from }) => from?.type === 'file' && wanted.has(from.hash)),
       async ({ from }) => {
         if (from?.type === 'file') for await (const _ of this.#snapshots.readContent(from));
       },
@@ -126,8 +143,28 @@ class StepTaker {
     }
   }
 
-  async clear() {
-    for (const batch of inBatches(this.#steps.filter(clears).reverse())) {
+  /** Gives the steps that it has taken. */
+  async rename(renames: DiskRename[]): Promise<Set<Step>> {
+    const taken = new Set<Step>();
+    for (const { from, to, pairs, removedFirst } of renames) {
+      await this.#attempt(
+        pairs.map(([leaves]) => leaves),
+        (step) => this.#check(step, step.from),
+      );
+      if ([...pairs.flat(), ...removedFirst].some(({ path }) => this.failures.has(path))) continue;
+      try {
+        this.#check(pairs[0]![1], null);
+        fs.renameSync(this.#at(from), this.#at(to));
+        for (const step of pairs.flat()) taken.add(step);
+      } catch {
+        // Each of its steps then says what is wrong.
+      }
+    }
+    return taken;
+  }
+
+  async clear(steps: Step[]) {
+    for (const batch of inBatches(steps.filter(clears).reverse())) {
       await this.#attempt(batch, (step) => {
         this.#check(step, step.from);
         if (isFolder(step.from)) return fs.rmdirSync(this.#at(step.path));
@@ -138,8 +175,8 @@ class StepTaker {
     }
   }
 
-  makeFolders() {
-    const missing = this.#steps.filter(({ from, to }) => isFolder(to) && !isFolder(from));
+  makeFolders(steps: Step[]) {
+    const missing = steps.filter(({ from, to }) => isFolder(to) && !isFolder(from));
     return this.#attemptInRoom(missing, (step) => {
       // Only `mkdir` asks a FUSE mount afresh whether a collision that was just removed is still there.
       this.#checkRoute(step);
@@ -149,8 +186,8 @@ class StepTaker {
   }
 
   /** Each batch is written while the disk takes the one before. */
-  async writeFiles() {
-    for (const batch of inBatches(this.#steps.filter(writes))) {
+  async writeFiles(steps: Step[]) {
+    for (const batch of inBatches(steps.filter(writes))) {
       await this.#attemptInRoom(batch, async (step) => {
         if (!this.#staged.has(step)) await this.#stage(step, parentPath(step.path));
         this.#written.push(step);
