@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Store } from '../../src/store/store.ts';
+import { turnsIn } from '../../src/turns/find.ts';
 import { newId } from '../../src/turns/plan.ts';
 import type { TurnState } from '../../src/turns/turn-state.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
@@ -28,7 +29,7 @@ const shellTurn = (root: string, line: string) => commandUsage(root, ['exec', '-
 
 function latestReceipt(root: string) {
   const store = new Store();
-  const [{ seq }] = store.turns.inWorkspace(root, { limit: 1 });
+  const [{ seq }] = turnsIn(store, root, { limit: 1 });
   const receipt = store.turns.receipt(seq);
   store.close();
   return receipt;
@@ -37,7 +38,8 @@ function latestReceipt(root: string) {
 /** Stores the first turn again and again, each time pinned and with an answer of 2 kB. */
 function repeatTurn(root: string, count: number, sessionFor: (first: string) => string) {
   const store = new Store();
-  const [{ seq }] = store.turns.inWorkspace(root);
+  const [{ seq, checkout_id }] = turnsIn(store, root);
+  const operations = store.operations.ofTurn(seq);
   const [first, state] = [store.turns.receipt(seq), store.turns.state<TurnState>(seq)];
   const events = store.events.batch(seq, 0);
   const session = store.sessions.get(first.session_id)!;
@@ -45,11 +47,13 @@ function repeatTurn(root: string, count: number, sessionFor: (first: string) => 
     for (let made = 1; made < count; made++) {
       const ids = { turn_id: newId(), session_id: sessionFor(first.session_id), revert_token: newId() };
       const receipt = { ...first, ...ids };
-      store.sessions.enter({ ...session, id: ids.session_id }, null);
-      const row = store.turns.insert(receipt, state, null);
+      store.sessions.enter(checkout_id, { ...session, id: ids.session_id });
+      const row = store.turns.insert(checkout_id, receipt, state);
+      for (const { kind, before, after } of operations)
+        store.operations.append(checkout_id, row.seq, { kind, before, after });
       store.events.append(row.seq, events);
       store.turns.finish(row.seq, receipt);
-      openSnapshots(root).pin(row.id, [state.before, state.spans[0].after]);
+      openSnapshots(root).pin(row.id, [state.before, operations[0].after]);
     }
   });
   store.close();

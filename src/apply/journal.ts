@@ -1,73 +1,173 @@
-import { rmSync } from 'node:fs';
-import { sameEntry } from '../snapshots/entry.ts';
-import { childPath, diskPath, parentPath, readNames } from '../snapshots/names.ts';
-import { isDamage } from '../snapshots/objects/objects.ts';
-import type { Snapshots } from '../snapshots/snapshots.ts';
-import { refuseLinks } from './disk/checks.ts';
-import { closeJournal, type Journal, openJournal, readJournal } from '../history/ledger.ts';
-import { findWriters } from './disk/open-files.ts';
-import type { Step } from '../snapshots/version.ts';
-import { takeSteps, temporaryPrefix } from './disk/write-steps.ts';
+import { randomBytes } from 'node:crypto';
+import { snapshotsOf } from '../checkouts/checkout.ts';
+import type { PathReason } from '../contract/error.ts';
+import type { Direction } from '../contract/undo.ts';
+import { anyUndone, type Undone } from '../history/undo-state.ts';
+import { type SnapshotId } from '../snapshots/entry.ts';
+import { DAY_MS } from '../snapshots/gc/usage.ts';
+import type { Checkout } from '../store/checkouts.ts';
+import type { Store } from '../store/store.ts';
+import { isAtOrBelow, type Step } from '../snapshots/version.ts';
+import { takeSteps } from './disk/write-steps.ts';
+import { remainingSteps, removeTemporaries } from './interrupted.ts';
+
+/** What the log is to say of one path or repository of a turn, unless a step that it `needs` fails. */
+export interface Mark {
+  seq: number;
+  key: string;
+  /** A path or a unit. */
+  needs: string;
+  undone: Undone | null;
+  /** It needs all below that path too. */
+  below?: boolean;
+  /** What is said in its place if only some of those steps are taken. */
+  partly?: Undone;
+}
+
+/** An operation that is under way: written down before its first step, and replaced by its entry in the log. */
+export interface Journal {
+  kind: Direction | 'apply';
+  owner: number | null;
+  /** What was on the disk. */
+  saved: SnapshotId;
+  steps: Step[];
+  marks: Mark[];
+  /** The turns that it moves. `whole`: if every step is taken, nothing of the turn is left to undo. */
+  targets: { seq: number; whole: boolean }[];
+  kept: PathReason[];
+}
+
+/** Neither the quota nor age expires what an operation has replaced for this long. */
+const SPARED_MS = 30 * DAY_MS;
+/** Enough to tell an agent, or a person, what an operation did. */
+const LOGGED_PATHS = 200;
 
 /** Takes the journal's steps so that a kill at any point can be made good. Gives the failures by path. */
-export async function carryOut(snapshots: Snapshots, journal: Journal): Promise<Map<string, string>> {
-  if (journal.steps.length > 0) openJournal(snapshots.root, journal);
-  const { failures, unrecorded } = await takeSteps(snapshots, journal.operation, journal.steps, (failed) =>
-    closeJournal(snapshots.root, journal, pathsAndUnits(failed)),
+export async function carryOut(
+  store: Store,
+  checkout: Checkout,
+  journal: Journal,
+): Promise<Map<string, string>> {
+  const snapshots = snapshotsOf(checkout);
+  const { steps, marks, kept, ...rest } = journal;
+  // It names the temporary files.
+  const token = randomBytes(6).toString('hex');
+  keep(store, checkout, journal, journal.saved);
+  if (steps.length > 0)
+    store.durably(() =>
+      store.journals.write(checkout.id, {
+        head: [{ ...rest, token, kept: kept.slice(0, LOGGED_PATHS) }],
+        steps,
+        marks,
+      }),
+    );
+  // Stored while the disk takes the steps, on the likely chance that none fails.
+  const planned = snapshotAfter(store, checkout, journal, steps);
+  const { failures, unrecorded } = await takeSteps(snapshots, token, steps, async (failed) =>
+    close(store, checkout, journal, failed, await planned),
   );
   // The steps are taken, so the result stands. The next start closes the journal.
-  if (unrecorded && journal.steps.length === 0) throw unrecorded;
+  if (unrecorded && steps.length === 0) throw unrecorded;
   return failures;
 }
 
-/** Completes an undo or redo whose process died. A path that someone has changed since is left to them. */
-export async function finishInterruptedUndo(snapshots: Snapshots): Promise<void> {
-  const journal = readJournal(snapshots.root);
-  if (!journal) return;
-  removeTemporaries(snapshots.root, journal);
-  const { remaining, blocked } = await remainingSteps(snapshots, journal);
-  const { unrecorded } = await takeSteps(snapshots, journal.operation, remaining, (failed) =>
-    closeJournal(snapshots.root, journal, pathsAndUnits([...blocked, ...failed])),
-  );
+/** Completes the checkout's operation whose process died. A path that someone has changed since is left to them. */
+export async function finishInterrupted(store: Store, checkout: Checkout): Promise<void> {
+  const [head] = store.journals.read<Journal & { token: string }>(checkout.id, 'head');
+  if (!head) return;
+  const snapshots = snapshotsOf(checkout);
+  const journal = {
+    ...head,
+    steps: store.journals.read<Step>(checkout.id, 'steps'),
+    marks: store.journals.read<Mark>(checkout.id, 'marks'),
+  };
+  removeTemporaries(snapshots.root, head.token, journal.steps);
+  const { remaining, blocked } = await remainingSteps(snapshots, journal.saved, journal.steps);
+  const { unrecorded } = await takeSteps(snapshots, head.token, remaining, (failed) => {
+    const failedPaths = new Set([...blocked, ...failed].map(({ path }) => path));
+    return close(
+      store,
+      checkout,
+      journal,
+      journal.steps.filter(({ path }) => failedPaths.has(path)),
+      null,
+    );
+  });
   if (unrecorded) throw unrecorded;
+}
+
+function keep(store: Store, checkout: Checkout, { owner, targets, marks }: Journal, snapshot: SnapshotId) {
+  const sparedUntilMs = marks.length > 0 ? Date.now() + SPARED_MS : 0;
+  const turns = new Set([...targets, ...marks].map(({ seq }) => seq).concat(owner ?? []));
+  for (const { id } of turns.values().flatMap((seq) => [store.turns.bySeq(seq) ?? []].flat()))
+    snapshotsOf(checkout).pin(id, [snapshot], { sparedUntilMs });
+}
+
+/** null where it cannot be stored, as on a full disk. */
+async function snapshotAfter(store: Store, checkout: Checkout, journal: Journal, taken: Step[]) {
+  try {
+    if (taken.length === 0) return journal.saved;
+    const after = await snapshotsOf(checkout).withEntries(
+      journal.saved,
+      new Map(taken.map(({ path, to }) => [path, to])),
+    );
+    keep(store, checkout, journal, after);
+    return after;
+  } catch {
+    return null;
+  }
+}
+
+/** Appends the operation to the log as it really went. `planned` is its result if no step has `failed`. */
+async function close(
+  store: Store,
+  checkout: Checkout,
+  journal: Journal,
+  failed: Step[],
+  planned: SnapshotId | null,
+) {
+  const { kind, owner, saved, steps } = journal;
+  const missing = pathsAndUnits(failed);
+  const taken = steps.filter(({ path }) => !missing.has(path));
+  // An undo can do without its result, since its marks say what it moved. Its changes then count as the next edit.
+  const after =
+    (failed.length === 0 && planned) || (await snapshotAfter(store, checkout, journal, taken)) || saved;
+  const moved = taken
+    .values()
+    .filter(({ git, from, to }) => !git && (to ?? from)?.type !== 'folder')
+    .map(({ path }) => path)
+    .take(LOGGED_PATHS)
+    .toArray();
+  const exists = (seq: number | null) => seq !== null && store.turns.bySeq(seq) !== undefined;
+
+  store.transaction(() => {
+    const log = store.operations;
+    const kept = journal.kept.slice(0, LOGGED_PATHS);
+    const id = log.append(checkout.id, exists(owner) ? owner : null, {
+      kind,
+      before: saved,
+      after,
+      moved,
+      kept,
+    });
+    for (const [seq, marks] of Map.groupBy(journal.marks, (mark) => mark.seq)) {
+      for (const { key, needs, below, undone, partly } of exists(seq) ? marks : []) {
+        const isBelow = (path: string) => isAtOrBelow(needs, path);
+        if (!(below ? missing.values().some(isBelow) : missing.has(needs))) log.addMark(id, seq, key, undone);
+        else if (partly && taken.some(({ path }) => isBelow(path))) log.addMark(id, seq, key, partly);
+      }
+    }
+    for (const { seq, whole } of journal.targets.filter((target) => exists(target.seq))) {
+      log.addTarget(
+        id,
+        seq,
+        whole && missing.size === 0 ? 'undone' : anyUndone(store, seq) ? 'partial' : 'applied',
+      );
+      store.sessions.touch(store.turns.bySeq(seq)!.session_id);
+    }
+    store.journals.delete(checkout.id);
+  });
 }
 
 const pathsAndUnits = (steps: Step[]) =>
   new Set(steps.flatMap(({ path, unit }) => (unit ? [path, unit] : path)));
-
-async function remainingSteps(snapshots: Snapshots, { saved, steps }: Journal) {
-  const paths = steps.map(({ path }) => path);
-  const now = await snapshots.snapshotPaths(saved, paths).catch((error) => {
-    // A store that has lost the snapshot must not shut every later turn out.
-    if (isDamage(error)) return null;
-    throw error;
-  });
-  if (now === null) return { remaining: [], blocked: steps };
-
-  const writers = findWriters(new Map(paths.map((path) => [path, diskPath(snapshots.root, path)])));
-  const remaining: Step[] = [];
-  const blocked: Step[] = [];
-  for (const step of steps) {
-    const found = snapshots.entry(now, step.path);
-    if (sameEntry(found, step.to) && found?.type !== 'folder') continue;
-    const folders = [step.from, step.to].filter((version) => version?.type === 'folder').length;
-    const halfway = found ? found.type === 'folder' && folders > 0 : folders === 1;
-    if ((halfway || sameEntry(found, step.from)) && !writers.has(step.path))
-      remaining.push({ ...step, from: found });
-    else blocked.push(step);
-  }
-  const blockedUnits = pathsAndUnits(blocked);
-  return { remaining: remaining.filter(({ unit }) => !unit || !blockedUnits.has(unit)), blocked };
-}
-
-function removeTemporaries(root: string, { operation, steps }: Journal) {
-  for (const folder of new Set(steps.map(({ path }) => parentPath(path)))) {
-    try {
-      refuseLinks(root, folder);
-      for (const name of readNames(diskPath(root, folder)))
-        if (name.startsWith(temporaryPrefix(operation))) rmSync(diskPath(root, childPath(folder, name)));
-    } catch {
-      // The folder was not made yet, or is gone.
-    }
-  }
-}

@@ -5,8 +5,9 @@ import { childPath, diskPath, parentPath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import { databaseFiles } from './databases.ts';
 import { explain, gitLockReason } from './disk/checks.ts';
+import type { Journal, Mark } from './journal.ts';
+import type { Origin } from './output-times.ts';
 import { PlannedTree } from './planned-tree.ts';
-import type { Journal, Mark } from '../history/ledger.ts';
 import { mergeMove } from './merge.ts';
 import { findWriters } from './disk/open-files.ts';
 import {
@@ -56,9 +57,10 @@ export class Plan implements RestorePlan {
   /** What could not be read, and can once it has its mode back. */
   readonly reopened = new Set<string>();
   readonly git: { change: GitChange; needs: string }[] = [];
-  readonly marks: Journal['marks'] = [];
-  readonly turns: Journal['turns'] = [];
-
+  marks: Mark[] = [];
+  targets: Journal['targets'] = [];
+  /** For each set of changes in the plan: what tells a build's output from its source. */
+  readonly origins: Origin[] = [];
   constructor(snapshots: Snapshots, saved: SnapshotId, onConflict: UndoRequest['on_conflict'] = 'abort') {
     this.snapshots = snapshots;
     this.saved = saved;
@@ -171,13 +173,15 @@ export class Plan implements RestorePlan {
     const passedOver = (await Promise.all(proposals.map(({ request }) => yields(request.path)))).some(
       Boolean,
     );
+    const optional = proposals.every(({ request }) => request.optional);
     for (const proposal of proposals) {
       const { path } = proposal.request;
       if (passedOver) this.kept.set(path, `${reason} It is an ignored file, so it stays as it is.`);
+      else if (optional) continue;
       else if (this.onConflict === 'overwrite') proposal.forced = true;
       else if (!this.conflicts.has(path)) this.conflicts.set(path, { reason, target: proposal.to });
     }
-    return !passedOver && this.onConflict === 'overwrite';
+    return !passedOver && !optional && this.onConflict === 'overwrite';
   }
 
   /** A folder can go only when nothing stays in it. */

@@ -1,18 +1,19 @@
 import type { Direction } from '../contract/undo.ts';
+import type { Changes, Edit } from '../history/changes.ts';
+import { netEntry } from '../history/diff.ts';
+import { hunksOf } from '../history/hunks.ts';
+import { isGitKey, type Undone } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import { diskPath } from '../snapshots/names.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { isSharedMemory } from './databases.ts';
 import { lookAt } from './disk/checks.ts';
-import { hunksOf } from './hunks.ts';
-import type { Undone } from '../history/ledger.ts';
 import type { Granted } from './plan.ts';
 import type { Selection } from './selection.ts';
-import type { Edit, TurnEdits } from './turn-edits.ts';
 import type { ChangeRequest, Move } from '../snapshots/version.ts';
 
-/** A request, and what the ledger says of its path once it is granted. */
+/** A request, and what the log says of its path once it is granted. */
 export interface TurnChangeRequest extends ChangeRequest {
   record(granted: Granted): Undone | null;
 }
@@ -20,7 +21,7 @@ export interface TurnChangeRequest extends ChangeRequest {
 export interface TurnChangeRequests {
   requests: TurnChangeRequest[];
   kept: Map<string, string>;
-  /** Some of the turn's own work is not requested undone. */
+  /** Some of the turn's own work is not asked to be undone. */
   leavesSome: boolean;
 }
 
@@ -38,8 +39,8 @@ const reversed = ({ from, to }: Move): Move => ({ from: to, to: from });
 
 /** What a request asks of each of a turn's files and folders, given what is `undone` already. */
 export async function requestedChanges(
-  snapshots: Snapshots,
-  { byPath, units }: TurnEdits,
+  { snapshots, byPath }: Changes,
+  units: Map<string, string>,
   undone: Map<string, Undone>,
   asked: Asked,
 ): Promise<TurnChangeRequests> {
@@ -50,33 +51,35 @@ export async function requestedChanges(
   );
   // A side file can appear at any time. It counts only while its database has somewhere to go.
   const isDue = (path: string) => {
-    const { moves = [], spans = [], displaced } = undone.get(path) ?? {};
+    const { moves = [], operations = [], displaced } = undone.get(path) ?? {};
     if (direction === 'redo') return moves.length > 0;
     return (
       displaced ||
-      byPath.get(path)?.some((edit) => !spans.includes(edit.span) && !sameEntry(edit.before, edit.after))
+      byPath
+        .get(path)
+        ?.some((edit) => !operations.includes(edit.operation) && !sameEntry(edit.before, edit.after))
     );
   };
   const dueUnits = new Set(units.entries().flatMap(([path, unit]) => (isDue(path) ? [unit] : [])));
-  const recorded = undone.keys().filter((key) => !undone.get(key)!.gitItems);
+  const recorded = undone.keys().filter((key) => !isGitKey(key));
 
   for (const path of new Set([...byPath.keys(), ...recorded])) {
     const edits = byPath.get(path) ?? [];
     let before = undone.get(path) ?? NOTHING_UNDONE;
     const unit = units.get(path);
-    const open = edits.filter(({ span }) => !before.spans?.includes(span));
+    const open = edits.filter(({ operation }) => !before.operations?.includes(operation));
     const hunks = selection.hunksOf(path);
     const covered = selection.covers(path) || chosenUnits.has(unit!);
     const onTheWay =
       selection.leadsToNamed(path) && edits.some(({ before, after }) => before?.type !== after?.type);
-    const isOwnWork = ({ unknown, before, after }: Edit) => !unknown && !sameEntry(before, after);
+    const isOwnWork = ({ by, before, after }: Edit) => by !== 'unknown' && !sameEntry(before, after);
 
     if (!covered && !hunks && !onTheWay) {
       result.leavesSome ||= open.some(isOwnWork);
       continue;
     }
     if (unit && !dueUnits.has(unit)) continue;
-    const chosen = open.filter(({ unknown }) => all || !unknown);
+    const chosen = open.filter(({ by }) => all || by !== 'unknown');
     if (direction === 'undo') {
       const theirs = open.find((edit) => !chosen.includes(edit) && !sameEntry(edit.before, edit.after));
       if (theirs && (theirs.before ?? theirs.after)?.type !== 'folder') result.kept.set(path, UNKNOWN);
@@ -123,7 +126,19 @@ function beyondUndo(root: string, edits: Edit[]): string | undefined {
   return `No copy of it could be taken, so it is not removed (${left.reason}).`;
 }
 
-/** Its lists are made by `concat`, since one that is pushed to or spread has room for 17. */
+/** The moves that take `edits` back. Its lists are made by `concat`, since one that is pushed to has room for 17. */
+export function backwards(edits: Edit[]): Move[] {
+  let moves: Move[] = [];
+  for (const edit of edits.toReversed()) {
+    const last = moves.at(-1);
+    if (last && sameEntry(last.to, edit.after)) last.to = edit.before;
+    else moves = moves.concat({ from: edit.after, to: edit.before });
+  }
+  return moves;
+}
+
+export const forwards = (edits: Edit[]) => backwards(edits).map(reversed).reverse();
+
 async function undoRequest(
   snapshots: Snapshots,
   path: string,
@@ -131,21 +146,16 @@ async function undoRequest(
   chosen: Edit[],
   before: Undone,
 ): Promise<TurnChangeRequest> {
-  let moves: Move[] = [];
-  for (const edit of chosen.toReversed()) {
-    const last = moves.at(-1);
-    if (last && sameEntry(last.to, edit.after)) last.to = edit.before;
-    else moves = moves.concat({ from: edit.after, to: edit.before });
-  }
+  let moves = backwards(chosen);
   if (before.displaced) moves = [reversed(before.displaced)];
   else if (before.hunks && moves.length === 1 && chosen.length === edits.length)
     moves[0]!.from = await (await hunksOf(snapshots, moves[0]!.to, moves[0]!.from)).without(before.hunks);
-  const spans = (before.spans ?? []).concat(chosen.map(({ span }) => span));
+  const operations = (before.operations ?? []).concat(chosen.map(({ operation }) => operation));
   const gaveBack = before.displaced ? true : before.gaveBack;
   return {
     path,
     moves,
-    record: ({ from, to }) => ({ moves: before.moves.concat({ from, to }), spans, gaveBack }),
+    record: ({ from, to }) => ({ moves: before.moves.concat({ from, to }), operations, gaveBack }),
   };
 }
 
@@ -169,13 +179,14 @@ async function hunkRequest(
   asked: number[],
   direction: Direction,
 ): Promise<TurnChangeRequest | undefined> {
-  const file = await hunksOf(snapshots, edits[0]?.before ?? null, edits.at(-1)?.after ?? null);
+  const net = edits.length > 0 ? await netEntry(snapshots, edits) : null;
+  const file = await hunksOf(snapshots, net?.before ?? null, net?.after ?? null);
   if (asked.some((index) => index >= file.count)) {
     const message = `The patch of ${path} has only ${file.count} ${file.count === 1 ? 'hunk' : 'hunks'}.`;
     throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
   }
   const every = Array.from({ length: file.count }, (_, index) => index);
-  const were = before.spans?.length ? every : (before.hunks ?? []);
+  const were = before.operations?.length ? every : (before.hunks ?? []);
   const hunks = every.filter((index) =>
     asked.includes(index) ? direction === 'undo' : were.includes(index),
   );
@@ -183,6 +194,6 @@ async function hunkRequest(
   return {
     path,
     moves: [{ from: await file.without(were), to: await file.without(hunks) }],
-    record: ({ from, to }) => ({ ...before, spans: [], hunks, moves: [...before.moves, { from, to }] }),
+    record: ({ from, to }) => ({ ...before, operations: [], hunks, moves: [...before.moves, { from, to }] }),
   };
 }

@@ -1,27 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ChimeraError } from '../platform/errors.ts';
-import { type FolderLock, tryLockFolder } from '../platform/folder-lock.ts';
+import { type FolderLock, tryLockFolder, tryLockName } from '../platform/folder-lock.ts';
+import type { Checkout } from '../store/checkouts.ts';
 
 const RETRY_MS = 15;
 
-/** Waits until no turn or undo, in any process, holds `root`, a folder inside it or one around it. */
-export async function lockWorkspace(
-  root: string,
-  { waitMs, signal, onWait }: { waitMs: number; signal?: AbortSignal; onWait?(): void },
-): Promise<FolderLock> {
+/** A workspace's lock also covers the folders inside and around it. A copy's is its own. */
+export const tryLockCheckout = ({ id, kind, workspace }: Pick<Checkout, 'id' | 'kind' | 'workspace'>) =>
+  kind === 'copy' ? tryLockName(`checkout-${id}`) : tryLockFolder(workspace);
+
+/** Waits until no process holds the checkout. null if one still does after `waitMs`. `onRetry` counts from 0. */
+export async function lockCheckout(
+  checkout: Pick<Checkout, 'id' | 'kind' | 'workspace'>,
+  { waitMs, signal, onRetry }: { waitMs: number; signal?: AbortSignal; onRetry?(count: number): void },
+): Promise<FolderLock | null> {
   const deadline = performance.now() + waitMs;
-  for (let attempt = 0; ; attempt++) {
+  for (let count = 0; ; count++) {
     signal?.throwIfAborted();
-    const lock = tryLockFolder(root);
-    if (lock) return lock;
-    if (performance.now() >= deadline) {
-      throw new ChimeraError('busy', {
-        code: 'workspace_busy',
-        message: `Another turn is working in ${root}, or in a folder inside or around it.`,
-        fix: 'Let it finish or cancel it. `--wait SECONDS` waits longer.',
-      });
-    }
-    if (attempt === 0) onWait?.();
+    const lock = tryLockCheckout(checkout);
+    if (lock || performance.now() >= deadline) return lock;
+    onRetry?.(count);
     // The jitter keeps two waiters from blocking each other in step.
     await sleep(RETRY_MS * (1 + Math.random()), undefined, { signal });
   }

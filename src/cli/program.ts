@@ -95,25 +95,47 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     async () => (await races()).apply,
     race,
   ).addOption(conflictFlag());
+  const running = () => import('./commands/status.ts');
+  define('status', 'what is running in this workspace', async () => (await running()).status);
+  define('cancel [turn]', 'stop a running turn, and print its receipt', async () => (await running()).cancel);
   define('demo', 'a turn on a throwaway project; needs no agent and no key', async () => {
     return (await import('./commands/demo.ts')).demo;
   });
 
   program.commandsGroup('Look back, go back (a turn is an id or its start; default: the latest):');
-  define('log', 'the turns, newest first', async () => (await import('./commands/log.ts')).log).option(
-    '-n, --limit <n>',
-    'only the newest n (default: 20; with --json, all)',
-    integer(1),
-  );
+  define('log', 'the turns, newest first', async () => (await import('./commands/log.ts')).log)
+    .option('-n, --limit <n>', 'only the newest n (default: 20; with --json, all)', integer(1))
+    .option('--path <path>', 'only the turns that changed this file or folder', nonEmpty);
+  define(
+    'sessions',
+    'the conversations, the latest first',
+    async () => (await import('./commands/sessions.ts')).sessions,
+  )
+    .option('-n, --limit <n>', 'only the latest n (default: 20; with --json, all)', integer(1))
+    .option('--search <text>', 'only those with this in a title, message or answer', text);
   define('show [turn]', "a turn's receipt", async () => (await import('./commands/show.ts')).show).addOption(
     flag('--format <format>', 'markdown suits a pull request', ['text', 'markdown']).conflicts('json'),
   );
-  define('diff [turn]', 'a turn as a patch', async () => (await import('./commands/diff.ts')).diff)
+  define(
+    'diff [turn]',
+    'a turn, or the turns FIRST..LAST, as a patch',
+    async () => (await import('./commands/diff.ts')).diff,
+  )
+    .option('--session <id>', "a conversation's changes that still stand", text)
+    .option('--all', 'add what you and others changed meanwhile')
+    .option('--stat', 'list the files with their line counts, in place of the patch')
     .option('--include-ignored', 'add the files that git ignores')
     .option('--include-secrets', 'add secret files, such as .env');
+  define(
+    'blame <file>',
+    'the turn that wrote each line',
+    async () => (await import('./commands/blame.ts')).blame,
+  );
   withSelection(
     define('undo [turn]', 'take a turn back', async () => (await import('./commands/undo.ts')).undo),
-  ).option('--and-later', 'go back to before this turn: undo it and all later ones');
+  )
+    .option('--and-later', 'go back to before this turn: undo it and all later ones')
+    .option('-y, --yes', "do not ask before undoing other conversations' turns");
   withSelection(
     define('redo [turn]', 'take an undo back', async () => (await import('./commands/undo.ts')).redo),
   ).option('--and-later', 'redo this turn and all later ones');

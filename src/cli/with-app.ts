@@ -2,6 +2,7 @@ import { type App, createApp } from '../runtime/app.ts';
 import { findWorkspace } from '../platform/find-workspace.ts';
 import type { TurnFlags } from './flags.ts';
 import { interruptSignal } from './interrupt.ts';
+import { err } from './output.ts';
 
 export interface Context {
   app: App;
@@ -20,7 +21,10 @@ export async function withApp(
 ): Promise<number> {
   const { workspace, cwd } = findWorkspace(process.cwd(), flags.C);
   if (flags.remember) await (await import('./remember.ts')).remember(flags, workspace, cwd);
-  const app = createApp({ workspace });
+  const app = createApp({
+    workspace,
+    onWait: () => err.line('Waiting for an older Chimera to end, to upgrade its history…'),
+  });
   try {
     return await use({
       app,

@@ -1,7 +1,9 @@
 import type { AgentFeatures } from '../contract/agent.ts';
+import type { Change } from '../contract/change.ts';
 import type { Doctor, GcResult } from '../contract/doctor.ts';
 import type { TurnEvent } from '../contract/event.ts';
 import type { LineRange, LinesNow } from '../contract/lines.ts';
+import type { BlameLine, RunningTurnInfo } from '../contract/history.ts';
 import type { MemoryFact } from '../contract/native.ts';
 import type { NextTurn } from '../contract/next-turn.ts';
 import type { Provider, TurnRequest, TurnSetup } from '../contract/options.ts';
@@ -22,6 +24,7 @@ export type * from '../contract/doctor.ts';
 export type * from '../contract/error.ts';
 export type * from '../contract/event.ts';
 export type * from '../contract/lines.ts';
+export type * from '../contract/history.ts';
 export type * from '../contract/native.ts';
 export type * from '../contract/next-turn.ts';
 export type * from '../contract/options.ts';
@@ -44,6 +47,16 @@ type Turn = Omit<TurnRequest, 'stream'>;
 const route = (parts: TemplateStringsArray, ...values: (string | number)[]) =>
   `/api/code/${String.raw(parts, ...values.map(encodeURIComponent))}`;
 
+/** A turn by its id, a conversation, or the turns from one to another. */
+export type DiffSubject = string | { session: string } | { from: string; to: string };
+
+function diffRoute(subject: DiffSubject, name: string) {
+  if (typeof subject === 'string') return { path: route`turns/${subject}/${name}` };
+  return 'session' in subject
+    ? { path: route`sessions/${subject.session}/${name}` }
+    : { path: route`turns/${subject.to}/${name}`, from: subject.from };
+}
+
 /** Trades the code of an `app_url` (`#sign-in=CODE`) for the token. A code works once. */
 export const signIn = (url: string, code: string) =>
   createTransport({ url, token: '' }).json<SignIn>('POST', '/sign-in', { body: { code } });
@@ -54,6 +67,14 @@ export function createClient(options: ClientOptions) {
   const { json, send, request } = transport;
   const eventBatches = (turnId: string, streamOptions: EventOptions = {}) =>
     followTurn(transport, route`turns/${turnId}/events`, streamOptions);
+  const readDiff = (
+    subject: DiffSubject,
+    name: string,
+    query: Record<string, string | boolean | undefined>,
+  ) => {
+    const { path, from } = diffRoute(subject, name);
+    return request('GET', path, { query: { ...query, from } });
+  };
 
   return {
     health: (challenge?: string) => json<Health>('GET', '/api/health', { query: { challenge } }),
@@ -92,20 +113,25 @@ export function createClient(options: ClientOptions) {
     demo: () => json<TurnRequest>('POST', route`demo`),
 
     receipt: (turnId: string) => json<Receipt>('GET', route`turns/${turnId}`),
-    log: (query: { workspace?: string; limit?: number } = {}) =>
+    log: (query: { workspace?: string; limit?: number; path?: string } = {}) =>
       json<Receipt[]>('GET', route`turns`, { query }),
+    /** The turns that are running in or around a workspace. */
+    status: (workspace?: string) => json<RunningTurnInfo[]>('GET', route`status`, { query: { workspace } }),
+    blame: (query: { workspace?: string; path: string }) => json<BlameLine[]>('GET', route`blame`, { query }),
     /** Runs the checks again. */
     verify: (turnId: string) => json<Receipt>('POST', route`turns/${turnId}/verify`),
     /** A patch that `git apply` accepts. It is bytes, since files need not be UTF-8. */
     patch: async (
-      turnId: string,
-      query: { include_ignored?: boolean; include_secrets?: boolean } = {},
-    ): Promise<Blob> => (await request('GET', route`turns/${turnId}/diff`, { query })).blob(),
-    fileDiff: (turnId: string, path: string) =>
-      json<FileDiff>('GET', route`turns/${turnId}/file-diff`, { query: { path } }),
-    /** A file's bytes before or after the turn; null where it did not exist. */
-    async fileSide(turnId: string, path: string, side: 'before' | 'after'): Promise<Blob | null> {
-      const response = await request('GET', route`turns/${turnId}/file`, { query: { path, side } });
+      subject: DiffSubject,
+      query: { include_ignored?: boolean; include_secrets?: boolean; all?: boolean } = {},
+    ): Promise<Blob> => (await readDiff(subject, 'diff', query)).blob(),
+    changes: async (subject: DiffSubject, query: { all?: boolean } = {}) =>
+      (await (await readDiff(subject, 'changes', query)).json()) as Change[],
+    fileDiff: async (subject: DiffSubject, path: string) =>
+      (await (await readDiff(subject, 'file-diff', { path })).json()) as FileDiff,
+    /** A file's bytes before or after; null where it did not exist. */
+    async fileSide(subject: DiffSubject, path: string, side: 'before' | 'after'): Promise<Blob | null> {
+      const response = await readDiff(subject, 'file', { path, side });
       return response.status === 204 ? null : response.blob();
     },
     /** Where lines of that version are in the file now; null if the file is gone. */

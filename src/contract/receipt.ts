@@ -74,6 +74,11 @@ export const Receipt = z
     revert_token: z.string(),
     undone: z.boolean(),
     partly_undone: z.boolean(),
+    undo_kept: z.array(PathReason).optional().describe('What its latest undo left, until it is redone.'),
+    running: z
+      .literal(true)
+      .optional()
+      .describe('In a log: the turn has not ended, and this is what it has done so far.'),
     expired: z.boolean().describe('Its snapshots were freed, so it can no longer be undone.'),
     sentences,
   })

@@ -45,6 +45,7 @@ export const UndoRequest = z
       .describe("Only these hunks of the turn's patch."),
     all: z.boolean().describe('Also the changes by "unknown".'),
     and_later: z.boolean().describe('Go back to before this turn: undo it and all later ones as one step.'),
+    together: z.boolean().describe('For a redo: also the turns that were undone in one step with this one.'),
     dry_run: z.boolean(),
     on_conflict: z.enum(['abort', 'keep', 'overwrite']),
   })
@@ -60,6 +61,14 @@ export const Conflict = PathReason.extend({
 });
 export type Conflict = z.infer<typeof Conflict>;
 
+export const MovedTurn = z.object({
+  turn_id: z.string(),
+  session_id: z.string(),
+  agent: z.string(),
+  message: z.string(),
+});
+export type MovedTurn = z.infer<typeof MovedTurn>;
+
 export const UndoResult = z
   .object({
     ok: z.boolean(),
@@ -73,6 +82,7 @@ export const UndoResult = z
     conflicts: z.array(Conflict),
     failed: z.array(PathReason),
     git: z.array(GitChange),
+    turns: z.array(MovedTurn).describe('The turns that it moved, oldest first.'),
   })
   .meta({ id: 'UndoResult' });
 export type UndoResult = z.infer<typeof UndoResult>;

@@ -6,6 +6,7 @@ import type { Receipt, StoppedReason, Usage } from '../contract/receipt.ts';
 import type { Guarantees } from '../sandbox/guarantees.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { Settings } from '../platform/settings.ts';
+import type { AgentPool } from './acp/pool.ts';
 
 export interface Executor {
   /** The provider key of an outside agent, `custom` included. */
@@ -18,7 +19,7 @@ export interface Executor {
   run(input: TurnInput, host: TurnHost, signal: AbortSignal): Promise<ExecutorResult>;
   /** Asks an outside agent what it declares, without a turn and without letting it write the workspace. */
   discover?(
-    turn: { policy: ChildPolicy; settings: Settings },
+    turn: Pick<TurnInput, 'policy' | 'settings' | 'agents'>,
     signal: AbortSignal,
   ): Promise<AgentFeatures | null>;
 }
@@ -38,6 +39,7 @@ export interface TurnInput {
   settings: Settings;
   /** The policy for this executor's children. */
   policy: ChildPolicy;
+  agents: AgentPool;
   /** What this executor last gave to `host.saveState` in this conversation, in any process. */
   state: unknown;
   /** Goes before the message: what other agents did, and what was undone, since this executor's last turn. */

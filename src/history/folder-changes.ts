@@ -1,7 +1,7 @@
 import type { FolderChange } from '../contract/change.ts';
 import type { Entry } from '../snapshots/entry.ts';
 import { parentPath } from '../snapshots/names.ts';
-import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import type { Diff } from './diff.ts';
 
 const MOST_LISTED = 1000;
 
@@ -22,10 +22,10 @@ export function folderMoves<Moved extends Move>(moves: Moved[]): Moved[] {
 }
 
 /** Tools leave empty ignored folders behind, so those are left out. */
-export async function folderChanges(snapshots: Snapshots, before: SnapshotId, after: SnapshotId) {
+export async function folderChanges({ snapshots, before, after, entries }: Diff) {
   const isIgnored = snapshots.ignoreTest(before, after);
   const listed: FolderChange[] = [];
-  for (const move of folderMoves((await snapshots.diff(before, after)).filter(({ git }) => !git))) {
+  for (const move of folderMoves(entries)) {
     const kind = move.before && move.after ? 'modified' : move.after ? 'added' : 'deleted';
     if (kind === 'added' && (await isIgnored(move))) continue;
     if (listed.push({ path: move.path || '.', kind }) === MOST_LISTED) break;

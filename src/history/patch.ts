@@ -4,44 +4,53 @@ import type { FileDiff } from '../contract/undo.ts';
 import { notFound } from '../platform/errors.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { contentOf, gitPatch, type PatchSide } from '../git/patch-format.ts';
-import { type Entry, sameEntry } from '../snapshots/entry.ts';
+import { type Entry } from '../snapshots/entry.ts';
 import { nameToBytes } from '../snapshots/names.ts';
 import { fileHeader, hunkText } from '../platform/text/unified-patch.ts';
-import { readUndoneAt } from './ledger.ts';
-import type { TurnSpans } from './spans.ts';
 import { bytesOf } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
+import { describeFiles, type Diff } from './diff.ts';
+import type { Undone } from './undo-state.ts';
 
 const MAX_SHOWN_BYTES = 2 << 20;
 /** A binary patch holds both sides, at 1.3 times their size, and `git apply` refuses a patch of 1 GiB. */
 const MAX_PATCHED_BYTES = 256 << 20;
 const CHUNK_BYTES = 64 << 10;
 
-/** The turn as a patch that `git apply` accepts, and what it leaves out. */
-export async function turnPatch(
-  snapshots: Snapshots,
-  turn: TurnSpans,
-  { includeIgnored, includeSecrets }: { includeIgnored?: boolean; includeSecrets?: boolean },
-): Promise<{ patch: AsyncIterable<Uint8Array>; omitted: PathReason[] }> {
-  const ignoredByPath = new Map<string, boolean>();
-  for (const { before, after } of turn.spans)
-    for (const { path, ignored } of await snapshots.compare(before, after, { countsLines: false }))
-      ignoredByPath.set(path, ignored);
+export interface PatchOptions {
+  includeIgnored?: boolean;
+  includeSecrets?: boolean;
+  /** Also what others changed. */
+  all?: boolean;
+}
 
-  const omitted: PathReason[] = [];
+/** A diff as a patch that `git apply` accepts, and what it leaves out. */
+export async function toPatch(
+  diff: Diff,
+  { includeIgnored, includeSecrets, all }: PatchOptions,
+): Promise<{ patch: AsyncIterable<Uint8Array>; omitted: PathReason[] }> {
+  const { snapshots } = diff;
+  const entries = new Map(diff.entries.map((entry) => [entry.path, entry]));
+  const reasons = new Map<string, string>();
+  for (const { path, ignored } of await snapshots.compare(diff.before, diff.after, {
+    countsLines: false,
+    among: diff.others,
+  }))
+    reasons.set(path, ignored ? 'ignored' : 'others');
+
   const files: { path: string; before: PatchSide; after: PatchSide }[] = [];
-  for (const path of [...ignoredByPath.keys()].sort()) {
-    const { before, after } = endsOf(snapshots, turn, path);
-    if (sameEntry(before, after)) continue;
+  for (const { path, ignored, by } of await describeFiles(diff, { countsLines: false })) {
+    const { before, after } = entries.get(path)!;
     // Asking for secret files is enough, though most of them are ignored too.
     const secret = isSecretFile(path);
-    if (secret && !includeSecrets) omitted.push({ path, reason: 'secret' });
-    else if (!secret && ignoredByPath.get(path) && !includeIgnored) omitted.push({ path, reason: 'ignored' });
-    else if (before?.type === 'uncovered' || after?.type === 'uncovered')
-      omitted.push({ path, reason: 'uncovered' });
-    else if (isTooLarge(before, after)) omitted.push({ path, reason: 'large' });
+    if (secret && !includeSecrets) reasons.set(path, 'secret');
+    else if (!secret && ignored && !includeIgnored) reasons.set(path, 'ignored');
+    else if (by === 'unknown' && !all) reasons.set(path, 'others');
+    else if (before?.type === 'uncovered' || after?.type === 'uncovered') reasons.set(path, 'uncovered');
+    else if (isTooLarge(before, after)) reasons.set(path, 'large');
     else files.push({ path, before: asSide(before), after: asSide(after) });
   }
+  const omitted = [...reasons.keys()].sort().map((path) => ({ path, reason: reasons.get(path)! }));
   async function* patch() {
     let [chunks, bytes] = [[] as Buffer[], 0];
     for (const { path, before, after } of files) {
@@ -63,10 +72,10 @@ function isTooLarge(before: Entry | null, after: Entry | null) {
 }
 
 /** One file's change, for reading. Undo numbers hunks in the order of this patch. */
-export async function fileDiff(snapshots: Snapshots, turn: TurnSpans, path: string): Promise<FileDiff> {
-  const { before, after } = changedFile(snapshots, turn, path);
-  const undone = readUndoneAt(turn.turnId, path);
-  const state = { path, undone: Boolean(undone?.spans?.length), undone_hunks: undone?.hunks ?? [] };
+export async function fileDiff(diff: Diff, path: string, undone: Undone | null): Promise<FileDiff> {
+  const { snapshots } = diff;
+  const { before, after } = changedFile(diff, path);
+  const state = { path, undone: Boolean(undone?.operations?.length), undone_hunks: undone?.hunks ?? [] };
   if (isSecretFile(path)) return { ...state, patch: null, withheld: 'secret' };
   if (Math.max(before?.size ?? 0, after?.size ?? 0) > MAX_SHOWN_BYTES)
     return { ...state, patch: null, withheld: 'large' };
@@ -86,9 +95,9 @@ export async function fileDiff(snapshots: Snapshots, turn: TurnSpans, path: stri
 }
 
 /** A changed file as it was or as the turn left it. null where there is none, and for a secret one. */
-export function fileSide(snapshots: Snapshots, turn: TurnSpans, path: string, side: 'before' | 'after') {
-  const file = changedFile(snapshots, turn, path)[side];
-  return file && !isSecretFile(path) ? contentOf(snapshots, file) : null;
+export function fileSide(diff: Diff, path: string, side: 'before' | 'after') {
+  const file = changedFile(diff, path)[side];
+  return file && !isSecretFile(path) ? contentOf(diff.snapshots, file) : null;
 }
 
 const asSide = (entry: Entry | null): PatchSide =>
@@ -97,19 +106,8 @@ const asSide = (entry: Entry | null): PatchSide =>
 const sideBytes = async (snapshots: Snapshots, side: PatchSide) =>
   side && (side.type === 'link' ? nameToBytes(side.target) : bytesOf(snapshots, side));
 
-/** From before the first span that changed `path` to after the last. */
-function endsOf(snapshots: Snapshots, { spans }: TurnSpans, path: string) {
-  const edits = spans
-    .map(({ before, after }) => ({
-      before: snapshots.entry(before, path),
-      after: snapshots.entry(after, path),
-    }))
-    .filter(({ before, after }) => !sameEntry(before, after));
-  return { before: edits[0]?.before ?? null, after: edits.at(-1)?.after ?? null };
-}
-
-function changedFile(snapshots: Snapshots, turn: TurnSpans, path: string) {
-  const ends = /^\/|(^|\/)\.git(\/|$)/.test(path) ? null : endsOf(snapshots, turn, path);
+function changedFile({ entries }: Diff, path: string) {
+  const ends = entries.find((entry) => entry.path === path);
   const [before, after] = [asSide(ends?.before ?? null), asSide(ends?.after ?? null)];
   if (before || after) return { before, after };
   throw notFound('path_not_in_turn', `The turn changed no file ${path}.`, 'Name a path from its receipt.');

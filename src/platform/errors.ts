@@ -1,4 +1,5 @@
 import type { ErrorInfo } from '../contract/error.ts';
+import { type DatabaseError, isDamagedDatabase, isDiskFull, isUnwritableDatabase } from './sqlite-errors.ts';
 
 /** Decides the exit code and the HTTP status. */
 export type ErrorKind = 'usage' | 'not_found' | 'executor' | 'incomplete' | 'busy' | 'cancelled' | 'internal';
@@ -34,6 +35,8 @@ export const errorMessage = (error: unknown) => (error instanceof Error ? error.
 /** The `ENOENT` of a system error. */
 export const systemCode = (error: unknown) => (error as NodeJS.ErrnoException | undefined)?.code;
 
+export const MAKE_WRITABLE = 'Make it writable, or set CHIMERA_HOME to another folder.';
+
 export function toChimeraError(error: unknown): ChimeraError {
   if (error instanceof ChimeraError) return error;
   const message = errorMessage(error);
@@ -41,8 +44,22 @@ export function toChimeraError(error: unknown): ChimeraError {
     new ChimeraError(kind, { code, message, fix }, { cause: error });
   if (error instanceof Error && error.name === 'AbortError')
     return wrap('cancelled', 'cancelled', 'Run it again.');
-  if (systemCode(error) === 'ENOSPC' || systemCode(error) === 'EDQUOT' || message.includes('disk is full'))
-    return wrap('usage', 'disk_full', 'Free some space (`chimera gc` frees old turns), then try again.');
+  const { file } = (error ?? {}) as DatabaseError;
+  const ofFile = (code: string, problem: string, fix: string) =>
+    new ChimeraError('usage', { code, message: `${file} ${problem}.`, fix }, { cause: error });
+  if (isDiskFull(error) || message.includes('disk is full')) {
+    const fix = 'Free some space (`chimera gc` frees old turns), then try again.';
+    return file
+      ? ofFile('disk_full', 'cannot be written: the disk is full', fix)
+      : wrap('usage', 'disk_full', fix);
+  }
+  if (file && isDamagedDatabase(error)) {
+    const fix =
+      "Keep the file: `sqlite3 FILE .recover` can rebuild it, and your projects' files are not affected. To work meanwhile, set CHIMERA_HOME to another folder.";
+    return ofFile('bad_state', `is damaged: ${message}`, fix);
+  }
+  if (file && isUnwritableDatabase(error))
+    return ofFile('bad_state', `cannot be opened: ${message}`, MAKE_WRITABLE);
   return wrap(
     'internal',
     'internal',

@@ -1,6 +1,5 @@
 import { DatabaseSync } from 'node:sqlite';
-
-const SQLITE_BUSY = 5;
+import { SQLITE, sqliteStatus } from './sqlite-errors.ts';
 
 // A connection that is garbage collected closes, and would free its lock early.
 const held = new Set<DatabaseSync>();
@@ -17,7 +16,7 @@ export function tryLockFile(file: string, mode: 'exclusive' | 'shared' = 'exclus
     );
   } catch (error) {
     db.close();
-    if ((error as { errcode?: number }).errcode === SQLITE_BUSY) return null;
+    if (sqliteStatus(error) === SQLITE.busy) return null;
     throw error;
   }
   held.add(db);

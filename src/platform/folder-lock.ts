@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { tryLockFile } from './file-lock.ts';
 import { chimeraFolders, foldersUpward } from './paths.ts';
@@ -10,8 +10,7 @@ export interface FolderLock {
 
 /** An exclusive lock on the folder and a shared one on each above it, freed by the kernel if this process dies. */
 export function tryLockFolder(root: string): FolderLock | null {
-  const locks = join(chimeraFolders().state, 'locks');
-  mkdirSync(locks, { recursive: true, mode: 0o700 });
+  const locks = locksFolder();
   using held = new DisposableStack();
   for (const folder of foldersUpward(root)) {
     const file = join(locks, createHash('sha256').update(folder).digest('hex'));
@@ -21,4 +20,17 @@ export function tryLockFolder(root: string): FolderLock | null {
   }
   const all = held.move();
   return { release: () => all.dispose() };
+}
+
+/** A lock on something that is used once, such as a race. Its file goes with it. */
+export function tryLockName(name: string): FolderLock | null {
+  const file = join(locksFolder(), name);
+  const release = tryLockFile(file);
+  return release && { release: () => (release(), rmSync(file, { force: true })) };
+}
+
+function locksFolder() {
+  const folder = join(chimeraFolders().state, 'locks');
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return folder;
 }

@@ -1,61 +1,43 @@
+import { enterCheckout, findCheckout, snapshotsOf } from '../checkouts/checkout.ts';
 import type { TurnRequest, TurnSetup } from '../contract/options.ts';
-import type { Receipt } from '../contract/receipt.ts';
 import type { TurnPosture } from '../contract/session.ts';
-import type { UndoRequest } from '../contract/undo.ts';
 import { commandExecutor, type CommandOutput } from '../executors/command/executor.ts';
 import { describePosture } from '../sandbox/posture.ts';
-import { removeAbandonedCopies } from '../checkouts/copies/scratch.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { loadSettings } from '../platform/config/load.ts';
-import { ChimeraError, notFound, usageError } from '../platform/errors.ts';
+import { notFound, usageError } from '../platform/errors.ts';
 import type { SessionQuery } from '../store/sessions.ts';
 import { Store } from '../store/store.ts';
+import { followEvents } from '../turns/follow-events.ts';
+import { sessionDetail } from '../turns/receipts.ts';
+import { historyCalls } from './history.ts';
+import { Runtime } from './runtime.ts';
 import { type SessionActivity, watchSessions } from './session-activity.ts';
 import { runnerKey } from '../turns/choose-executor.ts';
-import { findSession, findTurn, latestTurn, turnByToken } from '../turns/find.ts';
-import { currentReceipt, followEvents, oneByOne, recoverAbandoned, sessionDetail } from '../turns/history.ts';
-import { LiveTurns } from '../turns/live-turns.ts';
+import { findSession, findTurn } from '../turns/find.ts';
 import { type PlanRequest, planTurn, type TurnContext } from '../turns/plan.ts';
 import type { Races } from '../tasks/race/races.ts';
-import { keptSpans, type ReverseContext, reverseTurn } from '../turns/undo.ts';
-import { maskedDiffs } from '../turns/diffs.ts';
 import type { RunningTurn } from '../turns/start-turn.ts';
-import { collectGarbage } from '../snapshots/gc/gc.ts';
-import { openSnapshots } from '../snapshots/snapshots.ts';
 
 export type { RunningTurn, SessionActivity, TurnContext };
 export type App = ReturnType<typeof createApp>;
 
 /** All that the CLI, the server and the bridge can do. `workspace` is the default for every call. */
-export function createApp({ workspace }: { workspace: string }) {
-  const store = new Store();
-  const live = new LiveTurns(store);
+export function createApp({ workspace, onWait }: { workspace: string; onWait?(): void }) {
+  const store = new Store(onWait);
+  const runtime = new Runtime(store);
+  // Its turns may be asked for by id, and must by then know where the folder is.
+  findCheckout(store, workspace);
   let races: Promise<Races> | undefined;
   const plan = (request: PlanRequest, context: TurnContext = {}) =>
     planTurn(store, workspace, request, context);
-  /** A turn, with its record finished first if its host has died. */
-  const settled = async (turnId: string) => {
-    const turn = findTurn(store, turnId);
-    if (turn.phase !== 'done' && !live.has(turn.id)) await recoverAbandoned(store, [turn]);
-    return findTurn(store, turn.id);
-  };
-  const recover = async () => {
-    for (const turn of store.turns.unfinished())
-      if (!live.has(turn.id)) await recoverAbandoned(store, [turn]).catch(() => {});
-  };
-  const diffs = async (turnId: string) => {
-    const turn = await settled(turnId);
-    return maskedDiffs(store, turn, keptSpans(store, turn));
-  };
-  const stillRunning = (message: string) =>
-    new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for the turn, or cancel it.' });
 
   async function startTurn({ message, attachments, ...setup }: TurnRequest, context: TurnContext = {}) {
-    return live.start(await plan(setup, context), { message, attachments }, context);
+    return runtime.startTurn(await plan(setup, context), { message, attachments }, context);
   }
 
   async function readSession(id: string) {
-    await recover();
+    await runtime.recoverAll();
     return sessionDetail(store, id);
   }
 
@@ -70,7 +52,7 @@ export function createApp({ workspace }: { workspace: string }) {
         { ...context, executor: commandExecutor(argv, context.output) },
       ),
     races: () =>
-      (races ??= import('../tasks/race/races.ts').then(({ Races }) => new Races(store, live, workspace))),
+      (races ??= import('../tasks/race/races.ts').then(({ Races }) => new Races(runtime, workspace))),
     /** With `hypothetical`, a missing agent or key is given as `problem` instead of thrown. */
     async posture(setup: PlanRequest, { hypothetical = false } = {}): Promise<TurnPosture> {
       let problem: TurnPosture['problem'] = null;
@@ -85,7 +67,12 @@ export function createApp({ workspace }: { workspace: string }) {
     /** Starts the agent to ask what it declares. null for the native loop. */
     async discoverFeatures(setup: PlanRequest, context: TurnContext = {}) {
       const planned = await plan(setup, context);
-      return (await planned.executor.discover?.(planned, live.untilClosed(context.signal))) ?? null;
+      return (
+        (await planned.executor.discover?.(
+          { ...planned, agents: runtime.agents },
+          runtime.untilClosed(context.signal),
+        )) ?? null
+      );
     },
     /** What an agent declared when it last ran. */
     features: (provider: string, command: string | null = null) =>
@@ -99,6 +86,13 @@ export function createApp({ workspace }: { workspace: string }) {
       const { seq, phase } = findTurn(store, turnId);
       if (phase !== 'done') store.turns.signal(seq, { type: 'cancel' });
     },
+    /** Cancels a turn, in whichever process it runs, and gives its receipt. */
+    async cancelAndWait(turnId: string) {
+      const turn = findTurn(store, turnId);
+      this.cancel(turn.id);
+      for await (const _ of followEvents(store, turn, store.events.count(turn.seq)));
+      return this.receipt(turn.id);
+    },
     answer(turnId: string, permission: string, allow: boolean) {
       const { seq } = findTurn(store, turnId);
       if (store.events.permission(seq, permission)?.answer !== 'pending') {
@@ -111,43 +105,19 @@ export function createApp({ workspace }: { workspace: string }) {
       store.turns.signal(seq, { type: 'answer', permission, allow });
     },
 
-    /** The id of the turn with this prefix, or of the workspace's latest. */
-    findTurn: (prefix: string | undefined, folder = workspace) =>
-      (prefix === undefined ? latestTurn(store, folder) : findTurn(store, prefix)).id,
-    turnByToken: (token: string) => turnByToken(store, token).id,
-    async receipt(turnId: string): Promise<Receipt> {
-      const turn = await settled(turnId);
-      if (turn.phase !== 'done')
-        throw stillRunning(`Turn ${turn.id} is still running, so it has no receipt yet.`);
-      return currentReceipt(store, turn);
-    },
-    /** Receipts, newest first, each read when it is asked for. */
-    async log(folder = workspace, { limit }: { limit?: number } = {}) {
-      await recover();
-      const finished = store.turns
-        .inWorkspace(folder, { limit: limit && limit + 1 })
-        .filter(({ phase }) => phase === 'done');
-      return oneByOne(store, finished.slice(0, limit)).map((turn) => currentReceipt(store, turn));
-    },
-    patch: async (turnId: string, options: { includeIgnored?: boolean; includeSecrets?: boolean } = {}) =>
-      (await diffs(turnId)).patch(options),
-    fileDiff: async (turnId: string, path: string) => (await diffs(turnId)).fileDiff(path),
-    fileSide: async (turnId: string, path: string, side: 'before' | 'after') =>
-      (await diffs(turnId)).fileSide(path, side),
-    undo: async (turnId: string, request: UndoRequest = {}, context?: ReverseContext) =>
-      reverseTurn(store, 'undo', await settled(turnId), request, context),
-    redo: async (turnId: string, request: UndoRequest = {}, context?: ReverseContext) =>
-      reverseTurn(store, 'redo', await settled(turnId), request, context),
-    async verify(turnId: string, { signal }: { signal?: AbortSignal } = {}) {
-      const { verifyAgain } = await import('../turns/verify-again.ts');
-      return verifyAgain(store, await settled(turnId), live.untilClosed(signal));
-    },
+    ...historyCalls(runtime, workspace),
 
     async sessions(query: SessionQuery = {}) {
-      await recover();
+      await runtime.recoverAll();
+      if (query.workspace) findCheckout(store, query.workspace);
       return store.sessions.list(query);
     },
     readSession,
+    /** By id or unique prefix. */
+    findSession(prefix: string) {
+      const session = findSession(store, prefix);
+      return { ...session, last_turn_id: store.turns.inSession(session.id).at(-1)!.id };
+    },
     async session(id: string) {
       const detail = await readSession(id);
       return { ...detail, turns: detail.turns.toArray() };
@@ -162,39 +132,25 @@ export function createApp({ workspace }: { workspace: string }) {
     },
     /** Its turns go with it, and can no longer be undone. */
     async deleteSession(id: string) {
-      await recover();
-      const session = findSession(store, id);
-      await live.closeConversation(session.id, () => {
-        const turns = store.turns.inSession(session.id);
-        if (turns.some(({ phase }) => phase !== 'done'))
-          throw stillRunning('That conversation has a turn running.');
-        return turns;
-      });
+      await runtime.recoverAll();
+      await runtime.deleteConversation(findSession(store, id).id);
     },
     /** Ends a conversation's idle agent. Its next turn starts another. */
-    releaseAgent: (sessionId: string) => live.releaseAgent(sessionId),
+    releaseAgent: (sessionId: string) => runtime.agents.close(sessionId),
     onActivity: (listener: (activity: SessionActivity) => void) => watchSessions(store, listener),
 
     /** Takes a snapshot ahead of the first turn. A failure is left for that turn to report. */
     async warm(folder = workspace) {
       try {
         const { settings } = await loadSettings(folder);
-        await openSnapshots(folder).snapshot({ limits: settings.snapshot, signal: live.untilClosed() });
+        await snapshotsOf(enterCheckout(store, folder)).snapshot({
+          limits: settings.snapshot,
+          signal: runtime.untilClosed(),
+        });
       } catch {}
     },
     doctor: async () => (await import('./doctor.ts')).doctor(workspace),
-    async gc() {
-      await recover();
-      await removeAbandonedCopies();
-      const result = await collectGarbage((await loadSettings(workspace)).settings.store);
-      store.compact();
-      return result;
-    },
-
-    /** Cancels this process's turns, waits for their receipts, and ends its agents. */
-    async close() {
-      await live.close();
-      await (await races)?.ended();
-    },
+    gc: async () => runtime.collect((await loadSettings(workspace)).settings.store),
+    close: () => runtime.close(),
   };
 }

@@ -1,7 +1,7 @@
 import type { Session } from '../contract/session.ts';
 import type { Store } from '../store/store.ts';
 
-const POLL_MS = 500;
+const EVERY_MS = 500;
 
 export type SessionActivity = { session: Session } | { deleted: string };
 
@@ -14,10 +14,10 @@ export function watchSessions(store: Store, listener: (activity: SessionActivity
     if (seen > since) for (const session of store.sessions.changedSince(since)) listener({ session });
   };
   const onDeleted = (deleted: string) => listener({ deleted });
-  const timer = setInterval(look, POLL_MS).unref();
-  store.written.on('sessions', look).on('session_deleted', onDeleted);
+  const polling = store.feed.poll(EVERY_MS, look);
+  store.feed.on('sessions', look).on('session_deleted', onDeleted);
   return () => {
-    clearInterval(timer);
-    store.written.off('sessions', look).off('session_deleted', onDeleted);
+    polling[Symbol.dispose]();
+    store.feed.off('sessions', look).off('session_deleted', onDeleted);
   };
 }

@@ -31,8 +31,11 @@ export async function compareSnapshots(
   before: SnapshotId,
   after: SnapshotId,
   countsLines: boolean,
+  among?: EntryChange[],
 ): Promise<DiskChange[]> {
-  const files = (await runPausable(diffSnapshots(store.trees, before, after))).flatMap(asFileChange);
+  const files = (among ?? (await runPausable(diffSnapshots(store.trees, before, after)))).flatMap(
+    asFileChange,
+  );
   if (files.length === 0) return [];
   const findIgnored = ignoreTest(store, root, before, after);
   const folderTime = nearestChange(store, after);

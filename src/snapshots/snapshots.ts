@@ -3,6 +3,7 @@ import type { PathReason } from '../contract/error.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { compareSnapshots, type DiskChange } from './compare.ts';
 import { diffSnapshots } from './diff.ts';
+import { editSnapshot } from './edit-snapshot.ts';
 import { isSearched } from './scan/pending-snapshot.ts';
 import type {
   Entry,
@@ -19,8 +20,9 @@ import { Recorder, type SnapshotOptions } from './scan/recorder.ts';
 import { pacer, runPausable } from './pausable.ts';
 import { lockStore } from './store-lock.ts';
 import { explainStoreFailure, indexFile, SnapshotStore, storeFolder } from './store.ts';
+import type { Version } from './version.ts';
 
-export type { DiskChange, SnapshotId, Snapshots };
+export type { DiskChange, SnapshotId };
 
 export interface Snapshot {
   id: SnapshotId;
@@ -34,7 +36,7 @@ const IDLE_MS = 10 * 60_000;
  * A folder and its snapshots. Paths are relative, with `/`; those of a git folder outside the
  * workspace are absolute. A new snapshot is durable on return, and safe from gc for ten minutes.
  */
-class Snapshots {
+export class Snapshots {
   readonly root: string;
   readonly #original: string;
   readonly #folder: string;
@@ -46,10 +48,10 @@ class Snapshots {
     this.#opened?.objects.dropCache();
   }, IDLE_MS).unref();
 
-  constructor(root: string, original?: string) {
+  constructor(root: string, folder = storeFolder(root), original?: string) {
     this.root = root;
     this.#original = original ?? root;
-    this.#folder = storeFolder(this.#original);
+    this.#folder = folder;
     this.#recorder = new Recorder(root, this.#folder, original !== undefined);
   }
 
@@ -83,9 +85,28 @@ class Snapshots {
     return this.#recording((store) => this.#recorder.snapshotPaths(store, base, paths));
   }
 
-  /** Files and links, sorted by path, never git's own. */
-  compare(before: SnapshotId, after: SnapshotId, { countsLines = true } = {}): Promise<DiskChange[]> {
-    return compareSnapshots(this.#store, this.root, before, after, countsLines);
+  /** `base` with these entries in place of its own. Nothing is read from the disk. */
+  withEntries(base: SnapshotId, entries: Map<string, Version>): Promise<SnapshotId> {
+    return this.#recording((store) => editSnapshot(store, base, entries));
+  }
+
+  /** Whether gc has left the snapshot. */
+  has(snapshot: SnapshotId): boolean {
+    return this.#store.rows('SELECT 1 FROM snapshots WHERE id = ?', snapshot).length > 0;
+  }
+
+  /** The paths of the git folders outside the workspace that it holds, and '' for the workspace. */
+  roots(snapshot: SnapshotId): string[] {
+    return Object.keys(this.#store.trees.manifest(snapshot).roots);
+  }
+
+  /** Files and links, sorted by path, never git's own. With `among`, those changes in place of all that differ. */
+  compare(
+    before: SnapshotId,
+    after: SnapshotId,
+    { countsLines = true, among }: { countsLines?: boolean; among?: EntryChange[] } = {},
+  ): Promise<DiskChange[]> {
+    return compareSnapshots(this.#store, this.root, before, after, countsLines, among);
   }
 
   /** Every entry that differs, parents first. It does not look below an uncovered one. */
@@ -164,7 +185,7 @@ class Snapshots {
     if (this.#opened?.exists) return this.#opened;
     this.close();
     this.#opened = new SnapshotStore(this.#folder);
-    if (this.#opened.note('root') === undefined) this.#opened.setNote('root', this.#original);
+    if (this.#opened.note('root') !== this.#original) this.#opened.setNote('root', this.#original);
     return this.#opened;
   }
 
@@ -198,11 +219,13 @@ class Snapshots {
 const opened = new Map<string, Snapshots>();
 
 /** One for each root in a process, warm between turns. */
-export function openSnapshots(root: string): Snapshots {
-  const key = storeFolder(root);
-  if (!opened.has(key)) opened.set(key, new Snapshots(root));
+export function openSnapshots(root: string, storeName?: string): Snapshots {
+  const folder = storeFolder(root, storeName);
+  const key = `${folder}\0${root}`;
+  if (!opened.has(key)) opened.set(key, new Snapshots(root, folder));
   return opened.get(key)!;
 }
 
 /** Reads a side copy at `folder`, which a mount may have put at `original` itself, into the original's store. */
-export const openCopySnapshots = (original: string, folder: string) => new Snapshots(folder, original);
+export const openCopySnapshots = (original: string, folder: string, storeName?: string) =>
+  new Snapshots(folder, storeFolder(original, storeName), original);

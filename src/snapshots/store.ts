@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readdirSync, rmSync, statfsSync, statSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import { errorMessage, systemCode, usageError } from '../platform/errors.ts';
+import { storeName } from '../platform/folder-identity.ts';
+import { isDamagedDatabase, isDiskFull, SQLITE, sqliteStatus } from '../platform/sqlite-errors.ts';
 import { durably, openDatabase, transaction } from '../store/database.ts';
 import { Sql } from '../store/sql.ts';
 import type { SnapshotId } from './entry.ts';
-import { sha256 } from './objects/hash.ts';
 import { noteGrowth, storesFolder } from './gc/size-estimate.ts';
 import { Objects } from './objects/objects.ts';
 import { locationsIn, syncFolder, type Location, type Pack } from './objects/packs.ts';
@@ -41,17 +42,13 @@ export interface Additions {
   links: { hash: string; name: string; bytes: number }[];
 }
 
-export const storeFolder = (root: string) => join(storesFolder(), sha256(root).slice(0, 20));
+export const storeFolder = (root: string, name = storeName(root)) => join(storesFolder(), name);
 
 export const indexFile = (folder: string) => join(folder, 'index.db');
 
-const SQLITE = { ioError: 10, corrupt: 11, full: 13, notADatabase: 26 };
-
 /** Words for a failure that is the store's. Any other is given back as it is. */
 export function explainStoreFailure(error: unknown, folder: string): unknown {
-  const status = ((error as { errcode?: number } | undefined)?.errcode ?? 0) & 0xff;
-  const code = systemCode(error) ?? '';
-  if (status === SQLITE.corrupt || status === SQLITE.notADatabase) {
+  if (isDamagedDatabase(error)) {
     const fix = `Remove ${folder} to start afresh. This workspace's earlier turns can then not be undone.`;
     return usageError(
       'damaged_store',
@@ -59,20 +56,19 @@ export function explainStoreFailure(error: unknown, folder: string): unknown {
       fix,
     );
   }
-  const full =
-    status === SQLITE.full ||
-    code === 'ENOSPC' ||
-    code === 'EDQUOT' ||
-    (status === SQLITE.ioError && isFull(folder));
-  if (!full && status !== SQLITE.ioError && !['EROFS', 'EACCES', 'EIO'].includes(code)) return error;
+  const full = isDiskFull(error);
+  if (
+    !full &&
+    sqliteStatus(error) !== SQLITE.ioError &&
+    !['EROFS', 'EACCES', 'EIO'].includes(systemCode(error) ?? '')
+  )
+    return error;
   return usageError(
     full ? 'disk_full' : 'store_unwritable',
     `The snapshot could not be stored in ${folder}: ${full ? 'the disk is full' : errorMessage(error)}.`,
     `${full ? 'Free some space (`chimera gc` frees old turns)' : 'Make that folder writable'}, or set CHIMERA_HOME to another.`,
   );
 }
-
-const isFull = (folder: string) => statfsSync(folder).bavail < 16;
 
 /** One workspace's snapshots. Whoever adds to it holds its lock shared, and gc holds it alone. */
 export class SnapshotStore {

@@ -26,6 +26,8 @@ export interface ChangeRequest {
   quiet?: boolean;
   /** A later change to it is nobody's work, and is overwritten. */
   fleeting?: boolean;
+  /** Nobody asked for it now, so where it collides it is dropped without a word. */
+  optional?: boolean;
 }
 
 /** One path's way from what is on the disk to what undo leaves there. */
@@ -34,6 +36,8 @@ export interface Step extends Move {
   /** Pausable of one unit (a database, a repository's state) are all prepared before any is taken. */
   unit?: string;
   git?: boolean;
+  /** The modification time for a file that is written. By default it is the present. */
+  mtimeMs?: number;
 }
 
 /** A snapshot, or the workspace as undo plans to leave it. */

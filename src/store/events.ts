@@ -1,7 +1,7 @@
-import type { EventEmitter } from 'node:events';
 import type { EventName, NewEvent, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import { keepHeapSmall } from '../platform/heap.ts';
+import type { ChangeFeed } from './change-feed.ts';
 import type { Sql } from './sql.ts';
 
 /** `done` is stored without its data: that is the receipt, which a late write or an undo still changes. */
@@ -13,12 +13,12 @@ const BATCH = { events: 1000, characters: 1_000_000 };
 /** One numbered log per turn. The live stream, a reconnect and the history all read it. */
 export class EventTable {
   readonly #sql: Sql;
-  readonly #written: EventEmitter;
+  readonly #feed: ChangeFeed;
   #charactersRead = 0;
 
-  constructor(sql: Sql, written: EventEmitter) {
+  constructor(sql: Sql, feed: ChangeFeed) {
     this.#sql = sql;
-    this.#written = written;
+    this.#feed = feed;
   }
 
   /** Call it inside a transaction. */
@@ -27,7 +27,7 @@ export class EventTable {
     for (const { event, data } of events) {
       this.#sql.run('INSERT INTO events VALUES (?, ?, ?, ?)', seq, ++id, event, JSON.stringify(data));
     }
-    queueMicrotask(() => this.#written.emit(`events:${seq}`));
+    queueMicrotask(() => this.#feed.emit(`events:${seq}`));
   }
 
   count(seq: number) {

@@ -1,4 +1,5 @@
 import type { Migration } from './database.ts';
+import { addHistory } from './format-5.ts';
 import { foldForSearch } from './sessions.ts';
 
 /** One entry per format version. A released entry never changes; a new format is a new entry. */
@@ -102,4 +103,5 @@ export const MIGRATIONS: Migration[] = [
     `);
   },
   `UPDATE turn_records SET receipt = json_insert(receipt, '$.folders', json_array())`,
+  addHistory,
 ];

@@ -1,7 +1,7 @@
-import type { EventEmitter } from 'node:events';
 import type { AgentFeatures } from '../contract/agent.ts';
 import type { TaintSource } from '../contract/permission.ts';
 import type { Session } from '../contract/session.ts';
+import type { ChangeFeed } from './change-feed.ts';
 import type { Sql } from './sql.ts';
 
 export interface SessionQuery {
@@ -16,41 +16,41 @@ export type Runner = Pick<Session, 'provider' | 'provider_command'>;
 /** SQLite ignores the case of ASCII letters only, and takes several times as long when it does. */
 export const foldForSearch = (text: string) => text.toLowerCase().normalize();
 
+const IN_WORKSPACE = `checkout_id IN (SELECT id FROM checkouts WHERE kind = 'workspace' AND (?1 IS NULL OR workspace = ?1))`;
 const latestTurn = (column: string) =>
   `(SELECT ${column} FROM turns WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)`;
 const SELECT = `
-  SELECT id, workspace, title, provider, provider_command, created_at, updated_at,
+  SELECT s.id, workspace, title, provider, provider_command, created_at, updated_at,
     coalesce(${latestTurn('status')}, 'idle') AS status, ${latestTurn('verdict')} AS verdict,
     (SELECT count(*) FROM turns WHERE session_id = s.id) AS turn_count
-  FROM sessions s`;
+  FROM sessions s JOIN checkouts ON checkouts.id = checkout_id`;
 // Microseconds, so that a revision is not given out again after the newest conversation is deleted.
 const NEXT_REVISION = `(SELECT max(coalesce(max(revision), 0) + 1, CAST(unixepoch('subsec') * 1e6 AS INTEGER)) FROM sessions)`;
 
 export class SessionTable {
   readonly #sql: Sql;
-  readonly #written: EventEmitter;
+  readonly #feed: ChangeFeed;
 
-  constructor(sql: Sql, written: EventEmitter) {
+  constructor(sql: Sql, feed: ChangeFeed) {
     this.#sql = sql;
-    this.#written = written;
+    this.#feed = feed;
   }
 
   /** Creates the conversation, or notes who runs its next turn. */
-  enter(session: Pick<Session, 'id' | 'workspace' | 'title'> & Runner, raceId: string | null) {
+  enter(checkoutId: number, session: Pick<Session, 'id' | 'title'> & Runner) {
     const now = new Date().toISOString();
-    const { id, workspace, title, provider, provider_command } = session;
+    const { id, title, provider, provider_command } = session;
     this.#sql.run(
-      `INSERT INTO sessions (id, workspace, title, provider, provider_command, race_id, created_at, updated_at, revision)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ${NEXT_REVISION})
+      `INSERT INTO sessions (id, checkout_id, title, provider, provider_command, created_at, updated_at, revision)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ${NEXT_REVISION})
        ON CONFLICT DO UPDATE SET
          features = iif(provider = excluded.provider AND provider_command IS excluded.provider_command, features, NULL),
-         provider = excluded.provider, provider_command = excluded.provider_command, updated_at = excluded.updated_at`,
+         checkout_id = excluded.checkout_id, provider = excluded.provider, provider_command = excluded.provider_command, updated_at = excluded.updated_at`,
       id,
-      workspace,
+      checkoutId,
       title,
       provider,
       provider_command,
-      raceId,
       now,
       now,
     );
@@ -59,11 +59,11 @@ export class SessionTable {
   /** Tells watchers, in any process, that the conversation or one of its turns changed. */
   touch(id: string) {
     this.#sql.run(`UPDATE sessions SET revision = ${NEXT_REVISION} WHERE id = ?`, id);
-    queueMicrotask(() => this.#written.emit('sessions'));
+    queueMicrotask(() => this.#feed.emit('sessions'));
   }
 
   get(id: string) {
-    return this.#sql.one<Session>(`${SELECT} WHERE id = ?`, id);
+    return this.#sql.one<Session>(`${SELECT} WHERE s.id = ?`, id);
   }
 
   idsWithPrefix(prefix: string) {
@@ -74,8 +74,8 @@ export class SessionTable {
   list({ workspace, search, limit }: SessionQuery) {
     const pattern = search ? `%${search.replaceAll(/[\\%_]/g, '\\$&')}%` : null;
     return this.#sql.all<Session>(
-      `${SELECT} WHERE id IN (
-         SELECT id FROM sessions WHERE race_id IS NULL AND (?1 IS NULL OR workspace = ?1) AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
+      `${SELECT} WHERE s.id IN (
+         SELECT id FROM sessions WHERE ${IN_WORKSPACE} AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
            SELECT 1 FROM turns JOIN turn_texts ON turn_seq = seq
            WHERE session_id = sessions.id AND instr(folded, ?4)))
          ORDER BY updated_at DESC LIMIT ?3)
@@ -89,12 +89,13 @@ export class SessionTable {
 
   /** The latest conversation with an agent: in `workspace`, or anywhere. */
   latestWithAgent(workspace: string | null) {
-    const newest = `SELECT id FROM sessions WHERE provider != 'command' AND race_id IS NULL AND (?1 IS NULL OR workspace = ?1) ORDER BY updated_at DESC LIMIT 1`;
-    return this.#sql.one<Session>(`${SELECT} WHERE id = (${newest})`, workspace);
+    const newest = `SELECT id FROM sessions WHERE provider != 'command' AND ${IN_WORKSPACE} ORDER BY updated_at DESC LIMIT 1`;
+    return this.#sql.one<Session>(`${SELECT} WHERE s.id = (${newest})`, workspace);
   }
 
   workspaces() {
-    const query = 'SELECT workspace FROM sessions GROUP BY workspace ORDER BY max(updated_at) DESC';
+    const query = `SELECT workspace FROM sessions JOIN checkouts ON checkouts.id = checkout_id
+      GROUP BY workspace ORDER BY max(updated_at) DESC`;
     return this.#sql.all<{ workspace: string }>(query).map(({ workspace }) => workspace);
   }
 
@@ -105,7 +106,7 @@ export class SessionTable {
 
   changedSince(revision: number) {
     return this.#sql.all<Session>(
-      `${SELECT} WHERE revision > ? AND race_id IS NULL ORDER BY revision`,
+      `${SELECT} WHERE revision > ? AND kind = 'workspace' ORDER BY revision`,
       revision,
     );
   }
@@ -117,7 +118,10 @@ export class SessionTable {
 
   delete(id: string) {
     this.#sql.run('DELETE FROM sessions WHERE id = ?', id);
-    this.#written.emit('session_deleted', id);
+    this.#sql.run(
+      `DELETE FROM operations WHERE kind IN ('undo', 'redo') AND id NOT IN (SELECT operation_id FROM operation_targets)`,
+    );
+    this.#feed.emit('session_deleted', id);
   }
 
   taint(id: string) {

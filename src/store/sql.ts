@@ -1,4 +1,5 @@
 import type { DatabaseSync, SQLInputValue, StatementSync } from 'node:sqlite';
+import { inDatabase } from './database.ts';
 
 /** Typed queries on statements that are prepared once. */
 export class Sql {
@@ -15,19 +16,24 @@ export class Sql {
   }
 
   run(query: string, ...values: SQLInputValue[]) {
-    return this.#prepared(query).run(...values);
+    return inDatabase(this.db, () => this.#prepared(query).run(...values));
   }
 
   one<Row>(query: string, ...values: SQLInputValue[]) {
-    return this.#prepared(query).get(...values) as Row | undefined;
+    return inDatabase(this.db, () => this.#prepared(query).get(...values)) as Row | undefined;
   }
 
   all<Row>(query: string, ...values: SQLInputValue[]) {
-    return this.#prepared(query).all(...values) as Row[];
+    return inDatabase(this.db, () => this.#prepared(query).all(...values)) as Row[];
   }
 
-  each<Row>(query: string, ...values: SQLInputValue[]) {
-    return this.#prepared(query).iterate(...values) as Iterable<Row>;
+  *each<Row>(query: string, ...values: SQLInputValue[]): Generator<Row> {
+    const rows = inDatabase(this.db, () => this.#prepared(query).iterate(...values));
+    try {
+      for (let row; !(row = inDatabase(this.db, () => rows.next())).done;) yield row.value as Row;
+    } finally {
+      rows.return?.();
+    }
   }
 
   /** The JSON in the first column of the first row. */

@@ -1,40 +1,62 @@
-import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
-import { toChimeraError, usageError } from '../platform/errors.ts';
+import { MAKE_WRITABLE, systemCode, toChimeraError, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
 import { AnswerTable } from './answers.ts';
+import { ChangeFeed } from './change-feed.ts';
+import { CheckoutTable } from './checkouts.ts';
 import { ContextTable } from './contexts.ts';
 import { durably, openDatabase, transaction } from './database.ts';
 import { EventTable } from './events.ts';
+import { JournalTable } from './journals.ts';
+import { OperationLog } from './operations.ts';
+import { RaceTable } from './races.ts';
 import { MIGRATIONS } from './schema.ts';
 import { SessionTable } from './sessions.ts';
 import { Sql } from './sql.ts';
 import { TurnTable } from './turns.ts';
+import { upgrade } from './upgrade.ts';
 
-function open(file: string) {
+function open(file: string, onWait?: () => void) {
   try {
-    const db = openDatabase(file, MIGRATIONS);
+    const db = openDatabase(file, MIGRATIONS, () => upgrade(file, onWait));
     // What is deleted or masked later must not stay in the file.
-    db.exec('PRAGMA secure_delete = ON');
+    db.exec('PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304');
     return db;
   } catch (cause) {
-    const { kind, message } = toChimeraError(cause);
-    if (kind !== 'internal') throw cause;
-    const fix = 'Make it writable, move it away if it is damaged, or set CHIMERA_HOME to another folder.';
-    throw usageError('bad_state', `${file} cannot be opened: ${message}`, fix);
+    const error = toChimeraError(cause);
+    if (error.kind !== 'internal' || systemCode(cause) === undefined) throw error;
+    throw usageError('bad_state', `${file} cannot be opened: ${error.message}`, MAKE_WRITABLE);
   }
 }
 
-/** Conversations, turns and their events. Any number of processes share it. */
+/** The history database: checkouts, operations, conversations, turns and their events. Any number of processes share it. */
 export class Store {
-  readonly #sql = new Sql(open(join(chimeraFolders().state, 'chimera.db')));
-  /** Spares this process the wait for its next poll: `events:SEQ`, `signal:SEQ` and `sessions`. */
-  readonly written = new EventEmitter().setMaxListeners(0);
-  readonly sessions = new SessionTable(this.#sql, this.written);
-  readonly turns = new TurnTable(this.#sql, this.written);
-  readonly events = new EventTable(this.#sql, this.written);
-  readonly answers = new AnswerTable(this.#sql);
-  readonly contexts = new ContextTable(this.#sql);
+  readonly #sql: Sql;
+  /** Its topics are `events:SEQ`, `signal:SEQ`, `sessions` and `session_deleted`. */
+  readonly feed = new ChangeFeed();
+  readonly checkouts: CheckoutTable;
+  readonly operations: OperationLog;
+  readonly journals: JournalTable;
+  readonly sessions: SessionTable;
+  readonly turns: TurnTable;
+  readonly events: EventTable;
+  readonly answers: AnswerTable;
+  readonly contexts: ContextTable;
+  readonly races: RaceTable;
+
+  /** `onWait` is called when an upgrade has to wait for an older Chimera. */
+  constructor(onWait?: () => void) {
+    const sql = (this.#sql = new Sql(open(join(chimeraFolders().state, 'chimera.db'), onWait)));
+    this.checkouts = new CheckoutTable(sql);
+    this.operations = new OperationLog(sql);
+    this.journals = new JournalTable(sql);
+    this.sessions = new SessionTable(sql, this.feed);
+    this.turns = new TurnTable(sql, this.feed);
+    this.events = new EventTable(sql, this.feed);
+    this.answers = new AnswerTable(sql);
+    this.contexts = new ContextTable(sql);
+    this.races = new RaceTable(sql);
+  }
 
   transaction<T>(work: () => T) {
     return transaction(this.#sql.db, work);

@@ -1,7 +1,8 @@
-import type { EventEmitter } from 'node:events';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Session } from '../contract/session.ts';
 import type { Verdict } from '../contract/verdict.ts';
+import type { ChangeFeed } from './change-feed.ts';
+import { SAME_WORKSPACE } from './checkouts.ts';
 import { foldForSearch } from './sessions.ts';
 import type { Sql } from './sql.ts';
 
@@ -11,8 +12,9 @@ export interface TurnRow {
   seq: number;
   id: string;
   session_id: string;
+  checkout_id: number;
+  /** These two are its checkout's. */
   workspace: string;
-  /** Set for an attempt, which works in a copy of the workspace and is no part of its history. */
   race_id: string | null;
   phase: Phase;
   /** When that phase began, in milliseconds. */
@@ -25,42 +27,57 @@ export type TurnSignal =
   | { type: 'stop_checks'; reason: string }
   | { type: 'answer'; permission: string; allow: boolean };
 
-const SELECT = 'SELECT seq, id, session_id, workspace, race_id, phase, phase_at FROM turns';
+/** The part of a receipt that is derived from the turn's operations. It is stored because it outlives their snapshots. */
+export type Summary = Pick<Receipt, 'changes' | 'folders' | 'git' | 'hazards'>;
+
+export const NO_CHANGES: Summary = { changes: [], folders: [], git: [], hazards: [] };
+
+const SELECT = `SELECT seq, turns.id, session_id, checkout_id, workspace, race_id, phase, phase_at
+  FROM turns JOIN checkouts ON checkouts.id = checkout_id`;
 
 export class TurnTable {
   readonly #sql: Sql;
-  readonly #written: EventEmitter;
+  readonly #feed: ChangeFeed;
 
-  constructor(sql: Sql, written: EventEmitter) {
+  constructor(sql: Sql, feed: ChangeFeed) {
     this.#sql = sql;
-    this.#written = written;
+    this.#feed = feed;
   }
 
   /** `state` is the turn's own working record, which the store does not read. */
-  insert(receipt: Receipt, state: unknown, raceId: string | null): TurnRow {
-    const { turn_id, session_id, workspace, revert_token } = receipt;
+  insert(checkoutId: number, receipt: Receipt, state: unknown): TurnRow {
+    const { turn_id, session_id, revert_token } = receipt;
     this.#sql.run(
-      `INSERT INTO turns (id, session_id, workspace, revert_token, race_id, phase, phase_at, status)
-       VALUES (?, ?, ?, ?, ?, 'executing', ?, 'running')`,
+      `INSERT INTO turns (id, session_id, checkout_id, revert_token, phase, phase_at, status)
+       VALUES (?, ?, ?, ?, 'executing', ?, 'running')`,
       turn_id,
       session_id,
-      workspace,
+      checkoutId,
       revert_token,
-      raceId,
       Date.now(),
     );
     const row = this.get(turn_id)!;
     this.save(row.seq, receipt, state);
+    this.saveSummary(row.seq, receipt);
     this.beat(row.seq);
     return row;
   }
 
+  saveSummary(seq: number, { changes, folders, git, hazards }: Summary) {
+    this.#sql.run(
+      'REPLACE INTO turn_summaries VALUES (?, ?)',
+      seq,
+      JSON.stringify({ changes, folders, git, hazards }),
+    );
+  }
+
+  /** Stores all of the receipt but its summary. */
   save(seq: number, receipt: Receipt, state: unknown) {
     this.#sql.run(
       'INSERT OR REPLACE INTO turn_records VALUES (?, ?, ?)',
       seq,
       JSON.stringify(state),
-      JSON.stringify(receipt),
+      JSON.stringify({ ...receipt, ...NO_CHANGES }),
     );
     this.#sql.run(
       'INSERT INTO turn_texts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET folded = ?2 WHERE folded != ?2',
@@ -85,7 +102,11 @@ export class TurnTable {
   }
 
   get(id: string) {
-    return this.#sql.one<TurnRow>(`${SELECT} WHERE id = ?`, id);
+    return this.#sql.one<TurnRow>(`${SELECT} WHERE turns.id = ?`, id);
+  }
+
+  bySeq(seq: number) {
+    return this.#sql.one<TurnRow>(`${SELECT} WHERE seq = ?`, seq);
   }
 
   byToken(token: string) {
@@ -93,17 +114,24 @@ export class TurnTable {
   }
 
   withPrefix(prefix: string) {
-    return this.#sql.all<TurnRow>(`${SELECT} WHERE id >= ? AND id < ? LIMIT 5`, prefix, `${prefix}~`);
+    return this.#sql.all<TurnRow>(
+      `${SELECT} WHERE turns.id >= ? AND turns.id < ? LIMIT 5`,
+      prefix,
+      `${prefix}~`,
+    );
   }
 
   /** Newest first. */
-  inWorkspace(workspace: string, { limit = -1, from = 0 } = {}) {
-    return this.#sql.all<TurnRow>(
-      `${SELECT} WHERE workspace = ? AND race_id IS NULL AND seq >= ? ORDER BY seq DESC LIMIT ?`,
-      workspace,
-      from,
-      limit,
-    );
+  inWorkspace(checkoutId: number, { limit = -1, from = 0 } = {}) {
+    const query = `${SELECT} WHERE checkout_id IN ${SAME_WORKSPACE} AND seq >= ?2 ORDER BY seq DESC LIMIT ?3`;
+    return this.#sql.all<TurnRow>(query, checkoutId, from, limit);
+  }
+
+  /** Newest first: the turns whose summary has one of `texts`. It spares parsing the others. */
+  withSummaryText(checkoutId: number, texts: string[]) {
+    const query = `${SELECT} JOIN turn_summaries ON turn_seq = seq WHERE checkout_id IN ${SAME_WORKSPACE}
+      AND EXISTS (SELECT 1 FROM json_each(?2) WHERE instr(summary, value)) ORDER BY seq DESC`;
+    return this.#sql.all<TurnRow>(query, checkoutId, JSON.stringify(texts));
   }
 
   /** Oldest first. */
@@ -119,12 +147,21 @@ export class TurnTable {
     return this.#sql.all<TurnRow>(`${SELECT} WHERE phase != 'done' ORDER BY seq`);
   }
 
-  receipt(seq: number) {
+  /** The receipt without its summary, which can be vast. */
+  facts(seq: number) {
     return this.#sql.json<Receipt>('SELECT receipt FROM turn_records WHERE turn_seq = ?', seq)!;
   }
 
+  summary(seq: number) {
+    return this.#sql.json<Summary>('SELECT summary FROM turn_summaries WHERE turn_seq = ?', seq)!;
+  }
+
+  receipt(seq: number): Receipt {
+    return { ...this.facts(seq), ...this.summary(seq) };
+  }
+
   state<TurnState>(seq: number) {
-    return this.#sql.json<TurnState>('SELECT trail FROM turn_records WHERE turn_seq = ?', seq)!;
+    return this.#sql.json<TurnState>('SELECT state FROM turn_records WHERE turn_seq = ?', seq)!;
   }
 
   verdict(seq: number) {
@@ -132,9 +169,9 @@ export class TurnTable {
   }
 
   /** The latest turns whose checks gave a result, newest first. */
-  judged(workspace: string, limit: number) {
-    const query = `${SELECT} WHERE workspace = ? AND verdict IN ('passed', 'failed') ORDER BY seq DESC LIMIT ?`;
-    return this.#sql.all<TurnRow>(query, workspace, limit);
+  judged(snapshotStore: string, limit: number) {
+    const query = `${SELECT} WHERE +store = ? AND verdict IN ('passed', 'failed') ORDER BY seq DESC LIMIT ?`;
+    return this.#sql.all<TurnRow>(query, snapshotStore, limit);
   }
 
   beat(seq: number) {
@@ -150,7 +187,7 @@ export class TurnTable {
 
   signal(seq: number, signal: TurnSignal) {
     // A turn of this process hears it directly, so that it can be cancelled on a full disk too.
-    if (!this.#written.emit(`signal:${seq}`, signal))
+    if (!this.#feed.emit(`signal:${seq}`, signal))
       this.#sql.run('INSERT OR IGNORE INTO signals VALUES (?, ?)', seq, JSON.stringify(signal));
   }
 

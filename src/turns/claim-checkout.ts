@@ -1,62 +1,95 @@
+import { finishInterrupted } from '../apply/journal.ts';
+import { overlaps } from '../checkouts/checkout.ts';
+import { lockCheckout } from '../checkouts/lock.ts';
 import type { Notice } from '../contract/event.ts';
-import { isInside } from '../platform/paths.ts';
+import { ChimeraError } from '../platform/errors.ts';
+import type { FolderLock } from '../platform/folder-lock.ts';
+import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
-import { lockWorkspace } from '../checkouts/lock.ts';
-import { finishInterruptedUndo } from '../apply/undo.ts';
-import { openSnapshots } from '../snapshots/snapshots.ts';
+import type { TurnRow } from '../store/turns.ts';
 import { recoverTurn } from './recovery.ts';
+import { shortId, subjectOf } from './report/receipt.ts';
+import { checkoutOf } from './turn-state.ts';
 
 /** Checks that begin while someone already waits get this long, so that a quick suite still gives its verdict. */
 const CHECKS_GRACE_MS = 5000;
-const POLL_MS = 100;
+const NAMED_CHARACTERS = 60;
 
 interface Claim {
   waitMs: number;
   signal?: AbortSignal;
   onProgress?(notice: Notice): void;
-  /** Why checks that hold the workspace give way. Left out, they are waited for. */
+  /** Why checks that hold the checkout give way. Left out, they are waited for. */
   stopChecks?: string;
 }
 
-const turnsAround = (store: Store, workspace: string) =>
-  store.turns
-    .unfinished()
-    .filter(
-      (turn) =>
-        turn.race_id === null && (isInside(workspace, turn.workspace) || isInside(turn.workspace, workspace)),
-    );
+/** Whether work in either needs the other's lock. */
+const sharesLock = (a: Checkout, b: Checkout) =>
+  a.id === b.id || (a.kind === 'workspace' && b.kind === 'workspace' && overlaps(a.workspace, b.workspace));
 
-/** Takes the workspace's lock, then finishes whatever a dead holder left half done. */
-export async function claimWorkspace(
-  store: Store,
-  workspace: string,
-  claim: Claim,
-): Promise<{ release(): void }> {
+const unfinishedAround = (store: Store, checkout: Checkout) =>
+  store.turns.unfinished().filter((turn) => sharesLock(checkout, checkoutOf(store, turn)));
+
+/** Takes the checkout's lock, then finishes whatever a dead holder left half done. */
+export async function claimCheckout(store: Store, checkout: Checkout, claim: Claim): Promise<FolderLock> {
   const { waitMs, signal, stopChecks: reason } = claim;
   const arrivedAt = Date.now();
+  const stopped = new Set<string>();
   const stopChecks = () => {
-    for (const { seq, phase, phase_at } of reason ? turnsAround(store, workspace) : []) {
+    for (const { seq, phase, phase_at } of reason ? unfinishedAround(store, checkout) : []) {
       const due = phase_at <= arrivedAt || phase_at < Date.now() - CHECKS_GRACE_MS;
-      if (phase === 'verifying' && due) store.turns.signal(seq, { type: 'stop_checks', reason: reason! });
+      if (phase !== 'verifying' || !due || stopped.has(`${seq} ${phase_at}`)) continue;
+      stopped.add(`${seq} ${phase_at}`);
+      store.turns.signal(seq, { type: 'stop_checks', reason: reason! });
     }
   };
-  const onWait = () =>
-    claim.onProgress?.({
-      code: 'waiting_for_workspace',
-      message: `Waiting for another turn in ${workspace} to end.`,
-    });
+  const onRetry = (count: number) => {
+    stopChecks();
+    if (count === 0)
+      claim.onProgress?.({
+        code: 'waiting_for_workspace',
+        message: `Waiting for another turn in ${checkout.workspace} to end.`,
+      });
+  };
   stopChecks();
-  const polling = setInterval(stopChecks, POLL_MS);
-  const lock = await lockWorkspace(workspace, { waitMs, signal, onWait }).finally(() =>
-    clearInterval(polling),
-  );
+  const lock = await lockCheckout(checkout, { waitMs, signal, onRetry });
+  if (!lock) throw busyError(store, checkout);
   try {
-    await finishInterruptedUndo(openSnapshots(workspace));
-    // A live turn in or around this folder would hold the lock.
-    for (const turn of turnsAround(store, workspace)) await recoverTurn(store, turn);
+    for (const other of store.journals.open().map((id) => store.checkouts.get(id)))
+      if (sharesLock(checkout, other)) await finishInterrupted(store, other);
+    // A live turn here would hold the lock.
+    for (const turn of unfinishedAround(store, checkout)) await recoverTurn(store, turn);
   } catch (error) {
     lock.release();
     throw error;
   }
   return lock;
+}
+
+function busyError(store: Store, checkout: Checkout) {
+  const holder = unfinishedAround(store, checkout).at(-1);
+  if (!holder) {
+    return new ChimeraError('busy', {
+      code: 'workspace_busy',
+      message: `Another turn is working in ${checkout.workspace}, or in a folder inside or around it.`,
+      fix: 'Let it finish or cancel it. `--wait SECONDS` waits longer.',
+    });
+  }
+  const receipt = store.turns.facts(holder.seq);
+  return new ChimeraError('busy', {
+    code: 'workspace_busy',
+    message: `Turn ${holder.id} is working in ${holder.workspace}: ${subjectOf(receipt, NAMED_CHARACTERS)}`,
+    fix: `Let it finish, or stop it with \`chimera cancel ${shortId(holder.id)}\`. \`--wait SECONDS\` waits longer.`,
+  });
+}
+
+/** Finishes the record of each turn whose process has died. A live one holds its checkout's lock. */
+export async function recoverAbandoned(store: Store, turns: TurnRow[]) {
+  for (const turn of turns) {
+    try {
+      (await claimCheckout(store, checkoutOf(store, turn), { waitMs: 0 })).release();
+    } catch (error) {
+      if (!(error instanceof ChimeraError && error.kind === 'busy')) throw error;
+    }
+  }
 }

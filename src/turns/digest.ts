@@ -1,5 +1,6 @@
 import type { Receipt } from '../contract/receipt.ts';
-import type { Reversal } from '../store/contexts.ts';
+import type { Seen } from '../store/contexts.ts';
+import type { Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { clip } from './tool-events.ts';
@@ -15,11 +16,13 @@ export function catchUp(store: Store, turn: TurnRow, executor: string): string |
 }
 
 export const fullDigest = (store: Store, turn: TurnRow) =>
-  digest(store, turn, { turn: 0, reversal: 0 }, 'The conversation so far, which you may not remember.');
+  digest(store, turn, { turn: 0, operation: 0 }, 'The conversation so far, which you may not remember.');
 
-function digest(store: Store, current: TurnRow, seen: { turn: number; reversal: number }, opening: string) {
+function digest(store: Store, current: TurnRow, seen: Seen, opening: string) {
   const turns = store.turns.inSession(current.session_id, seen.turn).filter(({ seq }) => seq < current.seq);
-  const reversals = store.contexts.reversals(current.session_id, seen.reversal);
+  const reversals = store.operations
+    .targetingSession(current.session_id, seen.operation)
+    .filter(({ moved }) => moved?.length);
   if (turns.length === 0 && reversals.length === 0) return null;
 
   const ending = describeReversals(reversals);
@@ -65,9 +68,9 @@ function describeTurn({
     .join('\n');
 }
 
-function describeReversals(reversals: Reversal[]) {
+function describeReversals(reversals: Operation[]) {
   const last = new Map(
-    reversals.flatMap(({ action, paths }) => paths.map((path) => [path, action] as const)),
+    reversals.flatMap(({ kind, moved = [] }) => moved.map((path) => [path, kind] as const)),
   );
   const [undone, redone] = (['undo', 'redo'] as const).map((wanted) =>
     [...last.keys()].filter((path) => last.get(path) === wanted),

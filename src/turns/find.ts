@@ -1,7 +1,11 @@
+import { findCheckout, overlaps, snapshotsOf } from '../checkouts/checkout.ts';
 import type { Session } from '../contract/session.ts';
+import { entryChange } from '../history/changes.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { notFound, usageError } from '../platform/errors.ts';
-import { isInside } from '../platform/paths.ts';
+import { type EntryChange, sameEntry } from '../snapshots/entry.ts';
+import { isAtOrBelow } from '../snapshots/version.ts';
+import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 
@@ -16,13 +20,40 @@ export function findTurn(store: Store, prefix: string): TurnRow {
   throw usageError('ambiguous_turn', `Several turns begin with "${prefix}": ${ids}.`, 'Give more of the id.');
 }
 
+/** Newest first. */
+export function turnsIn(store: Store, workspace: string, { limit }: { limit?: number } = {}): TurnRow[] {
+  const checkout = findCheckout(store, workspace);
+  return checkout ? store.turns.inWorkspace(checkout.id, { limit }) : [];
+}
+
+/** Newest first: the turns that changed a file, or anything in a folder. `path` is relative to the workspace. */
+export function turnsChanging(store: Store, checkout: Checkout, path: string): TurnRow[] {
+  const spelt = (text: string) => `"path":${JSON.stringify(text)}`;
+  // A vast ignored folder is listed as one entry.
+  const above = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+  const texts = path ? [spelt(path), spelt(`${path}/`).slice(0, -1), ...above.map(spelt)] : ['"path":'];
+  const isThere = (change: { path: string }) => !path || isAtOrBelow(path, change.path);
+  return store.turns.withSummaryText(checkout.id, texts).filter((turn) => {
+    const { changes, folders } = store.turns.summary(turn.seq);
+    const own = changes.filter(({ by }) => by !== 'unknown');
+    if (own.some(isThere) || folders.some(isThere)) return true;
+    if (!own.some((change) => change.count && above.includes(change.path))) return false;
+    const snapshots = snapshotsOf(checkout);
+    const differs = ({ before, after }: EntryChange) =>
+      !sameEntry(before, after) ||
+      (before?.type === 'folder' && after?.type === 'folder' && before.hash !== after.hash);
+    return (
+      !snapshots.isPinned(turn.id) ||
+      store.operations.ofTurn(turn.seq).some((operation) => differs(entryChange(snapshots, operation, path)))
+    );
+  });
+}
+
 export function latestTurn(store: Store, workspace: string): TurnRow {
-  const [turn] = store.turns.inWorkspace(workspace, { limit: 1 });
+  const [turn] = turnsIn(store, workspace, { limit: 1 });
   if (turn) return turn;
   // Without git, each folder is a workspace of its own, so a `cd` leaves the turns behind.
-  const near = store.sessions
-    .workspaces()
-    .find((other) => isInside(other, workspace) || isInside(workspace, other));
+  const near = store.sessions.workspaces().find((other) => overlaps(other, workspace));
   const fix = near
     ? `For the turns in ${near}, add -C ${quoteArgument(near)}`
     : 'Start one with `chimera run`, or name another workspace with -C.';

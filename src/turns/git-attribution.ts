@@ -5,10 +5,11 @@ import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import type { GitArrivals } from '../git/arrivals.ts';
 import type { GitWrite } from '../git/changes.ts';
+import type { DiskChange } from '../snapshots/compare.ts';
+import type { NewOperation } from '../store/operations.ts';
 import { couldBeExecutor, type Evidence } from './attribution.ts';
-import type { TurnRecord } from './record.ts';
+import type { TurnView } from './record.ts';
 import { FILE_CLOCK_MS } from './tool-call-times.ts';
-import type { AuthoredSpan } from './turn-state.ts';
 
 /**
  * Whether what moved in git is somebody else's. A branch or HEAD that was written while the executor
@@ -49,32 +50,32 @@ const REDIRECTS = new Set(['commondir', 'gitdir', 'alternates']);
 
 /** The git config, hooks and `info/` files that somebody else changed. */
 export async function unknownSettings(
-  record: TurnRecord,
+  turn: TurnView,
   { settings }: GitArrivals,
-  { before, after, author }: Pick<AuthoredSpan, 'before' | 'after' | 'author'>,
+  { before, after, kind }: NewOperation,
+  files: DiskChange[],
   evidence: Evidence,
 ) {
   if (settings.length === 0) return [];
-  const hazards = new Set((await findHazards(record.snapshots, before, after)).map(({ path }) => path));
-  const guarded = author === 'executor' ? guardedFolder(record) : null;
-  const files = await record.comparisons.between(before, after);
-  const changedInodes = new Set(files.map(({ path }) => record.snapshots.entry(before, path)?.ino));
+  const hazards = new Set((await findHazards(turn.snapshots, before, after)).map(({ path }) => path));
+  const guarded = kind === 'work' ? guardedFolder(turn) : null;
+  const changedInodes = new Set(files.map(({ path }) => turn.snapshots.entry(before, path)?.ino));
   const isUnknown = ({ path, name, added, atMs }: GitArrivals['settings'][number]) => {
     if (atMs !== null && atMs > (evidence.diedAtMs ?? Infinity)) return true;
     if (REDIRECTS.has(basename(name)) || evidence.mentioned.has(path)) return false;
     if (atMs !== null && !couldBeExecutor(evidence, atMs)) return true;
     // No mount guards the other name of a hard link.
-    if (!added && changedInodes.has(record.snapshots.entry(before, path)!.ino)) return false;
+    if (!added && changedInodes.has(turn.snapshots.entry(before, path)!.ino)) return false;
     if (path.startsWith(`${guarded}/hooks/`))
-      return record.snapshots.entry(record.state.before, `${guarded}/hooks`)?.type === 'folder';
+      return turn.snapshots.entry(turn.state.before, `${guarded}/hooks`)?.type === 'folder';
     // The user's `git config` takes the mount off that file, so the agent may have added to it afterwards.
-    return (path === `${guarded}/config` || author === 'verifier') && !added && !hazards.has(path);
+    return (path === `${guarded}/config` || kind === 'checks') && !added && !hazards.has(path);
   };
   return settings.filter(isUnknown).map(({ path }) => path);
 }
 
 /** The git folder whose config and hooks the sandbox held read-only for the executor. */
-function guardedFolder({ snapshots, state, receipt }: TurnRecord) {
+function guardedFolder({ snapshots, state, receipt }: TurnView) {
   const folder = receipt.sandbox.active && findRepository(snapshots.root)?.gitFolder;
   if (!folder || state.policy.allow.allow_write.some((path) => isInside(folder, realPath(path) ?? path)))
     return null;

@@ -10,16 +10,16 @@ const REST_PER_SAVE = 10;
  * from any process. After a crash, the last beat separates the turn's changes from later ones.
  */
 export class Heartbeat {
-  readonly #timer: NodeJS.Timeout;
+  readonly #polling: Disposable;
   readonly #stopListening: () => void;
   #beats = [Date.now(), Date.now()];
   #nextSaveMs = 0;
 
   constructor(record: TurnRecord, onSignal: (signal: TurnSignal) => void) {
     const { store, row } = record;
-    store.written.on(`signal:${row.seq}`, onSignal);
-    this.#stopListening = () => store.written.off(`signal:${row.seq}`, onSignal);
-    this.#timer = setInterval(() => {
+    store.feed.on(`signal:${row.seq}`, onSignal);
+    this.#stopListening = () => store.feed.off(`signal:${row.seq}`, onSignal);
+    this.#polling = store.feed.poll(BEAT_MS, () => {
       this.#beats = [this.#beats[1]!, Date.now()];
       // A full disk must not end the process in mid-turn; the last save reports it.
       try {
@@ -27,7 +27,7 @@ export class Heartbeat {
         if (record.unsaved && performance.now() >= this.#nextSaveMs) this.#save(record);
         store.turns.beat(row.seq);
       } catch {}
-    }, BEAT_MS);
+    });
   }
 
   #save(record: TurnRecord) {
@@ -42,7 +42,7 @@ export class Heartbeat {
   }
 
   stop() {
-    clearInterval(this.#timer);
+    this.#polling[Symbol.dispose]();
     this.#stopListening();
   }
 }

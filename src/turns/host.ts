@@ -3,6 +3,7 @@ import type { ToolCall } from '../contract/event.ts';
 import type { TaintSource } from '../contract/permission.ts';
 import type { Blocked } from '../contract/sandbox.ts';
 import type { ExecutorEvent, PermissionRequest, TurnHost } from '../executors/executor.ts';
+import { turnDiff } from '../history/diff.ts';
 import { explainBlocked } from '../sandbox/blocked.ts';
 import { workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
@@ -11,14 +12,14 @@ import type { WriteRegion } from '../sandbox/write-region.ts';
 import type { Evidence } from './attribution.ts';
 import { runnerKey } from './choose-executor.ts';
 import { readRegularFile, replaceFile } from './host-files.ts';
-import { addLateSpan, LateWrites } from './late-writes.ts';
+import { addLateOperation, LateWrites } from './late-writes.ts';
+import { readOperation } from './operations.ts';
 import { Permissions } from './permissions.ts';
 import type { TurnPlan } from './plan.ts';
 import type { TurnRecord } from './record.ts';
 import { SecretWatch } from './secrets.ts';
 import { ToolClock } from './tool-call-times.ts';
 import { boundedCall, clip } from './tool-events.ts';
-import { latestSnapshot } from './turn-state.ts';
 
 const WRITING_KINDS: ToolCall['kind'][] = ['edit', 'delete', 'move'];
 const OBSERVED_CHARACTERS = 64 * 1024;
@@ -199,14 +200,10 @@ export class Host implements TurnHost {
   }
 
   async diff() {
-    const { snapshots, state, row, mask } = this.#record;
-    const { turnPatch } = await import('../history/patch.ts');
-    const { id: after } = await snapshots.snapshot({ limits: state.limits, afterTurn: true });
-    const { patch } = await turnPatch(
-      snapshots,
-      { turnId: row.id, spans: [{ before: state.before, after, unknown: [] }], mentioned: [] },
-      {},
-    );
+    const { snapshots, state, operations, mask } = this.#record;
+    const { toPatch } = await import('../history/patch.ts');
+    const { operation } = await readOperation(this.#record, 'work', this.evidence);
+    const { patch } = await toPatch(await turnDiff(snapshots, state.before, [...operations, operation]), {});
     return mask.forModel.text(Buffer.concat(await Array.fromAsync(patch)).toString());
   }
 
@@ -246,7 +243,7 @@ export class Host implements TurnHost {
       await Promise.allSettled(this.#writing);
       const paths = [...this.#unswept];
       this.#unswept.clear();
-      await addLateSpan(this.#record, latestSnapshot(this.#record.state), paths);
+      await addLateOperation(this.#record, this.#record.operations.at(-1)!.after, paths);
     }
     this.#stage = 'done';
     this.#record.finish();

@@ -1,11 +1,13 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { baseFor } from '../apply/apply.ts';
+import { lastRead } from '../history/changes.ts';
+import { readUndoneAt, undoState } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
-import { readUndoneAt } from '../history/ledger.ts';
-import { undoState } from '../apply/undo.ts';
-import { claimWorkspace } from './claim-checkout.ts';
+import { sameEntry } from '../snapshots/entry.ts';
+import { claimCheckout } from './claim-checkout.ts';
 import type { TurnRecord } from './record.ts';
-import { latestSnapshot } from './turn-state.ts';
+import { checkoutOf } from './turn-state.ts';
 
 const WAIT_MS = 3_600_000;
 /** A file that changed this shortly before it was reported was changed by the reporter. */
@@ -26,11 +28,11 @@ export class LateWrites {
   /** A write through Chimera. It waits for the workspace, so that it never lands in another turn. */
   write(path: string, write: () => Promise<void>): Promise<void> {
     return this.#exclusively(async () => {
-      const { snapshots, row, state } = this.#record;
-      if (undoState(snapshots, row.id) === 'undone') {
+      const { store, snapshots, row } = this.#record;
+      if (undoState(store, row.seq) === 'undone') {
         throw usageError('turn_undone', 'The turn has ended and was undone.', 'Write it in the next turn.');
       }
-      const before = await snapshots.snapshotPaths(latestSnapshot(state), [path]);
+      const before = await snapshots.snapshotPaths(this.#head(), [path]);
       await write();
       await this.#add(before, [path]);
     });
@@ -38,14 +40,14 @@ export class LateWrites {
 
   /** A write that the agent makes itself, and reports before or after. */
   reported(path: string) {
-    const { store, snapshots, row, state } = this.#record;
+    const { store, snapshots, row } = this.#record;
     const reportedAt = Date.now();
     const changedByLaterTurn = (atMs: number) =>
       store.turns
-        .inWorkspace(row.workspace, { from: row.seq + 1 })
+        .inWorkspace(row.checkout_id, { from: row.seq + 1 })
         .filter(({ phase_at }) => phase_at >= atMs)
         .some(({ seq }) =>
-          store.turns.receipt(seq).changes.some((change) => change.path === path && change.by !== 'unknown'),
+          store.turns.summary(seq).changes.some((change) => change.path === path && change.by !== 'unknown'),
         );
     const look = () =>
       this.#exclusively(async () => {
@@ -54,13 +56,14 @@ export class LateWrites {
         // The wait for the workspace can be long, and others write meanwhile.
         if (changedAt > reportedAt + REPORT_LAG_MS || changedByLaterTurn(changedAt)) return;
         // Nor is what an undo did to it the reporter's work.
-        if (readUndoneAt(row.id, path)) return;
-        const base = latestSnapshot(state);
+        if (readUndoneAt(store, row.seq, path)) return;
+        const left = snapshots.entry(lastRead(this.#record.operations, path)!, path);
         // An older change is the user's, and becomes the state that undo goes back to.
-        await this.#add(
-          changedAt < reportedAt - REPORT_LAG_MS ? await snapshots.snapshotPaths(base, [path]) : base,
-          [path],
-        );
+        const before =
+          changedAt < reportedAt - REPORT_LAG_MS
+            ? await snapshots.snapshotPaths(this.#head(), [path])
+            : await snapshots.withEntries(this.#head(), new Map([[path, left]]));
+        await this.#add(before, [path]);
       }).catch(() => {});
     void look();
     setTimeout(look, SECOND_LOOK_MS).unref();
@@ -71,9 +74,14 @@ export class LateWrites {
     this.#exclusively(async () => this.#record.save()).catch(() => {});
   }
 
+  #head() {
+    const { store, row, latest } = this.#record;
+    return baseFor(store, checkoutOf(store, row), latest);
+  }
+
   async #add(before: string, paths: string[]) {
     const record = this.#record;
-    if (await addLateSpan(record, before, paths))
+    if (await addLateOperation(record, before, paths))
       record.save(() => record.store.sessions.touch(record.row.session_id));
   }
 
@@ -81,7 +89,10 @@ export class LateWrites {
     const { store, row } = this.#record;
     const next = this.#queue.then(async () => {
       this.#stop.signal.throwIfAborted();
-      const lock = await claimWorkspace(store, row.workspace, { waitMs: WAIT_MS, signal: this.#stop.signal });
+      const lock = await claimCheckout(store, checkoutOf(store, row), {
+        waitMs: WAIT_MS,
+        signal: this.#stop.signal,
+      });
       try {
         if (!store.turns.get(row.id))
           throw usageError('turn_deleted', 'The conversation was deleted.', 'Start a new one.');
@@ -107,13 +118,15 @@ export class LateWrites {
 }
 
 /** Records the present state of `paths` as a late write over `before`. Says whether there was anything to record. */
-export async function addLateSpan(record: TurnRecord, before: string, paths: string[]) {
+export async function addLateOperation(record: TurnRecord, before: string, paths: string[]) {
   const { snapshots, state, receipt } = record;
   const after = await snapshots.snapshotPaths(before, paths);
-  const changed = (await record.comparisons.between(before, after)).length > 0;
-  if (!changed && before === latestSnapshot(state)) return false;
+  const isAsLeft = (path: string) =>
+    sameEntry(snapshots.entry(before, path), snapshots.entry(lastRead(record.operations, path)!, path));
+  const changed = (await snapshots.compare(before, after, { countsLines: false })).length > 0;
+  if (!changed && paths.every(isAsLeft)) return false;
   state.mentioned = [...new Set([...state.mentioned, ...paths])];
-  await record.addSpan({ before, after, author: 'late', late: [], unknown: [] });
   receipt.verdict.stale ||= changed;
+  await record.addOperation({ kind: 'late', before, after, only: paths });
   return true;
 }

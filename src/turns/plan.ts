@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
+import { findCheckout } from '../checkouts/checkout.ts';
 import type { McpServer } from '../contract/config.ts';
 import type { ErrorInfo } from '../contract/error.ts';
 import type { Notice } from '../contract/event.ts';
@@ -71,6 +72,8 @@ export async function planTurn(
     stream,
     ...options
   } = request;
+  // A conversation follows its folder, if that is the one named and has been renamed.
+  if (named) findCheckout(store, realFolder(named, defaultWorkspace));
   const session = session_id ? findSession(store, session_id) : null;
   const workspace = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
   if (session && session.workspace !== workspace) {

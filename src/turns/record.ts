@@ -1,19 +1,23 @@
 import type { PathReason } from '../contract/error.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Session } from '../contract/session.ts';
-import { findHazards } from '../sandbox/hazards.ts';
+import { lastRead } from '../history/changes.ts';
+import type { AuthoredChange } from '../history/diff.ts';
 import { learnFile, type Mask } from '../sandbox/mask.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
+import type { SnapshotId } from '../snapshots/entry.ts';
 import type { StoredEvent } from '../store/events.ts';
+import type { NewOperation, Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
-import type { Phase, TurnRow } from '../store/turns.ts';
-import { folderChanges } from '../history/folder-changes.ts';
-import { gitChanges } from '../git/changes.ts';
+import { NO_CHANGES, type Phase, type TurnRow } from '../store/turns.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { answerParts } from './answer.ts';
-import { type AuthoredChange, Comparisons, listChanges } from './changes.ts';
 import { maskStored } from './secrets.ts';
-import { type AuthoredSpan, latestSnapshot, type TurnState } from './turn-state.ts';
+import { summarizeTurn } from './summary.ts';
+import { readTurnState, type TurnState } from './turn-state.ts';
+
+/** What is known of a turn, in the process that runs it or in any other. */
+export type TurnView = Pick<TurnRecord, 'snapshots' | 'state' | 'receipt' | 'operations'>;
 
 /** One turn's receipt, state and event log, as they are written. All that goes in is masked. */
 export class TurnRecord {
@@ -21,7 +25,6 @@ export class TurnRecord {
   readonly snapshots: Snapshots;
   readonly row: TurnRow;
   readonly mask: Mask;
-  readonly comparisons: Comparisons;
   readonly receipt: Receipt;
   readonly state: TurnState;
   /** The receipt or the state holds something that the store does not. */
@@ -38,12 +41,21 @@ export class TurnRecord {
     this.snapshots = snapshots;
     this.row = row;
     this.mask = mask;
-    this.comparisons = new Comparisons(snapshots);
-    this.receipt = store.turns.receipt(row.seq);
-    this.state = store.turns.state<TurnState>(row.seq);
+    this.receipt = { ...store.turns.receipt(row.seq), workspace: row.workspace };
+    this.state = readTurnState(store, row);
     this.#text = mask.stream();
     this.#secretsAtStart = mask.count();
     this.#logEnded = row.phase === 'done';
+  }
+
+  /** Oldest first. They are read from the log, since an apply adds its own. */
+  get operations(): Operation[] {
+    return this.store.operations.ofTurn(this.row.seq);
+  }
+
+  /** The tree as the turn has left it so far. */
+  get latest(): SnapshotId {
+    return lastRead(this.operations) ?? this.state.before;
   }
 
   emit(event: Exclude<StoredEvent, { event: 'done' }>) {
@@ -84,7 +96,7 @@ export class TurnRecord {
   save(more?: () => void) {
     this.store.transaction(() => {
       this.#writePending();
-      this.store.turns.save(this.row.seq, this.mask.json(this.receipt), this.state);
+      this.store.turns.save(this.row.seq, this.mask.json({ ...this.receipt, ...NO_CHANGES }), this.state);
       more?.();
     });
     if (this.#flushing) clearImmediate(this.#flushing);
@@ -118,23 +130,21 @@ export class TurnRecord {
     this.unsaved = true;
   }
 
-  /** Adds a stretch of the turn's work, and brings the receipt up to date with the disk. */
-  async addSpan(span: AuthoredSpan): Promise<AuthoredChange[]> {
-    const { snapshots, state, receipt } = this;
-    snapshots.pin(this.row.id, [span.before, span.after]);
-    state.spans.push(span);
-    const changes = await this.comparisons.ofTurn(state);
-    const after = latestSnapshot(state);
-    for (const { path } of changes)
+  /** Logs an operation of the turn, and derives the receipt's summary anew. Gives the turn's changes so far. */
+  async addOperation(operation: NewOperation): Promise<AuthoredChange[]> {
+    const { store, snapshots, row, state, mask } = this;
+    snapshots.pin(row.id, [operation.before, operation.after]);
+    const operations = [...this.operations, operation];
+    const { summary, files } = await summarizeTurn(snapshots, state, operations);
+    for (const { path } of files)
       if (isSecretFile(path) && !path.includes('node_modules/'))
-        await learnFile(this.mask, snapshots, after, path);
-    [receipt.changes, receipt.folders, receipt.git, receipt.hazards] = await Promise.all([
-      listChanges(changes, state),
-      folderChanges(snapshots, state.before, after),
-      gitChanges(snapshots, state.before, after),
-      findHazards(snapshots, state.before, after),
-    ]);
-    return changes;
+        await learnFile(mask, snapshots, lastRead(operations, path)!, path);
+    Object.assign(this.receipt, summary);
+    this.save(() => {
+      store.operations.append(row.checkout_id, row.seq, operation);
+      store.turns.saveSummary(row.seq, mask.json(summary));
+    });
+    return files;
   }
 
   /** Ends the log with `verified` and `done`, and stores the receipt. */
@@ -168,6 +178,5 @@ export class TurnRecord {
   endLog() {
     this.#logEnded = true;
     this.#pending = [];
-    this.comparisons.forget();
   }
 }

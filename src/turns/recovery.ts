@@ -5,11 +5,10 @@ import { noVerdict } from '../checks/verdict.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { openSnapshots } from '../snapshots/snapshots.ts';
 import { BEAT_MS } from './heartbeat.ts';
+import { closeOperation, openKind } from './operations.ts';
 import { TurnRecord } from './record.ts';
-import { closeSpan } from './spans.ts';
-import type { TurnState } from './turn-state.ts';
+import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** The host died within a beat of its last one, and its children soon after. */
 const DYING_MS = BEAT_MS + 150;
@@ -30,8 +29,8 @@ export function unrecorded(receipt: Receipt, cause: unknown): Receipt {
 
 /** Gives a turn whose host died its receipt. The caller holds the lock. */
 export async function recoverTurn(store: Store, row: TurnRow) {
-  const snapshots = openSnapshots(row.workspace);
-  const { before, policy } = store.turns.state<TurnState>(row.seq);
+  const snapshots = snapshotsOfTurn(store, row);
+  const { before, policy } = readTurnState(store, row);
   let lost = snapshots.isPinned(row.id) ? null : 'Its snapshot has expired.';
   // What can never be read again must not keep the workspace from its next turn.
   const giveUp = (cause: unknown) => {
@@ -46,13 +45,13 @@ export async function recoverTurn(store: Store, row: TurnRow) {
   const lastBeat = store.turns.lastBeat(row.seq);
 
   // An attempt's copy is gone with its host.
-  const hasFiles = row.race_id === null;
+  const hasFiles = checkoutOf(store, row).kind === 'workspace';
   if (hasFiles && !existsSync(row.workspace)) lost ??= 'The folder was missing.';
   if (hasFiles && !lost) {
     // What the executor announced after the last beat was never saved.
     const windows = state.windows && [...state.windows, { from: lastBeat, to: null, blind: true }];
     const evidence = { mentioned: new Set(state.mentioned), windows, diedAtMs: lastBeat + DYING_MS };
-    await closeSpan(record, row.phase === 'verifying' ? 'verifier' : 'executor', { evidence }).catch(giveUp);
+    await closeOperation(record, openKind(row), { evidence }).catch(giveUp);
   }
   // Holders of two folders inside the workspace can both get here.
   if ((store.turns.get(row.id)?.phase ?? 'done') === 'done') return;

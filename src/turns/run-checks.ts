@@ -3,7 +3,7 @@ import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
 import type { TurnRecord } from './record.ts';
-import type { TurnState } from './turn-state.ts';
+import { checkoutOf, type TurnState } from './turn-state.ts';
 
 const EARLIER_VERDICTS = 3;
 
@@ -17,12 +17,14 @@ interface Case {
 }
 
 /** Runs a turn's pinned checks on the workspace as it is now. */
-export function judge(record: TurnRecord, { after, changes, settings, signal, again }: Case) {
+export function runChecks(record: TurnRecord, { after, changes, settings, signal, again }: Case) {
   const { store, snapshots, row, state } = record;
-  const earlier = store.turns.judged(row.workspace, EARLIER_VERDICTS).flatMap(({ seq, id }) => {
-    const [snapshot, verdict] = [store.turns.state<TurnState>(seq).judged, store.turns.verdict(seq)];
-    return snapshot && !verdict.stale && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
-  });
+  const earlier = store.turns
+    .judged(checkoutOf(store, row).store, EARLIER_VERDICTS)
+    .flatMap(({ seq, id }) => {
+      const [snapshot, verdict] = [store.turns.state<TurnState>(seq).judged, store.turns.verdict(seq)];
+      return snapshot && !verdict.stale && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
+    });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
   return verify({

@@ -1,26 +1,27 @@
 import type { Receipt } from '../contract/receipt.ts';
 import type { Verdict } from '../contract/verdict.ts';
+import type { AgentPool } from '../executors/acp/pool.ts';
 import type { ExecutorResult, PromptPart } from '../executors/executor.ts';
 import { noVerdict } from '../checks/verdict.ts';
+import type { AuthoredChange } from '../history/diff.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { unknownDuringVerification } from './attribution.ts';
-import type { AuthoredChange } from './changes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { catchUp, fullDigest } from './digest.ts';
 import type { Host } from './host.ts';
-import { judge } from './run-checks.ts';
+import { closeOperation } from './operations.ts';
+import { runChecks } from './run-checks.ts';
 import type { TurnPlan } from './plan.ts';
 import { Heartbeat } from './heartbeat.ts';
 import type { TurnRecord } from './record.ts';
 import { unrecorded } from './recovery.ts';
-import { closeSpan } from './spans.ts';
 import { clip } from './tool-events.ts';
-import { latestSnapshot } from './turn-state.ts';
 
 interface StartedTurn {
   record: TurnRecord;
   plan: TurnPlan;
   host: Host;
+  agents: AgentPool;
   message: string;
   attachments: PromptPart[];
   signal?: AbortSignal;
@@ -48,7 +49,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
   try {
     for (let prompt = { message: turn.message, attachments: turn.attachments }; ; receipt.fix_rounds++) {
       await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
-      const changes = await timed('changes', () => closeSpan(record, 'executor', host.evidence));
+      const changes = await timed('changes', () => closeOperation(record, 'work', host.evidence));
       record.emit({ event: 'changes', data: { changes: receipt.changes } });
       record.setPhase('verifying');
       const blocked = await timed('verify', () =>
@@ -81,7 +82,10 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
 }
 
 /** Runs the executor once. However that ends, the turn goes on to its receipt. */
-async function execute({ record, plan, host, message, attachments }: StartedTurn, cancel: AbortSignal) {
+async function execute(
+  { record, plan, host, agents, message, attachments }: StartedTurn,
+  cancel: AbortSignal,
+) {
   const { store, row, receipt } = record;
   const { settings, policy, sessionId } = plan;
   const key = runnerKey(plan.runner);
@@ -102,6 +106,7 @@ async function execute({ record, plan, host, message, attachments }: StartedTurn
     attachments,
     settings,
     policy,
+    agents,
     state: store.contexts.state(sessionId, key),
     catchUp: catchUp(store, row, key),
     fullDigest: () => fullDigest(store, row),
@@ -123,7 +128,7 @@ async function execute({ record, plan, host, message, attachments }: StartedTurn
     };
     Object.assign(receipt, { stopped_reason: 'timeout', error });
   }
-  // One that failed at the door has not read the message, nor what it was to catch up on.
+  // An agent that failed to start has not seen the message, nor what it was to catch up on.
   if (host.heardFrom || result.stopped === 'end_turn') store.contexts.markSeen(sessionId, key, row.seq);
 }
 
@@ -138,8 +143,8 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
         : noVerdict('none', 'The turn changed no file.');
     return false;
   }
-  const after = latestSnapshot(state);
-  const { verdict, ran, blocked } = await judge(record, {
+  const after = record.latest;
+  const { verdict, ran, blocked } = await runChecks(record, {
     after,
     changes: own,
     settings: plan.settings,
@@ -150,10 +155,10 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
   host.addBlocked(blocked);
   if (!ran) return false;
 
-  await closeSpan(record, 'verifier', host.evidence);
-  const span = state.spans.at(-1)!;
-  const meanwhile = await record.comparisons.between(span.before, span.after);
-  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || span.late.length > 0;
+  await closeOperation(record, 'checks', host.evidence);
+  const { before, after: checked, late = [] } = record.operations.at(-1)!;
+  const meanwhile = await record.snapshots.compare(before, checked, { countsLines: false });
+  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || late.length > 0;
   return blocked.length > 0;
 }
 

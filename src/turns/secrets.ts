@@ -9,7 +9,7 @@ import { isSecretFile } from '../platform/secret-files.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
-import { latestSnapshot, type TurnState } from './turn-state.ts';
+import { readTurnState, snapshotsOfTurn, type TurnState } from './turn-state.ts';
 
 /** The value holds nothing that a shell would run, so masking it cannot hide a command from whoever approves it. */
 const ASSIGNMENT = /(?<!\w)\w{1,128}=["']?[^\s"'`$\\<>|;&()]+/g;
@@ -17,8 +17,11 @@ const ASSIGNMENT = /(?<!\w)\w{1,128}=["']?[^\s"'`$\\<>|;&()]+/g;
 const secretFilesIn = (command: string) => command.split(/[\s"'`<>|;&()=]+/).filter(isSecretFile);
 
 /** Knows the secrets from before a turn, after it, and in `others`. */
-export const maskOfTurn = (snapshots: Snapshots, state: TurnState, ...others: SnapshotId[]) =>
-  createMask(snapshots, [state.before, latestSnapshot(state), ...others], state.policy);
+export function maskOfTurn(store: Store, turn: TurnRow, ...others: SnapshotId[]) {
+  const { before, policy } = readTurnState(store, turn);
+  const after = store.operations.ofTurn(turn.seq).map((operation) => operation.after);
+  return createMask(snapshotsOfTurn(store, turn), [before, ...after, ...others], policy);
+}
 
 /** An agent is handed these, and can print them: they show in a list of its processes, for one. */
 export function learnMcpCredentials(mask: Mask, servers: Record<string, McpServer>) {
@@ -97,6 +100,7 @@ export function maskStored(store: Store, { seq, session_id }: TurnRow, mask: Mas
     for (const { id, event, data } of batch)
       if (event !== 'token') rewrite(data, (masked) => store.events.replace(seq, id, masked));
   }
+  rewrite(store.turns.summary(seq), (summary) => store.turns.saveSummary(seq, summary));
   rewrite(store.sessions.get(session_id)!.title, (title) => store.sessions.rename(session_id, title));
   for (const executor of store.contexts.executors(session_id)) {
     rewrite(

@@ -1,16 +1,18 @@
 import { randomBytes } from 'node:crypto';
+import { enterCheckout, snapshotsOf } from '../checkouts/checkout.ts';
 import type { Attachment } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
+import type { AgentPool } from '../executors/acp/pool.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { describePosture } from '../sandbox/posture.ts';
 import { pinChecks } from '../checks/pin.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import type { Store } from '../store/store.ts';
 import { sparedAsRace } from '../snapshots/gc/pins.ts';
-import { openCopySnapshots, openSnapshots } from '../snapshots/snapshots.ts';
+import { openCopySnapshots } from '../snapshots/snapshots.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import { readAttachments } from './attachments.ts';
-import { claimWorkspace } from './claim-checkout.ts';
+import { claimCheckout } from './claim-checkout.ts';
 import { Host } from './host.ts';
 import { newId, type TurnContext, type TurnPlan } from './plan.ts';
 import { TurnRecord } from './record.ts';
@@ -38,24 +40,26 @@ const NAMED_UNCOVERED = 10;
  * hand it to `runTurn`. If this throws, nothing has run and there is no turn.
  */
 export async function startTurn(
-  store: Store,
+  { store, agents }: { store: Store; agents: AgentPool },
   plan: TurnPlan,
   prompt: Prompt,
   context: TurnContext,
 ): Promise<RunningTurn & { host: Host }> {
   const { workspace, sessionId, settings, policy, executor, interactive } = plan;
   const { signal, attempt, onProgress } = context;
-  if (!attempt) openSnapshots(workspace).prepare();
-  const lock = attempt
-    ? { release() {} }
-    : await claimWorkspace(store, workspace, {
-        waitMs: settings.wait * 1000,
-        signal,
-        stopChecks: 'A new message came before the checks had ended.',
-        onProgress,
-      });
+  const origin = enterCheckout(store, workspace);
+  const checkout = attempt ? store.checkouts.addCopy(origin, attempt.snapshot, attempt.raceId) : origin;
+  const snapshots = attempt
+    ? openCopySnapshots(workspace, attempt.folder, checkout.store)
+    : snapshotsOf(checkout);
+  snapshots.prepare();
+  const lock = await claimCheckout(store, checkout, {
+    waitMs: settings.wait * 1000,
+    signal,
+    stopChecks: 'A new message came before the checks had ended.',
+    onProgress,
+  });
   try {
-    const snapshots = attempt ? openCopySnapshots(workspace, attempt.folder) : openSnapshots(workspace);
     const [posture, checks, attachments, inRegion] = await Promise.all([
       describePosture(executor.guarantees, settings, workspace, { interactive }),
       pinChecks(policy.workspace, policy.cwd, settings),
@@ -98,7 +102,6 @@ export async function startTurn(
     };
     const state: TurnState = {
       before: before.id,
-      spans: [],
       mentioned: [],
       windows: executor.guarantees.reportsToolCalls ? [] : null,
       checks,
@@ -108,7 +111,6 @@ export async function startTurn(
       limits: settings.snapshot,
     };
 
-    const raceId = attempt?.raceId ?? null;
     const turnId = receipt.turn_id;
     const title = [
       ...message
@@ -121,8 +123,9 @@ export async function startTurn(
       .trim();
     snapshots.pin(turnId, [before.id], attempt && sparedAsRace());
     const row = store.durably(() => {
-      store.sessions.enter({ id: sessionId, workspace, title, ...plan.runner }, raceId);
-      const inserted = store.turns.insert(receipt, state, raceId);
+      store.sessions.enter(checkout.id, { id: sessionId, title, ...plan.runner });
+      store.operations.catchUp(checkout.id, before.id);
+      const inserted = store.turns.insert(checkout.id, receipt, state);
       store.events.append(inserted.seq, [
         { event: 'session', data: { session_id: sessionId, turn_id: turnId, posture: posture.line } },
       ]);
@@ -135,7 +138,7 @@ export async function startTurn(
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
     const host = new Host(record, plan, inRegion);
     context.onPosture?.(mask.text(posture.line));
-    const finished = runTurn({ record, plan, host, message: prompt.message, attachments, signal });
+    const finished = runTurn({ record, plan, host, agents, message: prompt.message, attachments, signal });
     return { turnId, sessionId, host, receipt: finished.finally(() => lock.release()) };
   } catch (error) {
     lock.release();

@@ -1,20 +1,17 @@
+import { join, relative } from 'node:path';
+import { snapshotsOf } from '../checkouts/checkout.ts';
 import type { SnapshotLimits } from '../contract/config.ts';
+import { usageError } from '../platform/errors.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { PinnedChecks } from '../checks/pin.ts';
-import type { Span, TurnSpans } from '../history/spans.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
+import type { Store } from '../store/store.ts';
+import type { TurnRow } from '../store/turns.ts';
 import type { ToolWindow } from './tool-call-times.ts';
 
-export interface AuthoredSpan extends Span {
-  author: 'executor' | 'verifier' | 'late';
-  /** Paths that the executor wrote in this span, after it had ended its turn. */
-  late: string[];
-}
-
-/** A turn's working record, stored beside its receipt: what undo needs, and recovery after a crash. */
+/** A turn's working record, stored beside its receipt: what its checks, its undo and recovery after a crash need. */
 export interface TurnState {
   before: SnapshotId;
-  spans: AuthoredSpan[];
   mentioned: string[];
   /** When tool calls ran. null for an executor that has reported none. */
   windows: ToolWindow[] | null;
@@ -26,11 +23,21 @@ export interface TurnState {
   limits: Partial<SnapshotLimits>;
 }
 
-/** The tree as the turn has left it so far. */
-export const latestSnapshot = (state: TurnState) => state.spans.at(-1)?.after ?? state.before;
+export function readTurnState(store: Store, { seq, workspace, race_id }: TurnRow): TurnState {
+  const state = store.turns.state<TurnState>(seq);
+  const { policy } = state;
+  // The workspace may have been renamed since.
+  if (race_id === null)
+    state.policy = { ...policy, workspace, cwd: join(workspace, relative(policy.workspace, policy.cwd)) };
+  return state;
+}
 
-export const turnSpans = (turnId: string, { spans, mentioned }: TurnState): TurnSpans => ({
-  turnId,
-  spans,
-  mentioned,
-});
+export const checkoutOf = (store: Store, turn: TurnRow) => store.checkouts.get(turn.checkout_id);
+
+export const snapshotsOfTurn = (store: Store, turn: TurnRow) => snapshotsOf(checkoutOf(store, turn));
+
+export function refuseExpired(store: Store, turn: TurnRow) {
+  if (snapshotsOfTurn(store, turn).isPinned(turn.id)) return;
+  const fix = 'To keep turns longer, raise store.quota_bytes or store.keep_days in the config.';
+  throw usageError('turn_expired', `Turn ${turn.id} has expired: its snapshots were freed.`, fix);
+}

@@ -1,109 +1,140 @@
 import { existsSync } from 'node:fs';
-import type { UndoRequest, UndoResult } from '../contract/undo.ts';
+import { join } from 'node:path';
+import { emptyResult } from '../apply/result.ts';
+import type { UndoableTurn } from '../apply/turn-pass.ts';
+import { reverseTurns } from '../apply/undo.ts';
+import { overlapping } from '../checkouts/checkout.ts';
+import type { PathReason } from '../contract/error.ts';
+import type { Direction, MovedTurn, UndoRequest, UndoResult } from '../contract/undo.ts';
+import { lastRead } from '../history/changes.ts';
+import { undoState } from '../history/undo-state.ts';
 import { loadSettings } from '../platform/config/load.ts';
-import { ChimeraError, toChimeraError, usageError } from '../platform/errors.ts';
+import { ChimeraError, toChimeraError } from '../platform/errors.ts';
 import { realFolder } from '../platform/find-workspace.ts';
+import { isInside, workspacePath } from '../platform/paths.ts';
 import { defaultSettings } from '../platform/settings.ts';
+import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { emptyResult } from '../apply/conclude.ts';
-import { redoTurns, undoTurns } from '../apply/undo.ts';
-import { openSnapshots } from '../snapshots/snapshots.ts';
-import { claimWorkspace } from './claim-checkout.ts';
+import { claimCheckout } from './claim-checkout.ts';
 import { findTurn } from './find.ts';
 import { refuseAttempt, type TurnContext } from './plan.ts';
-import { latestSnapshot, type TurnState, turnSpans } from './turn-state.ts';
+import { shortId, subjectOf, whoRan } from './report/receipt.ts';
+import { checkoutOf, readTurnState, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
 
 export type ReverseContext = Pick<TurnContext, 'signal' | 'onProgress'> & {
   /** Seconds to wait for a busy workspace. */ wait?: number;
 };
 
-/** Enough for the agent to be told what went back. */
-const REMEMBERED_PATHS = 200;
+const NAMED_CHARACTERS = 200;
 
-/** A turn's spans, for as long as its snapshots are kept. */
-export function keptSpans(store: Store, turn: TurnRow) {
-  const spans = turnSpans(turn.id, store.turns.state<TurnState>(turn.seq));
-  if (!openSnapshots(turn.workspace).isPinned(turn.id)) {
-    const fix = 'To keep turns longer, raise store.quota_bytes or store.keep_days in the config.';
-    throw usageError('turn_expired', `Turn ${turn.id} has expired: its snapshots were freed.`, fix);
-  }
-  if (spans.spans.length === 0 && turn.phase !== 'done') {
-    throw new ChimeraError('busy', {
-      code: 'turn_running',
-      message: `Turn ${turn.id} is still running.`,
-      fix: 'Wait for it, or cancel it.',
-    });
-  }
-  return spans;
-}
-
-/** Undoes or redoes a turn, and notes it for the conversation's agents. */
+/** Undoes or redoes a turn, with the others that the request takes along. */
 export async function reverseTurn(
   store: Store,
-  action: 'undo' | 'redo',
+  direction: Direction,
   turn: TurnRow,
   request: UndoRequest,
   context: ReverseContext = {},
 ): Promise<UndoResult> {
   refuseAttempt(turn);
   const { workspace } = turn;
-  const snapshots = openSnapshots(workspace);
+  const snapshots = snapshotsOfTurn(store, turn);
   // A folder that has moved since must not be half rebuilt in its old place. One that the turn deleted is.
-  if (!existsSync(workspace) && snapshots.entry(latestSnapshot(store.turns.state<TurnState>(turn.seq)), ''))
-    realFolder(workspace);
+  const left = () => lastRead(store.operations.ofTurn(turn.seq)) ?? readTurnState(store, turn).before;
+  if (!existsSync(workspace) && snapshots.entry(left(), '')) realFolder(workspace);
+  const checkout = checkoutOf(store, turn);
+
   const run = async () => {
     using _ = await snapshots.hold(context.signal);
-    const turns = request.and_later
-      ? store.turns.inWorkspace(workspace, { from: turn.seq }).reverse()
-      : [findTurn(store, turn.id)];
-    const reverse = action === 'undo' ? undoTurns : redoTurns;
-    const spans = turns.map((each) => keptSpans(store, each));
-    const result = await reverse(snapshots, spans, request).catch((error) => {
+    const turns = chosenTurns(store, direction, findTurn(store, turn.id), request);
+    const undoable = turns.map((each) => undoableTurn(store, each));
+    try {
+      const { result, moved } = await reverseTurns(store, checkout, direction, undoable, request);
+      result.turns = turns.filter(({ seq }) => moved.has(seq)).map((each) => describeTurn(store, each));
+      if (request.and_later && direction === 'undo')
+        result.kept.push(...laterTurnsNearby(store, checkout, turn));
+      return result;
+    } catch (error) {
       const { code, message, fix } = toChimeraError(error);
       if (code !== 'damaged_object' && code !== 'disk_full') throw error;
       // It stopped before it knew its paths, and wrote nothing.
       const paths = new Set(
-        turns.flatMap(({ seq }) => store.turns.receipt(seq).changes.map(({ path }) => path)),
+        turns.flatMap(({ seq }) => store.turns.summary(seq).changes.map(({ path }) => path)),
       );
       const failed = [...(paths.size > 0 ? paths : ['.'])].map((path) => ({
         path,
         reason: `${message} ${fix}`,
       }));
       return { ...emptyResult(), ok: false, failed };
-    });
-    return { turns, result };
+    }
   };
   // A preview must not stop the checks, nor wait for them.
-  if (request.dry_run) return (await run()).result;
+  if (request.dry_run) return run();
 
   // A config that the turn broke must not stand in the way of undoing it.
   const { settings } = await loadSettings(workspace).catch(() => ({ settings: defaultSettings() }));
-  const lock = await claimWorkspace(store, workspace, {
+  const lock = await claimCheckout(store, checkout, {
     waitMs: (context.wait ?? settings.wait) * 1000,
     signal: context.signal,
-    stopChecks: `${action === 'undo' ? 'An undo' : 'A redo'} came before the checks had ended.`,
+    stopChecks: `${direction === 'undo' ? 'An undo' : 'A redo'} came before the checks had ended.`,
     onProgress: context.onProgress,
   });
-  try {
-    const { turns, result } = await run();
-    const paths = [...result.restored, ...result.removed, ...result.merged].slice(0, REMEMBERED_PATHS);
-    const aborted = result.conflicts.length > 0 && (request.on_conflict ?? 'abort') === 'abort';
-    if (!aborted) noteReversal(store, turns, action, paths);
-    return result;
-  } finally {
-    lock.release();
-  }
+  return run().finally(lock.release);
 }
 
-function noteReversal(store: Store, turns: TurnRow[], action: 'undo' | 'redo', paths: string[]) {
-  // The files are back, and a full disk must not turn that result into an error.
-  try {
-    store.transaction(() => {
-      for (const sessionId of new Set(turns.map(({ session_id }) => session_id))) {
-        if (paths.length > 0) store.contexts.addReversal(sessionId, { action, paths });
-        store.sessions.touch(sessionId);
-      }
+/** Oldest first. */
+function chosenTurns(
+  store: Store,
+  direction: Direction,
+  turn: TurnRow,
+  { and_later, together }: UndoRequest,
+) {
+  if (and_later) return store.turns.inWorkspace(turn.checkout_id, { from: turn.seq }).reverse();
+  const log = store.operations;
+  const undo = together && direction === 'redo' ? log.latestTargeting(turn.seq) : undefined;
+  if (undo?.kind !== 'undo') return [turn];
+  // A turn that has been moved on its own since is no longer part of that step.
+  const group = log
+    .targetsOf(undo.checkout_id, undo.id, undo.id)
+    .filter((seq) => log.latestTargeting(seq)!.id === undo.id);
+  return group.map((seq) => store.turns.bySeq(seq)!);
+}
+
+function undoableTurn(store: Store, turn: TurnRow): UndoableTurn {
+  refuseExpired(store, turn);
+  const operations = store.operations.ofTurn(turn.seq);
+  if (operations.length === 0 && turn.phase !== 'done') {
+    throw new ChimeraError('busy', {
+      code: 'turn_running',
+      message: `Turn ${turn.id} is still running.`,
+      fix: 'Wait for it, or cancel it.',
     });
-  } catch {}
+  }
+  return { seq: turn.seq, operations, mentioned: readTurnState(store, turn).mentioned };
+}
+
+function describeTurn(store: Store, { id, session_id, seq }: TurnRow): MovedTurn {
+  const receipt = store.turns.facts(seq);
+  return { turn_id: id, session_id, agent: whoRan(receipt), message: subjectOf(receipt, NAMED_CHARACTERS) };
+}
+
+/** A workspace inside or around this one has a history of its own, so its later turns are named and not undone. */
+function laterTurnsNearby(store: Store, checkout: Checkout, since: TurnRow): PathReason[] {
+  const nearby = new Map(overlapping(store, checkout.workspace).map((other) => [other.workspace, other]));
+  return [...nearby.values()].flatMap(({ id, workspace }) => {
+    const reachesHere = ({ path }: { path: string }) => isInside(checkout.workspace, join(workspace, path));
+    const stands = ({ seq }: TurnRow) => {
+      const { changes, folders, git } = store.turns.summary(seq);
+      return (
+        undoState(store, seq) !== 'undone' && (git.length > 0 || [...changes, ...folders].some(reachesHere))
+      );
+    };
+    return store.turns
+      .inWorkspace(id, { from: since.seq })
+      .filter(stands)
+      .map((turn) => ({
+        path: workspacePath(checkout.workspace, workspace),
+        reason: `Turn ${turn.id} ran later, with that folder as its workspace. \`chimera undo ${shortId(turn.id)}\` takes it back.`,
+      }));
+  });
 }

@@ -1,18 +1,18 @@
 import type { Receipt } from '../contract/receipt.ts';
+import { lastRead } from '../history/changes.ts';
+import { undoState } from '../history/undo-state.ts';
 import { loadSettings } from '../platform/config/load.ts';
+import { sameEntry } from '../snapshots/entry.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { undoState } from '../apply/undo.ts';
-import { openSnapshots } from '../snapshots/snapshots.ts';
 import { unknownDuringVerification } from './attribution.ts';
-import { claimWorkspace } from './claim-checkout.ts';
-import { currentReceipt } from './history.ts';
-import { judge } from './run-checks.ts';
+import { claimCheckout } from './claim-checkout.ts';
+import { currentReceipt } from './receipts.ts';
+import { runChecks } from './run-checks.ts';
 import { refuseAttempt } from './plan.ts';
 import { TurnRecord } from './record.ts';
-import { keptSpans } from './undo.ts';
 import { maskOfTurn } from './secrets.ts';
-import { latestSnapshot, type TurnState } from './turn-state.ts';
+import { checkoutOf, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
 
 /**
  * Runs a turn's pinned checks on the workspace as it is now, without holding it. The verdict
@@ -21,19 +21,15 @@ import { latestSnapshot, type TurnState } from './turn-state.ts';
 export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSignal): Promise<Receipt> {
   refuseAttempt(turn);
   const { settings } = await loadSettings(turn.workspace);
-  const snapshots = openSnapshots(turn.workspace);
+  const snapshots = snapshotsOfTurn(store, turn);
   const exclusively = async <T>(work: (record: TurnRecord) => Promise<T>) => {
-    const lock = await claimWorkspace(store, turn.workspace, { waitMs: settings.wait * 1000, signal });
+    const lock = await claimCheckout(store, checkoutOf(store, turn), {
+      waitMs: settings.wait * 1000,
+      signal,
+    });
     try {
-      keptSpans(store, turn);
-      return await work(
-        new TurnRecord(
-          store,
-          snapshots,
-          turn,
-          await maskOfTurn(snapshots, store.turns.state<TurnState>(turn.seq)),
-        ),
-      );
+      refuseExpired(store, turn);
+      return await work(new TurnRecord(store, snapshots, turn, await maskOfTurn(store, turn)));
     } finally {
       lock.release();
     }
@@ -45,15 +41,22 @@ export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSign
     after: await snapshot(),
   }));
   const changes = await snapshots.compare(record.state.before, after);
-  const judged = await judge(record, { after, changes, settings, signal, again: true });
-  const verdict = (await maskOfTurn(snapshots, record.state, after)).json(judged.verdict);
+  const judged = await runChecks(record, { after, changes, settings, signal, again: true });
+  const verdict = (await maskOfTurn(store, turn, after)).json(judged.verdict);
   verdict.stale = unknownDuringVerification(await snapshots.compare(after, await snapshot())).length > 0;
 
-  const untouched = (await snapshots.compare(latestSnapshot(record.state), after)).every(
-    ({ ignored }) => ignored,
+  const { operations } = record;
+  const isAsLeft = (path: string) =>
+    sameEntry(
+      snapshots.entry(after, path),
+      snapshots.entry(lastRead(operations, path) ?? record.latest, path),
+    );
+  const differing = (await snapshots.compare(record.latest, after)).flatMap(({ path, ignored }) =>
+    ignored ? [] : path,
   );
+  const untouched = [...differing, ...operations.flatMap(({ only = [] }) => only)].every(isAsLeft);
   // An undo may have changed only ignored files.
-  const isApplied = undoState(snapshots, turn.id) === 'applied';
+  const isApplied = undoState(store, turn.seq) === 'applied';
   if (untouched && isApplied && !verdict.stale && !signal.aborted) {
     await exclusively(async (fresh) => {
       snapshots.pin(turn.id, [after]);

@@ -4,10 +4,16 @@ import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { tempFolder } from '../support/tree.ts';
 
 /** A conversation with the scripted agent in a new workspace, through the whole pipeline in this process. */
-export function converse({ files = { 'a.txt': 'one\n' }, agent, context, ...options } = {}) {
+export function converse({ files = { 'a.txt': 'one\n' }, agent, context, app: shared, ...options } = {}) {
   const workspace = tempFolder(files);
-  const app = createApp({ workspace });
-  const setup = { provider: 'custom', provider_command: scriptedAgent(agent), verify: false, ...options };
+  const app = shared ?? createApp({ workspace });
+  const setup = {
+    provider: 'custom',
+    provider_command: scriptedAgent(agent),
+    verify: false,
+    workspace,
+    ...options,
+  };
   onTestFinished(() => app.close());
 
   async function start(steps, more) {

@@ -6,7 +6,12 @@ import { writeFiles } from '../support/tree.ts';
 import { converse } from './conversation.ts';
 
 const isAlive = ({ workspace }) => processesIn(workspace).length > 0;
-const five = () => Array.from({ length: 5 }, () => converse());
+
+/** Conversations of one process, each in its own workspace. */
+function five() {
+  const first = converse();
+  return [first, ...Array.from({ length: 4 }, () => converse({ app: first.app }))];
+}
 
 test('a conversation keeps its child, and what the child started', async () => {
   const chat = converse();

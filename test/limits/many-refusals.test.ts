@@ -1,5 +1,5 @@
-import { EventEmitter } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { ChangeFeed } from '../../src/store/change-feed.ts';
 import { BEAT_MS, Heartbeat } from '../../src/turns/heartbeat.ts';
 import { script } from '../support/scripted-agent.ts';
 import { cappedPlace } from './capped.ts';
@@ -16,7 +16,7 @@ test('a receipt that is costly to save is not saved at every beat', () => {
   const usage = vi.spyOn(process, 'threadCpuUsage').mockReturnValue({ user: BEAT_MS * 1000, system: 0 });
   onTestFinished(() => void (vi.useRealTimers(), usage.mockRestore()));
   const turns = { takeSignals: () => [], beat: vi.fn() };
-  const store = { turns, written: new EventEmitter() };
+  const store = { turns, feed: new ChangeFeed() };
   const record = { store, row: { seq: 1 }, unsaved: true, save: vi.fn() };
   const heartbeat = new Heartbeat(record, () => {});
   vi.advanceTimersByTime(100 * BEAT_MS);

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
-import { lockWorkspace } from '../../src/checkouts/lock.ts';
+import { tryLockFolder } from '../../src/platform/folder-lock.ts';
 import { collectGarbage, collectIfDue, storeSizes } from '../../src/snapshots/gc/gc.ts';
 import { lockStore } from '../../src/snapshots/store-lock.ts';
 import { storeFolder } from '../../src/snapshots/store.ts';
@@ -74,7 +74,7 @@ test('a turn that is running, and a snapshot not yet pinned, outlast any quota',
   writeFiles(busy, { data: 'later' });
   await snapshot(busy);
   await pinnedTurn(other, 'latest');
-  const lock = await lockWorkspace(busy, { waitMs: 0 });
+  const lock = tryLockFolder(busy);
   expect(inChild(other, [{ gc: { quota_bytes: 1 } }]).results[0].expired_turns).toEqual(['finished']);
   await expectKept(busy, running);
   await expectKept(busy, loose);

@@ -2,28 +2,12 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { applyPatch } from 'diff';
 import * as fc from 'fast-check';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { openDatabase } from '../../src/store/database.ts';
+import { describe, expect, test } from 'vitest';
 import { readIndex, stagedDigest, stageSameQuickly } from '../../src/snapshots/git-index.ts';
 import { unifiedPatch } from '../../src/platform/text/unified-patch.ts';
-import { MIGRATIONS, readJournal } from '../../src/history/ledger.ts';
 import { mergeBytes } from '../../src/apply/merge-bytes.ts';
-import { git, tempFolder, tempRepository } from '../support/tree.ts';
+import { git, tempRepository } from '../support/tree.ts';
 import { numbered, shell } from './turns.ts';
-
-test('a journal that was left open in the first format is read', () => {
-  const home = tempFolder();
-  vi.stubEnv('CHIMERA_HOME', home);
-  onTestFinished(() => void vi.unstubAllEnvs());
-  const head = { operation: 'abc', saved: 'id', turns: [] };
-  const [steps, marks] = [[{ path: 'a' }, { path: 'b\udcff' }], [{ key: 'a' }]];
-  const db = openDatabase(join(home, 'undo.db'), MIGRATIONS.slice(0, 1));
-  for (const [key, items] of Object.entries({ head: [head], step: steps, mark: marks }))
-    for (const item of items)
-      db.prepare('INSERT INTO journals VALUES (?, ?, ?)').run('/root', key, JSON.stringify(item));
-  db.close();
-  expect(readJournal('/root')).toEqual({ ...head, steps, marks });
-});
 
 describe('merging', () => {
   const merge = (texts, encoding = 'utf8') =>

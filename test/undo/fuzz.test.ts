@@ -4,10 +4,10 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { gitChanges } from '../../src/git/changes.ts';
 import { readIndex } from '../../src/snapshots/git-index.ts';
-import { undoTurns } from '../../src/apply/undo.ts';
 import { manyFiles, turn } from '../snapshot/support.ts';
 import { damaged } from '../support/damage.ts';
 import { tempRepository } from '../support/tree.ts';
+import { logTurn, reverse } from './logged-turns.ts';
 import { gitState, shell } from './turns.ts';
 
 test.each(['--index-version 2', '--index-version 4', '--split-index'])(
@@ -41,9 +41,7 @@ test.each(['index', 'packed-refs'])('undo mends a .git/%s that the turn damaged'
   ).entries()) {
     const { ws, before, after } = await turn(root, () => writeFileSync(file, bytes));
     await gitChanges(ws, before, after);
-    const spans = { turnId: `${name}-${round}`, spans: [{ before, after, unknown: [] }], mentioned: [] };
-    ws.pin(spans.turnId, [before, after]);
-    const result = await undoTurns(ws, [spans], {});
+    const result = await reverse('undo', root, [logTurn(root, [{ before, after }])]);
     const story = JSON.stringify([round, bytes.toString('latin1'), result]);
     expect(() => gitState(root), story).not.toThrow();
     expect(gitState(root), story).toEqual(state);

@@ -1,4 +1,4 @@
-// Preloaded into the CLI: kills it just before its KILL_AT-th write to the workspace or the undo ledger.
+// Preloaded into the CLI: kills it just before its KILL_AT-th write to the workspace or the journal.
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { DatabaseSync } from 'node:sqlite';

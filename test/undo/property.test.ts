@@ -1,11 +1,10 @@
 // UNDO_CASES sets the number of cases in each mode, and UNDO_SEED picks other ones.
-import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { redoTurns, undoTurns } from '../../src/apply/undo.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { describeTree, tempFolder } from '../support/tree.ts';
+import { logTurn, reverse } from './logged-turns.ts';
 import { applyEdits, edits, isRelated, onDisk, remove } from './random-edits.ts';
 
 const numRuns = Number(process.env.UNDO_CASES ?? 100);
@@ -26,17 +25,16 @@ async function checkStory(open, root, outside, { start, turns, later, on_conflic
   applyEdits(root, outside, 'start', start);
   const old = describeTree(root);
 
-  const spans = [];
+  const logged = [];
   for (const [index, turn] of turns.entries()) {
     const before = await snapshot();
     applyEdits(root, outside, `turn${index}`, turn);
     const after = await snapshot();
-    spans.push({ turnId: randomUUID(), spans: [{ before, after, unknown: [] }], mentioned: [] });
-    open(root).pin(spans.at(-1).turnId, [before, after]);
+    logged.push(logTurn(root, [{ before, after }]));
   }
   const made = describeTree(root);
-  const undo = (request) => undoTurns(open(root), spans, request);
-  const redo = () => redoTurns(open(root), spans, {});
+  const undo = (request) => reverse('undo', open(root).root, logged, request);
+  const redo = () => reverse('redo', open(root).root, logged);
 
   expect(await undo({})).toMatchObject({ ok: true, kept: [] });
   expectTree(old);
@@ -66,7 +64,7 @@ async function checkStory(open, root, outside, { start, turns, later, on_conflic
   expectTree(undone);
   expect(await redo()).toMatchObject({ ok: true, kept: [] });
   expectTree(edited);
-  for (const { turnId } of spans) open(root).unpin(turnId);
+  for (const { id } of logged) open(root).unpin(id);
 }
 
 /** Each line and link that the user wrote, with its place. */
@@ -76,11 +74,10 @@ const userLines = (root) =>
     return (text.match(/user-\d+/g) ?? []).map((line) => `${path}: ${line}`);
   });
 
-let last;
 /** What a new process has: nothing but the store on the disk. */
 function openAfresh(root) {
-  last?.close();
-  return (last = new (openSnapshots(root).constructor)(root));
+  openSnapshots(root).close();
+  return openSnapshots(root);
 }
 
 const edit = (kind, path, pick = 0) => ({ kind, path, pick, line: 0 });

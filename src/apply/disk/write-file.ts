@@ -3,6 +3,7 @@ import {
   closeSync,
   fchmodSync,
   fdatasync,
+  futimesSync,
   lchownSync,
   openSync,
   readSync,
@@ -21,6 +22,7 @@ export async function writeChecked(
   snapshots: Snapshots,
   version: FileVersion,
   file: string | Buffer,
+  mtimeMs?: number,
 ): Promise<number> {
   const fd = openSync(file, 'wx+', 0o600);
   try {
@@ -28,6 +30,7 @@ export async function writeChecked(
     if ((await contentHash(readBack(fd, version.size))) !== version.hash)
       throw new Error('What was written does not match the saved copy.');
     fchmodSync(fd, version.mode);
+    if (mtimeMs !== undefined) futimesSync(fd, new Date(), mtimeMs / 1000);
     return fd;
   } catch (error) {
     closeSync(fd);

@@ -42,7 +42,7 @@ export async function takeSteps(
   snapshots: Snapshots,
   operation: string,
   steps: Step[],
-  record: (failed: Step[]) => void,
+  record: (failed: Step[]) => Promise<void>,
 ): Promise<{ failures: Map<string, string>; unrecorded: unknown }> {
   const taker = new StepTaker(snapshots, operation, steps);
   // After `record`, whose flush would queue behind this.
@@ -212,7 +212,7 @@ class StepTaker {
     await this.replaced.releaseIfMany();
   }
 
-  /** So that a power cut cannot take back a step that the ledger counts as taken. */
+  /** So that a power cut cannot take back a step that the log counts as taken. */
   async flushFolders() {
     const taken = this.#steps.filter(({ path }) => !this.failures.has(path));
     const removed = new Set(taken.filter(clears).map(({ path, to }) => !isFolder(to) && path));
@@ -304,7 +304,7 @@ class StepTaker {
     this.#staged.set(step, file);
     if (to?.type === 'link') makeLink(systemPath(to.target), file);
     else if (to?.type === 'file') {
-      const flushed = flushAndClose(await writeChecked(this.#snapshots, to, file));
+      const flushed = flushAndClose(await writeChecked(this.#snapshots, to, file, step.mtimeMs));
       await this.#flush(flushed.catch((error) => this.#fail(step, explain(error))));
     }
     keepOwner(file, this.#at(from ? path : folder), to);

@@ -1,6 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
+import type { Change } from '../../contract/change.ts';
 import { usageError } from '../../platform/errors.ts';
+import type { App } from '../../runtime/app.ts';
+import { changesSection } from '../../turns/report/receipt.ts';
 import { joined, listing, pathItems } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -14,17 +17,21 @@ const MAX_JSON_PATCH_BYTES = 256 << 20;
 interface DiffFlags extends Flags {
   includeIgnored?: boolean;
   includeSecrets?: boolean;
+  session?: string;
+  all?: boolean;
+  stat?: boolean;
 }
 
 export const diff = (turn: string | undefined, flags: DiffFlags) =>
   withApp(flags, async ({ app, workspace }) => {
-    const turnId = app.findTurn(turn, workspace);
-    const { includeIgnored, includeSecrets } = flags;
-    const { patch, omitted } = await app.patch(turnId, { includeIgnored, includeSecrets });
+    const { includeIgnored, includeSecrets, all } = flags;
+    const { subject, named } = await subjectFrom(app, workspace, turn, flags.session);
+    if (flags.stat) return printStat(await app.changes(subject, { all }), named, flags);
+    const { patch, omitted } = await app.patch(subject, { includeIgnored, includeSecrets, all });
     if (flags.json) {
       const bytes = await buffer(limited(patch));
       const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
-      await printLongJson({ turn_id: turnId, patch: bytes.toString(encoding), encoding, omitted });
+      await printLongJson({ ...named, patch: bytes.toString(encoding), encoding, omitted });
     } else {
       await printPatch(out, patch);
     }
@@ -32,6 +39,7 @@ export const diff = (turn: string | undefined, flags: DiffFlags) =>
     const hint = joined(
       (reasons.has('ignored') || reasons.has('secret')) &&
         '--include-ignored and --include-secrets add such files',
+      reasons.has('others') && '--all adds what others changed',
       reasons.has('large') && 'a patch holds no file over 256 MiB',
     );
     printSections(
@@ -41,6 +49,34 @@ export const diff = (turn: string | undefined, flags: DiffFlags) =>
     );
     return EXIT.done;
   });
+
+/** What the command line names, and the ids that say so in JSON. `turn_id` is the last turn of it. */
+async function subjectFrom(
+  app: App,
+  workspace: string,
+  turn: string | undefined,
+  session: string | undefined,
+) {
+  if (session !== undefined) {
+    if (turn !== undefined)
+      throw usageError('bad_usage', 'A turn and --session were both given.', 'Give one of them.');
+    const { id, last_turn_id } = app.findSession(session);
+    return { subject: { session: id }, named: { turn_id: last_turn_id, session_id: id } };
+  }
+  const [, first, last] = /^(.*?)\.\.(.*)$/s.exec(turn ?? '') ?? [];
+  if (first === undefined) {
+    const turnId = app.findTurn(turn, workspace);
+    return { subject: turnId, named: { turn_id: turnId } };
+  }
+  const [from, to] = [app.findTurn(first, workspace), app.findTurn(last || undefined, workspace)];
+  return { subject: { from, to }, named: { turn_id: to, from_turn_id: from } };
+}
+
+async function printStat(changes: Change[], named: object, { json }: Flags) {
+  if (json) await printLongJson({ ...named, changes });
+  else printSections(out, [changesSection({ changes, executor: 'command' }, true)], Infinity);
+  return EXIT.done;
+}
 
 async function* limited(patch: AsyncIterable<Uint8Array>) {
   let bytes = 0;

@@ -1,18 +1,18 @@
-import { resolve } from 'node:path';
 import type { App } from '../../runtime/app.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import type { Direction, UndoRequest, UndoResult } from '../../contract/undo.ts';
-import { ChimeraError, toChimeraError, usageError } from '../../platform/errors.ts';
-import { isInside, workspacePath } from '../../platform/paths.ts';
+import { ChimeraError, toChimeraError } from '../../platform/errors.ts';
+import { isAtOrBelow } from '../../snapshots/version.ts';
 import { changedAnything, shortId, subjectOf } from '../../turns/report/receipt.ts';
-import { rebasedOn } from '../../platform/real-path.ts';
-import { movedAnything } from '../../turns/report/undo.ts';
+import { movedAnything, turnsSection } from '../../turns/report/undo.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
-import { out, printJson } from '../output.ts';
+import { err, out, printJson } from '../output.ts';
 import { printUndoResult } from '../render/receipt.ts';
+import { printSections } from '../render/sections.ts';
 import { progressPrinter } from '../render/transcript.ts';
 import { withApp } from '../with-app.ts';
+import { typedPath } from '../workspace-path.ts';
 
 interface UndoFlags extends Flags {
   path?: string[];
@@ -20,6 +20,7 @@ interface UndoFlags extends Flags {
   all?: boolean;
   wait?: number;
   andLater?: boolean;
+  yes?: boolean;
   dryRun?: boolean;
   onConflict?: UndoRequest['on_conflict'];
 }
@@ -36,9 +37,17 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
         (await Promise.all(flags.hunk.map(async (hunk) => ({ ...hunk, path: await locate(hunk.path) })))),
       all: flags.all,
       and_later: flags.andLater,
+      together: turn === undefined,
       dry_run: flags.dryRun,
       on_conflict: flags.onConflict,
     };
+    const asks = direction === 'undo' && flags.andLater && !flags.yes && !flags.dryRun;
+    if (asks && !(await mayUndoOthers(app, turnId, request, signal)))
+      throw new ChimeraError('cancelled', {
+        code: 'cancelled',
+        message: 'Nothing was undone.',
+        fix: 'Leave out --and-later to undo that turn alone.',
+      });
     const context = { wait: flags.wait, signal, onProgress: progressPrinter() };
     const result = await app[direction](turnId, request, context).catch((cause: unknown) => {
       const error = toChimeraError(cause);
@@ -58,7 +67,10 @@ const RECENT_TURNS = 20;
 async function suggestTurn(app: App, workspace: string, direction: Direction) {
   const other = (await app.log(workspace, { limit: RECENT_TURNS }))
     .drop(1)
-    .find((turn) => !turn.expired && turn.undone === (direction === 'redo') && changedAnything(turn));
+    .find(
+      (turn) =>
+        !turn.expired && !turn.running && turn.undone === (direction === 'redo') && changedAnything(turn),
+    );
   if (!other) return;
   out.line(`For the earlier turn "${subjectOf(other, 40)}": chimera ${direction} ${shortId(other.turn_id)}`);
 }
@@ -66,23 +78,25 @@ async function suggestTurn(app: App, workspace: string, direction: Direction) {
 export const undo = move('undo');
 export const redo = move('redo');
 
-/** A path starts at the current folder, as in git. One copied from the receipt works from a subfolder too. */
-function pathInTurn(
+const pathInTurn = (
   given: string,
   { workspace, changes }: Pick<Receipt, 'workspace' | 'changes'>,
   cwd: string,
-) {
-  const candidates = [isInside(workspace, cwd) ? cwd : workspace, workspace]
-    .map((base) => rebasedOn(workspace, resolve(base, given)))
-    .filter((path) => isInside(workspace, path))
-    .map((path) => workspacePath(workspace, path) || '.');
-  const changed = (path: string) =>
-    path === '.' || changes.some((change) => `${change.path}/`.startsWith(`${path}/`));
-  const path = candidates.find(changed) ?? candidates[0];
-  if (path) return path;
-  throw usageError(
-    'bad_path',
-    `${given} is outside the workspace ${workspace}.`,
-    '`chimera show` lists the paths.',
+) =>
+  typedPath(
+    given,
+    { workspace, cwd },
+    (path) => path === '.' || changes.some((change) => isAtOrBelow(path, change.path)),
   );
+
+/** Going back in time also takes the later turns of other conversations, so a person who is there is asked. */
+async function mayUndoOthers(app: App, turnId: string, request: UndoRequest, signal: AbortSignal) {
+  const { canAsk } = await import('../follow.ts');
+  if (!canAsk()) return true;
+  const { turns, conflicts } = await app.undo(turnId, { ...request, dry_run: true }, { signal });
+  const { session_id } = await app.receipt(turnId).catch(() => ({ session_id: null }));
+  const others = turns.filter((turn) => turn.session_id !== session_id);
+  if (others.length === 0 || conflicts.length > 0) return true;
+  printSections(err, turnsSection('Also undoes', 'of other conversations', others), Infinity);
+  return (await import('../ask.ts')).confirm('Undo them too?', signal);
 }

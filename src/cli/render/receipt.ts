@@ -39,6 +39,8 @@ export function printUndoResult(
 ) {
   printHeading(output, undoHeadline(result, direction, dryRun), `turn ${shortId(turnId)}`);
   printSections(output, undoSections(result), dryRun || !result.ok ? Infinity : BRIEF);
+  if (direction === 'undo' && !dryRun && result.ok && result.turns.length > 1)
+    output.line(output.paint('dim', '`chimera redo` brings them all back.'));
   if (result.conflicts.length > 0) {
     output.line('To go on, add --on-conflict keep (those files stay as they are now)');
     output.line('           or --on-conflict overwrite (what they hold now is saved first).');

@@ -3,14 +3,12 @@ import { mkdtempDisposable, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { AgentFeatures } from '../../contract/agent.ts';
-import type { ChildPolicy } from '../../sandbox/policy.ts';
 import { sandboxStatus } from '../../sandbox/confinement/probe.ts';
-import type { Settings } from '../../platform/settings.ts';
+import type { TurnInput } from '../executor.ts';
 import { type AgentChoice, resolveLaunch } from './catalogue.ts';
 import { chooseMode, chooseModel } from './choices.ts';
 import { LiveAgent } from './live-agent.ts';
 import { requireLogin } from './login.ts';
-import { admitAgent } from './pool.ts';
 
 /**
  * Starts an agent only to learn its modes, models and commands. Its session opens in an empty folder:
@@ -18,7 +16,7 @@ import { admitAgent } from './pool.ts';
  */
 export async function discoverFeatures(
   choice: AgentChoice,
-  { policy: forTurn, settings }: { policy: ChildPolicy; settings: Settings },
+  { policy: forTurn, settings, agents }: Pick<TurnInput, 'policy' | 'settings' | 'agents'>,
   signal: AbortSignal,
 ): Promise<AgentFeatures | null> {
   // A custom command may name the project's files (and `npx` elsewhere would download a namesake),
@@ -35,7 +33,7 @@ export async function discoverFeatures(
       }
     : { ...forTurn, workspace: empty.path, cwd: empty.path };
   const launch = resolveLaunch(choice);
-  const agent = await admitAgent(() => LiveAgent.start({ launch, policy, mcpServers: {} }), { signal });
+  const agent = await agents.admit(() => LiveAgent.start({ launch, policy, mcpServers: {} }), { signal });
   using _ = addAbortListener(signal, () => void agent.close());
   try {
     await agent.open({ cwd: empty.path });

@@ -9,7 +9,7 @@ import { settlesWithin } from './agent-process.ts';
 import { type AgentChoice, resolveLaunch, type Traits } from './catalogue.ts';
 import { chooseMode, chooseModel, restoreChoices } from './choices.ts';
 import { type AgentSetup, LiveAgent } from './live-agent.ts';
-import { admitAgent, keepIdleAgent, MAX_AGENTS, takeIdleAgent } from './pool.ts';
+import { MAX_AGENTS } from './pool.ts';
 import { promptBlocks } from './prompt.ts';
 import { type AgentState, savedState } from './state.ts';
 import { TurnLink } from './turn-link.ts';
@@ -75,7 +75,7 @@ export async function runAgentTurn(
   // An agent's commands can outlive its own cancel, so a cancelled turn ends the whole tree.
   const keep =
     !signal.aborted && agent.sessionId !== '' && (!result.error || HARMLESS.has(result.error.code));
-  if (keep) keepIdleAgent(input.sessionId, agent);
+  if (keep) input.agents.keepIdle(input.sessionId, agent);
   else await agent.close();
   if (agent.lostInLoading && !signal.aborted)
     return runAgentTurn(choice, { ...input, state: { ...state, unloadable: true } }, host, signal);
@@ -96,7 +96,7 @@ async function agentFor(
   host: TurnHost,
   signal: AbortSignal,
 ): Promise<LiveAgent> {
-  const kept = takeIdleAgent(input.sessionId);
+  const kept = input.agents.takeIdle(input.sessionId);
   if (kept && kept.lastRun === state.run && kept.suits(setup)) {
     kept.link = new TurnLink(input, host, signal, kept.link);
     return kept;
@@ -104,7 +104,7 @@ async function agentFor(
   await kept?.close();
   const link = new TurnLink(input, host, signal);
   const waiting = sentence`${MAX_AGENTS} agents are at work, which is the limit. This turn starts when one finishes.`;
-  return admitAgent(() => LiveAgent.start(setup, link), {
+  return input.agents.admit(() => LiveAgent.start(setup, link), {
     signal,
     onWait: () => link.notice('waiting_for_agent', waiting),
   });

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { AgentFeatures } from '../../contract/agent.ts';
 import { TurnEvent } from '../../contract/event.ts';
 import { NextTurn } from '../../contract/next-turn.ts';
+import { RunningTurnInfo } from '../../contract/history.ts';
 import { TurnRequest, TurnSetup } from '../../contract/options.ts';
 import { PermissionAnswer } from '../../contract/permission.ts';
 import { Receipt } from '../../contract/receipt.ts';
@@ -55,10 +56,22 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
     'GET /api/code/turns',
     {
       summary: "A workspace's receipts, newest first.",
-      query: InWorkspace.extend({ limit: z.coerce.number().int().positive().default(100) }),
+      query: InWorkspace.extend({
+        limit: z.coerce.number().int().positive().default(100),
+        path: z.string().min(1).optional().describe('Only the turns that changed this file or folder.'),
+      }),
       answer: z.array(Receipt),
     },
     async ({ query }) => jsonResponse(await app.log(workspaceOf(query.workspace), query)),
+  );
+  route(
+    'GET /api/code/status',
+    {
+      summary: 'The turns that are running in or around a workspace.',
+      query: InWorkspace,
+      answer: z.array(RunningTurnInfo),
+    },
+    ({ query }) => app.status(workspaceOf(query.workspace)),
   );
   route(
     'GET /api/code/turns/{id}',

@@ -16,10 +16,10 @@ async function collect(limits: Partial<StoreLimits>, waitMs: number) {
 export const collectGarbage = (limits: Partial<StoreLimits>): Promise<GcResult> => collect(limits, WAIT_MS);
 
 /** Collects once a day, and whenever the store may be past its quota. Otherwise it reads one small file. */
-export async function collectIfDue(limits: Partial<StoreLimits>): Promise<void> {
+export async function collectIfDue(limits: Partial<StoreLimits>): Promise<GcResult | null> {
   const { sinceMs, bytes } = readSizeEstimate();
-  if (bytes > storeLimits(limits).quota_bytes || Math.abs(Date.now() - sinceMs) > DAY_MS)
-    await collect(limits, 0);
+  const isDue = bytes > storeLimits(limits).quota_bytes || Math.abs(Date.now() - sinceMs) > DAY_MS;
+  return isDue ? collect(limits, 0) : null;
 }
 
 export function storeSizes(limits: Partial<StoreLimits>): Doctor['store'] {

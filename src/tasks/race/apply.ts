@@ -1,13 +1,11 @@
 import { join } from 'node:path';
+import { mergeCopy } from '../../apply/merge-copy.ts';
 import type { ApplyRequest } from '../../contract/race.ts';
 import type { Executor } from '../../executors/executor.ts';
 import { ChimeraError, usageError } from '../../platform/errors.ts';
 import type { Store } from '../../store/store.ts';
 import type { TurnRow } from '../../store/turns.ts';
-import { applyChanges } from '../../apply/undo.ts';
-import { openSnapshots } from '../../snapshots/snapshots.ts';
-import { keptSpans } from '../../turns/undo.ts';
-import type { TurnState } from '../../turns/turn-state.ts';
+import { checkoutOf, readTurnState, refuseExpired } from '../../turns/turn-state.ts';
 
 const NAMED_PATHS = 10;
 
@@ -15,26 +13,27 @@ const NAMED_PATHS = 10;
 export function applyExecutor(
   store: Store,
   attempt: TurnRow,
+  copiedAtMs: number,
   onConflict: ApplyRequest['on_conflict'],
 ): Executor {
   if (attempt.phase !== 'done') {
     const message = `Attempt ${attempt.id} is still running.`;
     throw new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for it, or cancel it.' });
   }
-  keptSpans(store, attempt);
-  const { before, spans } = store.turns.state<TurnState>(attempt.seq);
-  // What its last checks wrote is not its work, and the checks run again here.
-  const after = spans.findLast(({ author }) => author !== 'verifier')?.after;
-  if (!after || store.turns.receipt(attempt.seq).changes.every(({ by }) => by === 'verifier'))
+  refuseExpired(store, attempt);
+  const operations = store.operations.ofTurn(attempt.seq);
+  const work = { operations, mentioned: readTurnState(store, attempt).mentioned, copiedAtMs };
+  if (store.turns.summary(attempt.seq).changes.every(({ by }) => by === 'verifier'))
     throw usageError('nothing_to_apply', `Attempt ${attempt.id} changed no file.`, 'Choose another attempt.');
 
   return {
     external: null,
-    guarantees: { kind: 'command', mediatesEverything: false, reportsToolCalls: false, agent: null },
+    // It reports no call, so whatever changes beside its own operation is someone else's.
+    guarantees: { kind: 'command', mediatesEverything: false, reportsToolCalls: true, agent: null },
     async run({ workspace, sessionId }, host) {
-      const snapshots = openSnapshots(workspace);
-      const base = store.turns.state<TurnState>(store.turns.inSession(sessionId).at(-1)!.seq).before;
-      const result = await applyChanges(snapshots, { snapshots, before, after }, { base, onConflict });
+      const turn = store.turns.inSession(sessionId).at(-1)!;
+      const place = { owner: turn.seq, model: readTurnState(store, turn).before, on_conflict: onConflict };
+      const result = await mergeCopy(store, checkoutOf(store, turn), work, place);
       const list = (entries: { path: string }[]) =>
         entries
           .slice(0, NAMED_PATHS)

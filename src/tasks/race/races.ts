@@ -1,50 +1,63 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { enterCheckout, findCheckout, snapshotsOf } from '../../checkouts/checkout.ts';
 import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../../contract/race.ts';
+import type { AgentPool } from '../../executors/acp/pool.ts';
+import { tryLockName } from '../../platform/folder-lock.ts';
 import { createMask } from '../../sandbox/mask.ts';
 import { describePosture } from '../../sandbox/posture.ts';
 import { removeAbandonedCopies } from '../../checkouts/copies/scratch.ts';
 import { pinChecks } from '../../checks/pin.ts';
 import { ChimeraError, notFound, toChimeraError, usageError } from '../../platform/errors.ts';
+import { POLL_MS } from '../../store/change-feed.ts';
+import type { RaceRecord } from '../../store/races.ts';
 import type { Store } from '../../store/store.ts';
 import type { TurnRow } from '../../store/turns.ts';
 import { sparedAsRace } from '../../snapshots/gc/pins.ts';
-import { openSnapshots } from '../../snapshots/snapshots.ts';
-import { claimWorkspace } from '../../turns/claim-checkout.ts';
+import { claimCheckout, recoverAbandoned } from '../../turns/claim-checkout.ts';
 import { findTurn } from '../../turns/find.ts';
-import { currentReceipt, recoverAbandoned } from '../../turns/history.ts';
-import type { LiveTurns } from '../../turns/live-turns.ts';
-import { newId, planTurn, type TurnContext } from '../../turns/plan.ts';
-import type { RunningTurn } from '../../turns/start-turn.ts';
+import { newId, planTurn, type TurnContext, type TurnPlan } from '../../turns/plan.ts';
+import { currentReceipt } from '../../turns/receipts.ts';
+import type { Prompt, RunningTurn } from '../../turns/start-turn.ts';
 import { applyExecutor } from './apply.ts';
 import { lanesFor } from './entrants.ts';
 import { rankAttempts } from './rank.ts';
 import { runLanes, type StartedRace } from './run-race.ts';
-import { type RaceRecord, RaceTable } from './table.ts';
 
 type RaceContext = Pick<TurnContext, 'cwd' | 'signal' | 'onProgress'>;
 
-const POLL_MS = 100;
 /** Each holds a copy of its workspace, also while its attempts wait for their places. */
 const MAX_RACES = 16;
+
+/** What a race needs of the process that it runs in. */
+export interface RaceHost {
+  readonly store: Store;
+  readonly agents: AgentPool;
+  startTurn(plan: TurnPlan, prompt: Prompt, context: TurnContext): Promise<RunningTurn>;
+  deleteConversation(sessionId: string): Promise<void>;
+  /** Closing the host aborts the signal, and waits for the work. */
+  untilClosed(signal?: AbortSignal): AbortSignal;
+  track(work: Promise<unknown>): void;
+}
+
+/** A race's host holds this while it runs, so getting it for a running race means that the host died. */
+const tryLockRace = (id: string) => tryLockName(`race-${id}`);
 
 /** One message to several agents, each in its own copy of the workspace. Any process can follow, cancel or apply. */
 export class Races {
   readonly #store: Store;
-  readonly #live: LiveTurns;
+  readonly #host: RaceHost;
   readonly #workspace: string;
-  readonly #table = new RaceTable();
-  readonly #running = new Set<Promise<void>>();
+  #running = 0;
 
-  constructor(store: Store, live: LiveTurns, defaultWorkspace: string) {
-    this.#store = store;
-    this.#live = live;
+  constructor(host: RaceHost, defaultWorkspace: string) {
+    this.#store = host.store;
+    this.#host = host;
     this.#workspace = defaultWorkspace;
   }
 
   /** Resolves once the snapshot is taken. If it throws, nothing has run. */
   async start({ agents, apply, ...request }: RaceRequest, context: RaceContext = {}): Promise<Race> {
     const { message, workspace: named, attachments: _files, interactive: _asks, ...options } = request;
-    if (this.#running.size >= MAX_RACES) {
+    if (this.#running >= MAX_RACES) {
       const info = {
         code: 'too_many_races',
         message: `${MAX_RACES} races have not ended.`,
@@ -70,21 +83,23 @@ export class Races {
     await removeAbandonedCopies();
 
     const id = newId();
-    const snapshots = openSnapshots(workspace);
-    const signal = this.#live.untilClosed(context.signal);
-    const lock = await claimWorkspace(store, workspace, {
+    const checkout = enterCheckout(store, workspace);
+    const snapshots = snapshotsOf(checkout);
+    const signal = this.#host.untilClosed(context.signal);
+    const lock = await claimCheckout(store, checkout, {
       waitMs: settings.wait * 1000,
       signal,
       stopChecks: 'A race began before the checks had ended.',
       onProgress: context.onProgress,
     });
+    const startedAt = new Date();
     const snapshot = await snapshots.snapshot({ limits: settings.snapshot, signal }).finally(lock.release);
 
     const race: RaceRecord = {
       race_id: id,
       workspace,
       message: (await createMask(snapshots, snapshot.id, policy)).text(message),
-      started_at: new Date().toISOString(),
+      started_at: startedAt.toISOString(),
       status: 'running',
       lanes: lanesFor(agents),
       uncovered: snapshot.uncovered,
@@ -96,7 +111,7 @@ export class Races {
     const timed = settings.timeout !== undefined;
     const started = {
       store,
-      table: this.#table,
+      agents: this.#host.agents,
       race,
       snapshots,
       snapshot: snapshot.id,
@@ -105,18 +120,16 @@ export class Races {
       signal,
     };
     using claim = new DisposableStack();
-    claim.use(this.#table.tryHold(id));
+    claim.defer(tryLockRace(id)!.release);
     snapshots.pin(id, [snapshot.id], sparedAsRace());
     claim.defer(() => snapshots.unpin(id));
-    this.#table.insert(race);
+    store.races.insert(checkout.id, race);
 
     const held = claim.move();
-    const running = this.#run(started, apply ?? false)
-      .finally(() => held.dispose())
-      // The record could not be finished. With its hold gone, a reader finds the race interrupted.
-      .catch(() => {})
-      .finally(() => this.#running.delete(running));
-    this.#running.add(running);
+    this.#running++;
+    held.defer(() => this.#running--);
+    // If the record cannot be finished, its lock goes all the same, and a reader finds the race interrupted.
+    this.#host.track(this.#run(started, apply ?? false).finally(() => held.dispose()));
     return this.get(id);
   }
 
@@ -124,33 +137,30 @@ export class Races {
     const { race_id: id } = started.race;
     const asked = new AbortController();
     const signal = AbortSignal.any([started.signal, asked.signal]);
-    const poll = setInterval(() => this.#table.cancelAsked(id) && asked.abort(), POLL_MS);
-    try {
-      await runLanes({ ...started, signal });
-      if (apply && !signal.aborted && (await this.get(id)).winner) {
-        await this.apply(id, {}, { signal })
-          .then(({ receipt }) => receipt)
-          .catch((error) => this.#table.update(id, { apply_error: toChimeraError(error).info }));
-      }
-      this.#table.update(id, { status: signal.aborted ? 'cancelled' : 'done' });
-    } finally {
-      clearInterval(poll);
+    using _ = this.#store.feed.poll(POLL_MS, () => this.#store.races.cancelAsked(id) && asked.abort());
+    await runLanes({ ...started, signal });
+    if (apply && !signal.aborted && (await this.get(id)).winner) {
+      await this.apply(id, {}, { signal })
+        .then(({ receipt }) => receipt)
+        .catch((error) => this.#store.races.update(id, { apply_error: toChimeraError(error).info }));
     }
+    this.#store.races.update(id, { status: signal.aborted ? 'cancelled' : 'done' });
   }
 
   /** The record, marked first if its host has died. */
   #settled(race: RaceRecord): RaceRecord {
-    using hold = race.status === 'running' ? this.#table.tryHold(race.race_id) : null;
-    if (!hold) return race;
-    const { race_id: id, status, lanes, workspace } = this.#table.get(race.race_id);
+    const lock = race.status === 'running' && tryLockRace(race.race_id);
+    if (!lock) return race;
+    using _ = { [Symbol.dispose]: lock.release };
+    const { race_id: id, status, lanes, workspace } = this.#store.races.get(race.race_id);
     if (status === 'running') {
-      this.#table.update(id, {
+      this.#store.races.update(id, {
         status: 'interrupted',
         lanes: lanes.map((lane) => ({ ...lane, status: 'done' })),
       });
-      openSnapshots(workspace).unpin(id);
+      snapshotsOf(findCheckout(this.#store, workspace)!).unpin(id);
     }
-    return this.#table.get(id);
+    return this.#store.races.get(id);
   }
 
   #turns({ lanes }: RaceRecord) {
@@ -163,7 +173,7 @@ export class Races {
   }
 
   async get(id: string): Promise<Race> {
-    const record = this.#settled(this.#table.get(id));
+    const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'interrupted') await recoverAbandoned(this.#store, this.#turns(record));
     const { options: _options, cwd: _cwd, applied_turn, ...race } = record;
     const applied = applied_turn === null ? undefined : this.#store.turns.get(applied_turn);
@@ -178,7 +188,8 @@ export class Races {
 
   /** Newest first: those of one workspace, else of all. */
   list(folder?: string): RaceSummary[] {
-    return this.#table.inWorkspace(folder ?? null).map((record) => {
+    if (folder) findCheckout(this.#store, folder);
+    return this.#store.races.inWorkspace(folder ?? null).map((record) => {
       const { race_id, workspace, message, started_at, status, lanes } = this.#settled(record);
       return { race_id, workspace, message, started_at, status, lanes, waiting: this.#waiting(record) };
     });
@@ -186,8 +197,8 @@ export class Races {
 
   /** The race now and after each change, until it has ended. */
   async *follow(id: string, signal?: AbortSignal): AsyncGenerator<Race> {
-    for (let seen = ''; !signal?.aborted; await sleep(POLL_MS)) {
-      const record = this.#settled(this.#table.get(id));
+    for (let seen = ''; !signal?.aborted; await this.#store.feed.next('sessions')) {
+      const record = this.#settled(this.#store.races.get(id));
       const state = JSON.stringify([record, this.#waiting(record)]);
       if (state === seen) continue;
       seen = state;
@@ -199,7 +210,7 @@ export class Races {
 
   /** Attempts that have ended stay, and can be applied. */
   cancel(id: string): Promise<Race> {
-    this.#table.askCancel(id);
+    this.#store.races.askCancel(id);
     return this.get(id);
   }
 
@@ -215,7 +226,7 @@ export class Races {
 
   /** Starts an ordinary turn, with its own verdict and undo, that merges an attempt into the workspace. */
   async apply(id: string, request: ApplyRequest, context: RaceContext = {}): Promise<RunningTurn> {
-    const record = this.#table.get(id);
+    const record = this.#store.races.get(id);
     const chosen = request.turn_id ?? (await this.get(id)).winner;
     if (!chosen) {
       const fix =
@@ -231,29 +242,26 @@ export class Races {
     const turnContext = {
       ...context,
       cwd: record.cwd,
-      executor: applyExecutor(this.#store, attempt, request.on_conflict),
+      executor: applyExecutor(this.#store, attempt, Date.parse(record.started_at), request.on_conflict),
     };
     const setup = { ...record.options, workspace: record.workspace };
     const plan = await planTurn(this.#store, record.workspace, setup, turnContext);
     const message = `Apply the attempt by ${lane.label}: ${record.message}`;
-    const turn = await this.#live.start(plan, { message }, turnContext);
-    this.#table.update(id, { applied_turn: turn.turnId });
+    const turn = await this.#host.startTurn(plan, { message }, turnContext);
+    this.#store.races.update(id, { applied_turn: turn.turnId });
     return turn;
   }
 
   /** Its attempts go with it. A turn that applied one stays. */
   async delete(id: string) {
-    const record = this.#settled(this.#table.get(id));
+    const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'running') {
       const message = `Race ${id} is still running.`;
       throw new ChimeraError('busy', { code: 'race_running', message, fix: 'Wait for it, or cancel it.' });
     }
-    for (const turn of this.#turns(record)) await this.#live.closeConversation(turn.session_id, () => [turn]);
-    this.#table.delete(id);
-  }
-
-  /** Resolves when this process's races have ended and their copies are gone. */
-  async ended() {
-    await Promise.all(this.#running);
+    await recoverAbandoned(this.#store, this.#turns(record));
+    for (const turn of this.#turns(record)) await this.#host.deleteConversation(turn.session_id);
+    this.#store.checkouts.deleteCopiesOf(id);
+    this.#store.races.delete(id);
   }
 }

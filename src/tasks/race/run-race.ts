@@ -1,20 +1,21 @@
 import type { TurnRequest } from '../../contract/options.ts';
 import type { Lane } from '../../contract/race.ts';
 import type { Receipt } from '../../contract/receipt.ts';
-import { reserveSlot } from '../../executors/acp/pool.ts';
 import { openSideCopies, type SideCopies } from '../../checkouts/copies/copies.ts';
+import type { AgentPool } from '../../executors/acp/pool.ts';
 import { ChimeraError, toChimeraError } from '../../platform/errors.ts';
+import type { RaceRecord } from '../../store/races.ts';
 import type { Store } from '../../store/store.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
-import { recoverTurn } from '../../turns/recovery.ts';
+import { claimCheckout } from '../../turns/claim-checkout.ts';
+import { checkoutOf } from '../../turns/turn-state.ts';
 import { runAttempt } from './attempt-process.ts';
 import { rankAttempts } from './rank.ts';
 import { silenceLimitMs, watchSilence } from './silence.ts';
-import type { RaceRecord, RaceTable } from './table.ts';
 
 export interface StartedRace {
   store: Store;
-  table: RaceTable;
+  agents: AgentPool;
   race: RaceRecord;
   snapshots: Snapshots;
   snapshot: SnapshotId;
@@ -29,18 +30,18 @@ const SILENCE_CHECK_MS = 1000;
 
 /** Runs every lane to its end, each whatever happens to the others, and removes the copies. */
 export async function runLanes(started: StartedRace) {
-  const { store, table, race, snapshots, snapshot, requests, timed, signal } = started;
+  const { store, agents, race, snapshots, snapshot, requests, timed, signal } = started;
   const receipts: Receipt[] = [];
   let winnerMs: number | null = null;
   const update = (lane: Lane, fields: Partial<Lane>) => {
     Object.assign(lane, fields);
-    table.update(race.race_id, { lanes: race.lanes });
+    store.races.update(race.race_id, { lanes: race.lanes });
   };
 
   async function runLane(lane: Lane, request: TurnRequest, opening: Promise<SideCopies>) {
     await using stack = new AsyncDisposableStack();
     const copies = await opening;
-    stack.defer(await reserveSlot({ signal }));
+    stack.defer(await agents.reserveSlot({ signal }));
     signal.throwIfAborted();
     const copy = stack.use(await copies.make());
     const silent = new AbortController();
@@ -54,11 +55,12 @@ export async function runLanes(started: StartedRace) {
           update(lane, { status: 'running', turn_id: turnId });
           if (timed) return;
           const check = watchSilence(store, turnId);
-          const timer = setInterval(() => {
-            const error = check(silenceLimitMs(winnerMs));
-            if (error) silent.abort(new ChimeraError('executor', error));
-          }, SILENCE_CHECK_MS);
-          stack.adopt(timer, clearInterval);
+          stack.use(
+            store.feed.poll(SILENCE_CHECK_MS, () => {
+              const error = check(silenceLimitMs(winnerMs));
+              if (error) silent.abort(new ChimeraError('executor', error));
+            }),
+          );
         },
       },
     );
@@ -67,7 +69,8 @@ export async function runLanes(started: StartedRace) {
 
   async function finishLane(lane: Lane, failure: unknown) {
     const turn = lane.turn_id === null ? null : store.turns.get(lane.turn_id);
-    if (turn && turn.phase !== 'done') await recoverTurn(store, turn);
+    if (turn && turn.phase !== 'done')
+      (await claimCheckout(store, checkoutOf(store, turn), { waitMs: Infinity })).release();
     if (turn) receipts.push(store.turns.receipt(turn.seq));
     const { attempts, winner } = rankAttempts(receipts);
     if (winner) winnerMs = attempts[0]!.timing_ms.executor;

@@ -24,7 +24,7 @@ export const changedAnything = ({ changes, folders, git }: Receipt) =>
 export const whoRan = ({ executor, external }: Receipt) => external ?? executor;
 
 /** The start of the turn's message. */
-export const subjectOf = ({ message }: Receipt, length: number) =>
+export const subjectOf = ({ message }: Pick<Receipt, 'message'>, length: number) =>
   clipped(oneLine(message.trim().split('\n', 1)[0]!), length);
 
 export function duration({ timing_ms }: Receipt) {
@@ -153,7 +153,10 @@ const markOf = (kind: ChangeRow['kind']) => kind[0]!.toUpperCase();
 
 const isCache = ({ by, ignored, kind }: ChangeRow) => by === 'verifier' && ignored && kind !== 'deleted';
 
-function changesSection({ changes, executor }: Receipt, full: boolean): Section {
+export function changesSection(
+  { changes, executor }: Pick<Receipt, 'changes' | 'executor'>,
+  full: boolean,
+): Section {
   const item = (row: ChangeRow): Item => {
     const { path, from, kind, by, reported, ignored, binary, outside_write_region, count } = row;
     // A command reports nothing, so its silence says nothing.

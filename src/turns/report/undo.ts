@@ -1,4 +1,5 @@
-import type { Direction, UndoResult } from '../../contract/undo.ts';
+import type { Direction, MovedTurn, UndoResult } from '../../contract/undo.ts';
+import { shortId } from './receipt.ts';
 import { counted, gitSection, listing, pathItems, type Section } from './section.ts';
 
 export const movedAnything = ({ restored, removed, merged, folders, git }: UndoResult) =>
@@ -24,6 +25,7 @@ export function undoSections({
   conflicts,
   failed,
   git,
+  turns,
 }: UndoResult): Section[] {
   const files = (label: string, paths: string[], remark = '') =>
     listing(
@@ -33,6 +35,7 @@ export function undoSections({
       paths.map((subject) => ({ subject })),
     );
   return [
+    ...(turns.length > 1 ? turnsSection('Turns', 'in one step', turns) : []),
     ...listing('Conflicts', 'bad', 'changed again since', pathItems(conflicts)),
     ...listing('Failed', 'bad', '', pathItems(failed)),
     ...files('Restored', restored),
@@ -43,3 +46,11 @@ export function undoSections({
     ...gitSection(git),
   ];
 }
+
+export const turnsSection = (label: string, remark: string, turns: MovedTurn[]) =>
+  listing(
+    label,
+    undefined,
+    `${counted(turns.length, 'turn')} ${remark}`,
+    turns.map(({ turn_id, agent, message }) => ({ subject: `${shortId(turn_id)}  ${agent}  ${message}` })),
+  );

@@ -1,14 +1,11 @@
 import { isUtf8 } from 'node:buffer';
-import { randomBytes } from 'node:crypto';
 import type { Conflict, UndoResult } from '../contract/undo.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { folderMoves } from '../history/folder-changes.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
-import { carryOut } from './journal.ts';
 import type { Plan } from './plan.ts';
-import { bytesOf, isAtOrBelow, type Version } from '../snapshots/version.ts';
+import { bytesOf, isAtOrBelow, type Step, type Version } from '../snapshots/version.ts';
 
-const SPARED_MS = 30 * 24 * 60 * 60 * 1000;
 const MAX_SHOWN_BYTES = 256 << 10;
 const MAX_SHOWN_CONFLICTS = 100;
 
@@ -22,23 +19,12 @@ export const emptyResult = (): UndoResult => ({
   conflicts: [],
   failed: [],
   git: [],
+  turns: [],
 });
 
-/** Carries the plan out, unless a conflict or a dry run stops it, and says what came of it. */
-export async function conclude(plan: Plan, dryRun = false): Promise<UndoResult> {
-  const { snapshots, saved, planned, marks, turns, kept, failed } = plan;
-  const aborts = plan.onConflict === 'abort' && plan.conflicts.size > 0;
-  const steps = aborts ? [] : planned.steps();
-  if (!aborts) for (const [path, { reason }] of plan.conflicts) kept.set(path, reason);
-
-  if (!aborts && !dryRun) {
-    if (marks.length > 0)
-      for (const { turnId } of turns)
-        snapshots.pin(turnId, [saved], { sparedUntilMs: Date.now() + SPARED_MS });
-    const journal = { operation: randomBytes(6).toString('hex'), saved, steps, marks, turns };
-    for (const [path, reason] of await carryOut(snapshots, journal)) failed.set(path, reason);
-  }
-
+/** What came of a plan's `steps`, or in a dry run would. */
+export async function describeResult(plan: Plan, steps: Step[], aborts: boolean): Promise<UndoResult> {
+  const { kept, failed } = plan;
   const failedInGit = steps.filter(({ path, git }) => git && failed.has(path));
   const moved = plan.git.filter(({ needs }) => !failedInGit.some(({ path }) => isAtOrBelow(needs, path)));
   const files = steps.filter(({ path, git }) => !git && !failed.has(path));
@@ -56,11 +42,12 @@ export async function conclude(plan: Plan, dryRun = false): Promise<UndoResult> 
     kept: listed(kept),
     conflicts: aborts ? await describeConflicts(plan) : [],
     failed: listed(failed),
-    git: aborts ? [] : moved.map(({ change }) => change),
+    git: steps.length === 0 ? [] : moved.map(({ change }) => change),
+    turns: [],
   };
 }
 
-const listed = (reasons: Map<string, string>) =>
+export const listed = (reasons: Map<string, string>) =>
   [...reasons.keys()].sort().map((path) => ({ path: path || '.', reason: reasons.get(path)! }));
 
 async function describeConflicts({ snapshots, planned, conflicts }: Plan): Promise<Conflict[]> {

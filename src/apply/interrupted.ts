@@ -1,0 +1,69 @@
+import { rmSync } from 'node:fs';
+import { GitReader } from '../git/reader.ts';
+import { sameEntry, type SnapshotId } from '../snapshots/entry.ts';
+import { childPath, diskPath, parentPath, readNames } from '../snapshots/names.ts';
+import { isDamage } from '../snapshots/objects/objects.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import { snapshotTree, type Step, type Version } from '../snapshots/version.ts';
+import { refuseLinks } from './disk/checks.ts';
+import { findWriters } from './disk/open-files.ts';
+import { temporaryPrefix } from './disk/write-steps.ts';
+
+/** Which of a journal's steps are still to be taken, and which no longer can be. */
+export async function remainingSteps(snapshots: Snapshots, saved: SnapshotId, steps: Step[]) {
+  const paths = steps.map(({ path }) => path);
+  const now = await snapshots.snapshotPaths(saved, paths).catch((error) => {
+    // A store that has lost the snapshot must not shut every later turn out.
+    if (isDamage(error)) return null;
+    throw error;
+  });
+  if (now === null) return { remaining: [], blocked: steps };
+
+  const writers = findWriters(new Map(paths.map((path) => [path, diskPath(snapshots.root, path)])));
+  const remaining: Step[] = [];
+  const blocked: Step[] = [];
+  for (const step of steps) {
+    const found = snapshots.entry(now, step.path);
+    const holds = async (version: Version) =>
+      sameEntry(found, version) || (await isRefreshedIndex(snapshots, now, step, version));
+    if (found?.type !== 'folder' && (await holds(step.to))) continue;
+    const folders = [step.from, step.to].filter((version) => version?.type === 'folder').length;
+    const halfway = found ? found.type === 'folder' && folders > 0 : folders === 1;
+    if ((halfway || (await holds(step.from))) && !writers.has(step.path))
+      remaining.push({ ...step, from: found });
+    else blocked.push(step);
+  }
+  const blockedUnits = new Set(blocked.map(({ unit }) => unit));
+  const { free = [], held = [] } = Object.groupBy(remaining, ({ unit }) =>
+    unit && blockedUnits.has(unit) ? 'held' : 'free',
+  );
+  return { remaining: free, blocked: [...blocked, ...held] };
+}
+
+/** `git status` rewrites the index without changing what is staged. */
+async function isRefreshedIndex(
+  snapshots: Snapshots,
+  now: SnapshotId,
+  { path, git, unit }: Step,
+  version: Version,
+) {
+  if (!git || !unit || !path.endsWith('/index') || !version) return false;
+  const disk = snapshotTree(snapshots, now);
+  const other = { ...disk, entry: (asked: string) => (asked === path ? version : disk.entry(asked)) };
+  return new GitReader(snapshots, disk, unit).stagesSameAs(
+    new GitReader(snapshots, other, unit),
+    parentPath(path),
+  );
+}
+
+export function removeTemporaries(root: string, token: string, steps: Step[]) {
+  for (const folder of new Set(steps.map(({ path }) => parentPath(path)))) {
+    try {
+      refuseLinks(root, folder);
+      for (const name of readNames(diskPath(root, folder)))
+        if (name.startsWith(temporaryPrefix(token))) rmSync(diskPath(root, childPath(folder, name)));
+    } catch {
+      // The folder was not made yet, or is gone.
+    }
+  }
+}

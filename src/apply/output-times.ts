@@ -1,0 +1,81 @@
+// Build tools compare times. A source that comes back needs a new time, so that what was built from the other
+// version is built again. An output needs its old one, or it would pass for newer than an edit that it lacks.
+import { type Changes, ignoredIn } from '../history/changes.ts';
+import { textLines } from '../history/net-change.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
+import { childPath, parentPath } from '../snapshots/names.ts';
+import type { Step } from '../snapshots/version.ts';
+import type { Plan } from './plan.ts';
+
+export interface Origin {
+  changes: Changes;
+  /** What the executor says it edited, which is source whatever else it looks like. */
+  mentioned: string[];
+  /** When the sources that its outputs were built from were still those of this checkout. */
+  builtByMs?: number;
+}
+
+const OUTPUT_NAME =
+  /(^|\/)(dist|_build|target|__pycache__|CMakeFiles)\/|\.(o|obj|a|lib|so|dylib|dll|exe|class|jar|pyc|wasm|tsbuildinfo|[cm]?js\.map|css\.map)$/;
+const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
+
+/** Gives each output among `steps` the time that it had. */
+export async function setOutputTimes(plan: Plan, steps: Step[]) {
+  const isMakeTarget = makeTargetTest(plan);
+  const origins = plan.origins.map((origin) => ({
+    ...origin,
+    mentioned: new Set(origin.mentioned),
+    isIgnored: ignoredIn(origin.changes),
+  }));
+  for (const step of steps) {
+    const { path, to, git } = step;
+    const origin = !git && origins.findLast(({ changes }) => changes.byPath.has(path));
+    // A merged file has no time of its own.
+    if (
+      !origin ||
+      to?.type !== 'file' ||
+      to.mtimeMs === 0 ||
+      origin.mentioned.has(path) ||
+      isSecretFile(path)
+    )
+      continue;
+    const isProgram = to.binary && to.mode & 0o100;
+    if (isProgram || OUTPUT_NAME.test(path) || (await isMakeTarget(path)) || (await origin.isIgnored(path)))
+      step.mtimeMs = Math.min(to.mtimeMs, origin.builtByMs ?? Infinity);
+  }
+}
+
+/** Whether a rule in the makefile of a file's folder, or of one above it, makes that file. */
+function makeTargetTest({ snapshots, saved }: Plan) {
+  const byFolder = new Map<string, RegExp | null>();
+  const read = async (folder: string) => {
+    const file = MAKEFILES.map((name) => snapshots.entry(saved, childPath(folder, name))).find(Boolean);
+    const lines = await textLines(snapshots, file ?? null).catch(() => null);
+    return lines && makeTargets(lines.join(''));
+  };
+  return async (path: string) => {
+    for (let folder = parentPath(path); ; folder = parentPath(folder)) {
+      if (!byFolder.has(folder)) byFolder.set(folder, await read(folder));
+      if (byFolder.get(folder)?.test(folder ? path.slice(folder.length + 1) : path)) return true;
+      if (!folder) return false;
+    }
+  };
+}
+
+/** The targets of a makefile's rules that have prerequisites, as far as plain variables spell them out. */
+function makeTargets(makefile: string): RegExp | null {
+  const text = makefile.replaceAll(/\\\r?\n/g, ' ');
+  const values = new Map(
+    text.matchAll(/^(\w+)[ \t]*[:?]*=([^#$\n]*)$/gm).map(([, name, value]) => [name, value!.trim()]),
+  );
+  const targets = text
+    .matchAll(/^([^\t#:=\n][^#:=\n]*):[ \t]*[^\s=:#;|][^=\n]*$/gm)
+    .flatMap(([, names]) =>
+      names!.replaceAll(/\$[({](\w+)[)}]/g, (all, name) => values.get(name) ?? all).split(/\s+/),
+    )
+    // A pattern for a source's ending, as in `%.c: %.y`, matches far more than it makes.
+    .filter((name) => /^[\w./-]*(%[\w./-]*\.(?!(c|cc|cpp|h|S|s|rs|go|ts)$)\w+)?$/.test(name) && name !== '')
+    .map((name) => RegExp.escape(name.replace(/^\.\//, '')).replace(RegExp.escape('%'), '.+'))
+    .toArray();
+  return targets.length > 0 ? new RegExp(`^(${targets.join('|')})$`) : null;
+}

@@ -1,0 +1,81 @@
+import type { Direction } from '../contract/undo.ts';
+import { lineEdits } from '../platform/text/line-diff.ts';
+import type { Entry } from '../snapshots/entry.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import type { Operation } from '../store/operations.ts';
+import { changes } from './changes.ts';
+import { textLines } from './net-change.ts';
+
+/** An operation that may have changed the file, and where the file is in its snapshots. */
+export interface BlameStep {
+  snapshots: Snapshots;
+  path: string;
+  operation: Operation;
+  /** For an undo or redo: the operations of the turns that it moved. */
+  reverses: Operation[];
+}
+
+/** A version of the file, and for each line the turn that wrote it. */
+interface Blamed {
+  lines: string[];
+  turns: (number | null)[];
+}
+
+const EMPTY: Blamed = { lines: [], turns: [] };
+/** Versions kept in case they come back unannounced, as with a switch of branches. */
+const RECENT_VERSIONS = 200;
+
+/** The `seq` of the turn that wrote each of `lines`, by replaying `steps`, oldest first. */
+export async function blame(
+  steps: BlameStep[],
+  now: { lines: string[]; hash: string },
+): Promise<(number | null)[]> {
+  const reversed = new Set(steps.flatMap(({ reverses }) => reverses.map(({ id }) => id)));
+  /** By operation: the versions that an undo or a redo of it leads back to. */
+  const ends = new Map<number, Record<Direction, Blamed>>();
+  const recent = new Map<string, Blamed>();
+  let current = EMPTY;
+  const arrive = (hash: string, next: Blamed) => {
+    recent.delete(hash);
+    recent.set(hash, next);
+    if (recent.size > RECENT_VERSIONS) recent.delete(recent.keys().next().value!);
+    return (current = next);
+  };
+
+  for (const { snapshots, path, operation, reverses } of steps) {
+    const [edit] = (await changes(snapshots, [operation], { paths: [path] })).byPath.get(path) ?? [];
+    if (!edit) continue;
+    const linesOf = async (entry: Entry | null) => (await textLines(snapshots, entry)) ?? [];
+    const was = arrive(
+      hashOf(edit.before),
+      recent.get(hashOf(edit.before)) ?? carryOver([current], await linesOf(edit.before), null),
+    );
+    const { kind, turn_seq, id } = operation;
+    const earlier =
+      kind === 'undo' || kind === 'redo' ? reverses.flatMap((each) => ends.get(each.id)?.[kind] ?? []) : [];
+    const author = edit.by === 'unknown' ? null : turn_seq;
+    const is = arrive(hashOf(edit.after), carryOver([was, ...earlier], await linesOf(edit.after), author));
+    if (reversed.has(id)) ends.set(id, { undo: was, redo: is });
+  }
+  return (recent.get(now.hash) ?? carryOver([current], now.lines, null)).turns;
+}
+
+const hashOf = (entry: Entry | null) => (entry?.type === 'file' ? entry.hash : '');
+
+/** Each line keeps the turn that it has in the first of `sources` that holds it. A new line is `author`'s. */
+function carryOver(sources: Blamed[], lines: string[], author: number | null): Blamed {
+  const turns = Array.from(lines, (): number | null | undefined => undefined);
+  for (const source of sources) {
+    let [from, to] = [0, 0];
+    const keepUpTo = (end: number) => {
+      for (; from < end; from++, to++) if (turns[to] === undefined) turns[to] = source.turns[from];
+    };
+    for (const edit of lineEdits(source.lines, lines)) {
+      keepUpTo(edit.start);
+      from = edit.end;
+      to += edit.lines.length;
+    }
+    keepUpTo(source.lines.length);
+  }
+  return { lines, turns: turns.map((turn) => (turn === undefined ? author : turn)) };
+}

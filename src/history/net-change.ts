@@ -1,0 +1,67 @@
+import { applyEdits, type LineEdit, lineEdits, splitLines } from '../platform/text/line-diff.ts';
+import { sameEntry } from '../snapshots/entry.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import { bytesOf, composedFile, MAX_TEXT_BYTES, type Version } from '../snapshots/version.ts';
+
+type Ends = Record<'before' | 'after', Version>;
+
+/**
+ * Some of a path's edits as one change that leads to `end`. Its start is `end` with just those edits taken
+ * out, so what anyone else wrote in between is on both sides, and what was since replaced is on neither.
+ */
+export async function netChange(
+  snapshots: Snapshots,
+  edits: Ends[],
+  end: Version = edits.at(-1)?.after ?? null,
+): Promise<Ends> {
+  let [before, after] = [end, end];
+  for (const edit of edits.toReversed()) {
+    // A file that one of them added has no earlier side to hold the lines of others.
+    if (!edit.before && before?.type === 'file' && edit.after?.type === 'file') {
+      after = await takeOut(snapshots, after, { before: edit.after, after: before });
+      before = null;
+    } else before = await takeOut(snapshots, before, edit);
+  }
+  return { before, after };
+}
+
+async function takeOut(snapshots: Snapshots, current: Version, { before, after }: Ends): Promise<Version> {
+  if (sameEntry(current, after)) return before;
+  if (sameEntry(before, after) || sameEntry(current, before)) return current;
+  if (current?.type !== 'file' || before?.type !== 'file' || after?.type !== 'file') return current;
+  const mode = before.mode !== after.mode && current.mode === after.mode ? before.mode : current.mode;
+  if (current.hash === after.hash) return { ...before, mode };
+  const [base, reverted, later] = [
+    await textLines(snapshots, after),
+    await textLines(snapshots, before),
+    await textLines(snapshots, current),
+  ];
+  if (!base || !reverted || !later) return { ...current, mode };
+  const since = lineEdits(base, later);
+  const standing = lineEdits(base, reverted)
+    .flatMap(splitEvenly)
+    .filter((edit) => !since.some((other) => overlap(edit, other)));
+  const edits = [...since, ...standing].sort((a, b) => a.start - b.start || a.end - b.end);
+  return composedFile(Buffer.from(applyEdits(base, edits), 'latin1'), mode);
+}
+
+/** Lines that were only added, or replaced one for one, can each be taken out alone. */
+function splitEvenly(edit: LineEdit): LineEdit[] {
+  const { start, end, lines } = edit;
+  if (start === end || (lines.length > 0 && lines.length !== end - start)) return [edit];
+  return Array.from({ length: end - start }, (_, at) => ({
+    start: start + at,
+    end: start + at + 1,
+    lines: lines.slice(at, at + 1),
+  }));
+}
+
+const overlap = (a: LineEdit, b: LineEdit) =>
+  (a.start < b.end && b.start < a.end) || (a.start === b.start && a.end === b.end);
+
+/** Each byte as one character, so that no encoding changes. null for anything but a text file of a size to compare. */
+export async function textLines(snapshots: Snapshots, version: Version) {
+  if (version?.type !== 'file' || version.size > MAX_TEXT_BYTES) return null;
+  const bytes = await bytesOf(snapshots, version);
+  return bytes.includes(0) ? null : splitLines(bytes.toString('latin1'));
+}

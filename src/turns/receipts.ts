@@ -1,0 +1,74 @@
+import type { Receipt } from '../contract/receipt.ts';
+import type { SessionDetail } from '../contract/session.ts';
+import type { NewOperation } from '../store/operations.ts';
+import type { Store } from '../store/store.ts';
+import type { TurnRow } from '../store/turns.ts';
+import { findSession } from './find.ts';
+import { openKind, readOperation } from './operations.ts';
+import { maskOfTurn } from './secrets.ts';
+import { summarizeTurn } from './summary.ts';
+import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
+
+/** A turn's receipt: what its process stored, the summary of its operations, and what the log says of it since. */
+export function currentReceipt(store: Store, turn: TurnRow): Receipt {
+  const { state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
+  return store.answers.complete(turn.seq, {
+    ...store.turns.receipt(turn.seq),
+    workspace: turn.workspace,
+    undone: state === 'undone',
+    partly_undone: state === 'partial',
+    ...(kind === 'undo' && kept.length > 0 && { undo_kept: kept }),
+    expired: !snapshotsOfTurn(store, turn).isPinned(turn.id),
+  });
+}
+
+/** A turn's operations. For one that runs, the last is what has happened on the disk so far, read without its lock. */
+export async function operationsSoFar(store: Store, turn: TurnRow): Promise<NewOperation[]> {
+  const operations = store.operations.ofTurn(turn.seq);
+  // A copy's files are out of this process's sight.
+  if (turn.phase === 'done' || checkoutOf(store, turn).kind === 'copy') return operations;
+  const state = readTurnState(store, turn);
+  const view = {
+    snapshots: snapshotsOfTurn(store, turn),
+    state,
+    receipt: store.turns.facts(turn.seq),
+    operations,
+  };
+  const evidence = { mentioned: new Set(state.mentioned), windows: state.windows };
+  return [...operations, (await readOperation(view, openKind(turn), { evidence })).operation];
+}
+
+/** The receipt that a running turn would get if it ended now, but for its verdict and its answer. */
+export async function receiptSoFar(store: Store, turn: TurnRow): Promise<Receipt> {
+  const operations = await operationsSoFar(store, turn);
+  const { summary } = await summarizeTurn(
+    snapshotsOfTurn(store, turn),
+    readTurnState(store, turn),
+    operations,
+  );
+  const mask = await maskOfTurn(store, turn, ...operations.slice(-1).map(({ after }) => after));
+  return { ...currentReceipt(store, turn), ...mask.json(summary), running: true };
+}
+
+/** Rows that are read one by one, and so leave out a turn that is deleted meanwhile. */
+export const oneByOne = (store: Store, turns: TurnRow[]) =>
+  turns.values().filter(({ id }) => store.turns.get(id) !== undefined);
+
+/** Its `turns` are read as they are asked for. */
+export function sessionDetail(store: Store, id: string) {
+  const session = findSession(store, id);
+  const turns = oneByOne(store, store.turns.inSession(session.id)).map(
+    (turn): SessionDetail['turns'][number] => {
+      const receipt = currentReceipt(store, turn);
+      const { message, started_at } = receipt;
+      return {
+        turn_id: turn.id,
+        message,
+        started_at,
+        event_count: store.events.count(turn.seq),
+        receipt: turn.phase === 'done' ? receipt : null,
+      };
+    },
+  );
+  return { ...session, features: store.sessions.features(session.id), turns };
+}
