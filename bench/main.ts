@@ -30,8 +30,31 @@ for (const name of chosen) {
 
 rows.sort((a, b) => a.id.localeCompare(b.id, 'en', { numeric: true }));
 console.log(`\nNode ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}\n`);
-console.log('| Row | Work | Chimera | Rival | Result | Target |\n| --- | --- | --- | --- | --- | --- |');
-for (const { id, work, chimera, rival, result, target, met } of rows) {
-  const verdict = target === null ? 'none' : `${target}: ${met ? 'met' : 'MISSED'}`;
-  console.log(`| ${[id, work, chimera, rival, result, verdict].join(' | ')} |`);
+
+function printTable(title: string, head: string[], lines: string[][]) {
+  if (lines.length === 0) return;
+  const table = [head, head.map(() => '---'), ...lines].map((cells) => `| ${cells.join(' | ')} |`);
+  console.log(`## ${title}\n\n${table.join('\n')}\n`);
 }
+
+// The tables of docs/performance.md.
+const {
+  back = [],
+  targets = [],
+  others = [],
+} = Object.groupBy(rows, ({ id, target }) =>
+  id === 'Back' ? 'back' : target === null ? 'others' : 'targets',
+);
+const HEAD = ['Row', 'Work', 'Chimera', 'Rival', 'Result'];
+const cells = ({ id, work, chimera, rival, result }: Row) => [id, work, chimera, rival, result];
+printTable(
+  'Targets',
+  [...HEAD, 'Target'],
+  targets.map((row) => [...cells(row), `${row.target}: ${row.met ? 'met' : 'MISSED'}`]),
+);
+printTable('Other cases, and where rivals win', HEAD, others.map(cells));
+printTable(
+  'What comes back',
+  ['What the turn hit, or you did since', 'Chimera', 'Git', 'The simplest method that works'],
+  back.map((row) => cells(row).slice(1)),
+);

@@ -21,10 +21,13 @@ export async function timeMs(work: () => unknown) {
   return performance.now() - start;
 }
 
+/** `BENCH_RUNS=1` tries a suite out quickly. */
+const MOST_RUNS = Number(process.env.BENCH_RUNS) || Infinity;
+
 /** Medians of contenders that each return their own time. They alternate, so that load hits all alike. */
 export async function sideBySide(runs: number, ...contenders: (() => number | Promise<number>)[]) {
   const times = contenders.map((): number[] => []);
-  for (let run = 0; run < runs; run++) {
+  for (let run = 0; run < Math.min(runs, MOST_RUNS); run++) {
     for (const [index, contender] of contenders.entries()) times[index].push(await contender());
   }
   return times.map(median);
@@ -53,3 +56,18 @@ export function speedRow(
     met: times === null ? null : ratio >= times,
   };
 }
+
+/** A row whose target is to take at most `most` times the rival's time. */
+export const ratioRow = (
+  id: string,
+  work: string,
+  chimeraMs: number,
+  rival: string,
+  rivalMs: number,
+  most: number | null,
+): Row => ({
+  ...speedRow(id, work, chimeraMs, rival, rivalMs, null),
+  result: `${(chimeraMs / rivalMs).toFixed(2)}x its time`,
+  target: most === null ? null : `≤ ${most}x its time`,
+  met: most === null ? null : chimeraMs <= most * rivalMs,
+});

@@ -20,9 +20,9 @@ export type TreeName = 'SMALL' | 'JS' | 'LARGE';
 const LINUX = '/usr/src/linux-source-6.1.tar.xz';
 const JS_PACKAGES = { 'react-scripts': '5.0.1', react: '18.3.1', 'react-dom': '18.3.1', typescript: '4.9.5' };
 
-/** Runs git with none of the user's own settings. */
-export const git = (cwd: string, args: string[], env: NodeJS.ProcessEnv = {}) =>
-  execFileSync('git', args, {
+/** Runs git, or a shell for it, with none of the user's own settings. */
+export const git = (cwd: string, args: string[], env: NodeJS.ProcessEnv = {}, program = 'git') =>
+  execFileSync(program, args, {
     cwd,
     encoding: 'utf8',
     maxBuffer: Infinity,
@@ -90,15 +90,22 @@ export function benchTree(name: TreeName): string {
   return realpathSync(folder);
 }
 
+const USUAL_CHANGES = 13;
+
+export function expectUsual(changes: unknown[]) {
+  if (changes.length !== USUAL_CHANGES)
+    throw new Error(`Saw ${changes.length} changes, not ${USUAL_CHANGES}.`);
+}
+
 /** Each call of the result gives another usual turn, as a command: it edits 10 files, adds 2 and deletes 1. */
 export function usualTurns(tree: string): () => string[] {
   const sources = git(tree, ['ls-files', '-z', '*.c']).split('\0').filter(Boolean);
-  const stride = Math.floor(sources.length / 13);
+  const stride = Math.floor(sources.length / USUAL_CHANGES);
   let round = 0;
   return () => {
     const offset = (round++ * 7919) % stride;
     const [deleted, first, second, ...edited] = Array.from(
-      { length: 13 },
+      { length: USUAL_CHANGES },
       (_, index) => sources[index * stride + offset],
     );
     const added = [first, second].map(

@@ -61,10 +61,20 @@ export async function startMeasuredServer(cwd: string) {
   const send = (method: string, path: string, body?: object) =>
     fetch(`${url}/api/code/${path}`, {
       method,
-      headers: { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' },
+      headers: {
+        authorization: `Bearer ${TOKEN}`,
+        'content-type': 'application/json',
+        // A suite that blocks on a command would find a kept connection closed.
+        connection: 'close',
+      },
       body: JSON.stringify(body),
     });
   return {
+    async post(path: string, body: object = {}) {
+      const response = await send('POST', path, body);
+      if (!response.ok) throw new Error(`POST ${path}: ${await response.text()}`);
+      return response.json();
+    },
     async usage(method: string, path: string, body?: object): Promise<Usage> {
       // Starts the peak afresh, from what the server holds now.
       writeFileSync(`/proc/${child.pid}/clear_refs`, '5');

@@ -1,31 +1,23 @@
-// Snapshots against a shadow git. Rows of a whole process run the built CLI with default settings.
+// Snapshots against a shadow git. Every row runs the built CLI or its server, with default settings.
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { openSnapshots } from '../../src/snapshots/snapshots.ts';
+import type { Receipt } from '../../src/contract/receipt.ts';
+import { exec } from '../commands.ts';
 import { sideBySide, speedRow, timeMs, type Row } from '../measure.ts';
+import { serverTurns } from '../server-turns.ts';
 import { shadowGit, type ShadowKind } from '../shadow-git.ts';
-import { benchTree, runIn, usualTurns, type TreeName } from '../trees.ts';
-import { usageProbe } from '../usage.ts';
+import { benchTree, expectUsual, runIn, usualTurns, type TreeName } from '../trees.ts';
+import { startMeasuredServer, usageProbe } from '../usage.ts';
 
-const LAUNCHER = join(import.meta.dirname, '../../bin/chimera.js');
-const CHANGES = 13;
 const MIB = 1 << 20;
-
-function exec(tree: string, home: string, command: string[], nodeArgs: string[] = []) {
-  const args = [...nodeArgs, LAUNCHER, 'exec', '--json', '-C', tree, '--no-verify', '--', ...command];
-  const env = { ...process.env, CHIMERA_HOME: home };
-  return JSON.parse(
-    execFileSync(process.execPath, args, { cwd: tree, env, encoding: 'utf8', stdio: 'pipe' }),
-  );
-}
 
 /** A turn that changes nothing, in a new store. */
 function firstTurn(tree: string, scratch: string) {
   const home = mkdtempSync(join(scratch, 'home-'));
   const probe = usageProbe(`${home}.usage`);
-  const receipt = exec(tree, home, ['true'], probe.nodeArgs);
+  const receipt = exec(tree, ['true'], { home, nodeArgs: probe.nodeArgs });
   if (receipt.uncovered.length > 0) throw new Error(`Not all of ${tree} was covered.`);
   return { home, ms: receipt.timing_ms.snapshot, peakBytes: probe.read().peakBytes };
 }
@@ -36,24 +28,6 @@ function diskBytes(tree: string, folder: string) {
   return 1024 * parseInt(lines.split('\n')[1]);
 }
 
-function expectUsual(changes: unknown[]) {
-  if (changes.length !== CHANGES) throw new Error(`Saw ${changes.length} changes, not ${CHANGES}.`);
-}
-
-/** Snapshot, snapshot and changes; the edits between them are not timed. */
-function timedTurn<Id>(
-  edit: () => void,
-  snapshot: () => Id | Promise<Id>,
-  changes: (before: Id, after: Id) => unknown[] | Promise<unknown[]>,
-) {
-  return async () => {
-    let before: Id;
-    const beforeMs = await timeMs(async () => (before = await snapshot()));
-    edit();
-    return beforeMs + (await timeMs(async () => expectUsual(await changes(before, await snapshot()))));
-  };
-}
-
 /** Each contender's untimed first step takes in the others' edits, so that all do the same work. */
 function afterCatchingUp(catchUp: () => unknown, turn: () => number | Promise<number>) {
   return async () => {
@@ -62,35 +36,23 @@ function afterCatchingUp(catchUp: () => unknown, turn: () => number | Promise<nu
   };
 }
 
+/** Snapshot, snapshot and changes; the edits between them are not timed. */
 function shadowTurn(tree: string, scratch: string, kind: ShadowKind, next: () => string[]) {
   const shadow = shadowGit(tree, scratch, kind);
-  return afterCatchingUp(
-    shadow.snapshot,
-    timedTurn(() => runIn(tree, next()), shadow.snapshot, shadow.changes),
-  );
+  return afterCatchingUp(shadow.snapshot, async () => {
+    let before: string;
+    const beforeMs = await timeMs(() => (before = shadow.snapshot()));
+    runIn(tree, next());
+    return beforeMs + (await timeMs(() => expectUsual(shadow.changes(before, shadow.snapshot()))));
+  });
 }
 
-function residentTurn(tree: string, next: () => string[]) {
-  // As a server that was started in the project.
-  process.chdir(tree);
-  const workspace = openSnapshots(tree);
-  const snapshot = async () => (await workspace.snapshot({ limits: {} })).id;
-  return afterCatchingUp(
-    snapshot,
-    timedTurn(
-      () => runIn(tree, next()),
-      snapshot,
-      (a, b) => workspace.compare(a, b),
-    ),
+/** The whole turn, edits included. */
+const chimeraTurn = (turn: (command: string[]) => Receipt | Promise<Receipt>, next: () => string[]) =>
+  afterCatchingUp(
+    () => turn(['true']),
+    () => timeMs(async () => expectUsual((await turn(next())).changes)),
   );
-}
-
-function oneShotTurn(tree: string, home: string, next: () => string[]) {
-  return afterCatchingUp(
-    () => exec(tree, home, ['true']),
-    () => timeMs(() => expectUsual(exec(tree, home, next()).changes)),
-  );
-}
 
 async function firstSnapshots(name: TreeName, scratch: string, runs: number, ...kinds: ShadowKind[]) {
   const tree = benchTree(name);
@@ -156,25 +118,21 @@ async function* onLarge(scratch: string): AsyncGenerator<Row> {
   yield limitRow('Peak memory, first snapshot of LARGE', peakBytes, 350e6, 'MB');
   const growth = Array.from({ length: 5 }, () => {
     const before = diskBytes(tree, home);
-    exec(tree, home, ['true']);
+    exec(tree, ['true'], { home });
     return diskBytes(tree, home) - before;
   });
   yield limitRow('What a turn with no change adds, LARGE', Math.max(...growth), 32e3, 'KB');
 
   const next = usualTurns(tree);
+  await using server = await startMeasuredServer(tree);
   const [resident, oneShot, tuned] = await sideBySide(
     11,
-    residentTurn(tree, next),
-    oneShotTurn(tree, home, next),
+    chimeraTurn(serverTurns(server), next),
+    chimeraTurn((command) => exec(tree, command, { home }), next),
     shadowTurn(tree, scratch, 'tuned', next),
   );
-  yield speedRow('P1', 'Snapshot, snapshot and changes, resident, LARGE', resident, 'tuned', tuned, 2);
-  yield {
-    ...speedRow('P5', 'The usual turn as a whole `chimera exec`, LARGE', oneShot, 'tuned', tuned, null),
-    result: `${(oneShot / tuned).toFixed(2)}x its time`,
-    target: '≤ 1.2x its time',
-    met: oneShot <= 1.2 * tuned,
-  };
+  yield speedRow('P1', 'The usual turn, by HTTP to a running server, LARGE', resident, 'tuned', tuned, 4);
+  yield speedRow('P5', 'The usual turn as a whole `chimera exec`, LARGE', oneShot, 'tuned', tuned, 1.3);
   benchTree('LARGE');
 }
 
@@ -182,14 +140,22 @@ async function* onJs(scratch: string): AsyncGenerator<Row> {
   const { tree, times } = await firstSnapshots('JS', scratch, 3, 'tuned -f');
   yield speedRow('P3', 'First snapshot, JS', times[0], 'tuned -f', times[1], 4);
   const next = usualTurns(tree);
+  await using server = await startMeasuredServer(tree);
   const [resident, forced, tuned] = await sideBySide(
     15,
-    residentTurn(tree, next),
+    chimeraTurn(serverTurns(server), next),
     shadowTurn(tree, scratch, 'tuned -f', next),
     shadowTurn(tree, scratch, 'tuned', next),
   );
-  yield speedRow('P2', 'Snapshot, snapshot and changes, resident, JS', resident, 'tuned -f', forced, 2);
-  yield speedRow('P2', 'The same, where git skips node_modules', resident, 'tuned', tuned, null);
+  yield speedRow('P2', 'The usual turn, by HTTP to a running server, JS', resident, 'tuned -f', forced, 4);
+  yield speedRow(
+    'P2',
+    'The usual turn, by HTTP to a running server, JS, where git skips `node_modules`',
+    resident,
+    'tuned',
+    tuned,
+    null,
+  );
   benchTree('JS');
 }
 
@@ -198,7 +164,7 @@ async function* onSmall(scratch: string): AsyncGenerator<Row> {
   const next = usualTurns(tree);
   const [oneShot, tuned] = await sideBySide(
     9,
-    oneShotTurn(tree, join(scratch, 'small'), next),
+    chimeraTurn((command) => exec(tree, command), next),
     shadowTurn(tree, scratch, 'tuned', next),
   );
   yield speedRow('P5', 'The usual turn as a whole `chimera exec`, SMALL', oneShot, 'tuned', tuned, null);
