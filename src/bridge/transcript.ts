@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
+import { exactLine, exactText } from '../client/exact-text.ts';
 import type { ToolCall, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import { wholeText } from '../platform/terminal-text.ts';
@@ -30,6 +31,8 @@ export class Transcript {
   readonly #turnId: string;
   readonly #workspace: string;
   readonly #calls = new Map<string, { call: ToolCall; diffs: acp.ToolCallContent[] }>();
+  /** What a waiting request shows, by call. An update of the call must not replace it. */
+  readonly #asked = new Map<string, { request: string; content: acp.ToolCallContent[] }>();
 
   constructor(turnId: string, workspace: string) {
     this.#turnId = turnId;
@@ -50,6 +53,9 @@ export class Transcript {
       }
       case 'edit':
         return this.#edit(data.path, data.patch, id);
+      case 'permission':
+        for (const [call, { request }] of this.#asked) if (request === data.id) this.#asked.delete(call);
+        return [];
       case 'plan':
         return [
           { sessionUpdate: 'plan', entries: data.entries.map((entry) => ({ ...entry, priority: 'medium' })) },
@@ -65,24 +71,32 @@ export class Transcript {
   }
 
   /** The call that a request is about, so that the editor shows its buttons there. */
-  permissionSubject({ id, title, kind, paths, detail }: Permission): {
+  permissionSubject({ id, title, kind, paths, detail, edits, folder, reason, armed_by }: Permission): {
     toolCall: acp.ToolCall;
     announced: boolean;
   } {
     const open = [...this.#calls.values()].map(({ call }) => call).filter(({ ok }) => ok === null);
     const alike = open.filter((call) => call.kind === kind);
     const call = open.findLast((call) => call.title === title) ?? (alike.length === 1 ? alike[0] : undefined);
-    const diffs = kind === 'edit' && paths.length === 1 && detail ? this.#diffs(paths[0]!, detail) : [];
-    const shown = detail && (kind === 'leave_plan' ? detail : codeBlock(wholeText(detail)));
+    const texts = [
+      detail && !edits && (kind === 'leave_plan' ? detail : codeBlock(exactText(detail))),
+      folder && `It runs in:\n${codeBlock(exactText(folder))}`,
+      armed_by && codeBlock(exactText(reason ?? armed_by)),
+    ];
+    const content = [
+      ...(edits ?? []).flatMap(({ path, patch }) => this.#diffs(path, patch)),
+      ...texts.flatMap((text) => (text ? textContent(text) : [])),
+    ];
+    if (call) this.#asked.set(call.id, { request: id, content });
     return {
       announced: call !== undefined,
       toolCall: {
         toolCallId: this.#id(call?.id ?? `permission-${id}`),
-        title,
+        title: exactLine(title),
         kind: kind === 'leave_plan' ? 'switch_mode' : kind,
         rawInput: call?.arguments,
         locations: this.#locations(paths),
-        content: diffs.length > 0 || !shown ? diffs : [textContent(shown)],
+        content,
       },
     };
   }
@@ -106,14 +120,15 @@ export class Transcript {
     const { call, diffs } = this.#calls.get(id)!;
     return {
       toolCallId: this.#id(id),
-      title: call.title,
+      title: exactLine(call.title),
       name: call.name,
       kind: call.kind,
       status: call.status,
       rawInput: call.arguments ?? undefined,
       locations: this.#locations(call.paths),
       content:
-        diffs.length > 0 || !call.observation ? [...diffs] : [textContent(codeBlock(call.observation))],
+        this.#asked.get(id)?.content ??
+        (diffs.length > 0 || !call.observation ? [...diffs] : [textContent(codeBlock(call.observation))]),
     };
   }
 

@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { setImmediate, setTimeout as pause } from 'node:timers/promises';
+import { exactText, requestHeading } from '../client/exact-text.ts';
 import type { Permission } from '../contract/permission.ts';
 import { oneLine, wholeText } from '../platform/terminal-text.ts';
 import { err, Output } from './output.ts';
@@ -37,15 +38,23 @@ export async function confirm(question: string, signal: AbortSignal): Promise<bo
 
 /** Shows all that is asked about: a command cut short could hide its worst part. */
 export function askPermission(
-  { title, kind, paths, detail, reason, armed_by }: Permission,
+  { title, kind, paths, detail, edits, folder, reason, armed_by }: Permission,
   signal: AbortSignal,
 ) {
   const quoted = (text: string) => text.trimEnd().replace(/^/gm, `${err.paint('yellow', '│')} `);
-  err.line(err.paint(['yellow', 'bold'], `? ${oneLine(title)}`));
+  err.line(
+    err.paint(
+      ['yellow', 'bold'],
+      `? ${requestHeading({ title, detail }) ?? (kind === 'execute' ? 'Run this command' : 'Permission needed')}`,
+    ),
+  );
   const unnamed = paths.filter((path) => !title.includes(path));
   if (unnamed.length > 0) err.line(quoted(unnamed.map(oneLine).join('\n')));
-  if (detail && detail !== title)
-    err.line(quoted(kind === 'edit' ? paintPatch(err, detail) : wholeText(detail)));
+  if (detail)
+    err.line(
+      quoted(edits ? paintPatch(err, detail) : (kind === 'leave_plan' ? wholeText : exactText)(detail)),
+    );
+  if (folder) err.line(quoted(err.paint('yellow', `It runs in ${oneLine(folder)}.`)));
   if (reason) err.line(quoted(err.paint('dim', oneLine(reason))));
   if (armed_by && !reason?.includes(armed_by))
     err.line(quoted(`It has read ${oneLine(armed_by)}, which is not trusted.`));

@@ -7,6 +7,11 @@ export const Permission = z
     kind: z.enum(['read', 'edit', 'execute', 'fetch', 'leave_plan', 'other']),
     paths: z.array(z.string()),
     detail: z.string().nullable().describe('The command, patch, URL or plan that is asked about.'),
+    folder: z.string().optional().describe("Where the command runs, if not in the turn's own folder."),
+    edits: z
+      .array(z.object({ path: z.string(), patch: z.string() }))
+      .optional()
+      .describe('The patch, file by file. Only while the request is pending.'),
     answer: z.enum(['pending', 'allowed', 'denied']),
     by: z.enum(['auto', 'user', 'policy']).nullable(),
     reason: z.string().nullable().describe('Why it was asked, or refused.'),

@@ -53,9 +53,10 @@ export type ExecutorEvent = NewEvent<'token' | 'tool' | 'edit' | 'plan' | 'notic
 /** Absolute paths, each with all that is below it. */
 export type Grants = Record<'read' | 'write', string[]>;
 
-export interface PermissionRequest extends Pick<Permission, 'title' | 'kind'> {
+export interface PermissionRequest extends Pick<Permission, 'title' | 'kind' | 'edits' | 'folder'> {
   /** Absolute. */
   paths?: string[];
+  /** The command, URL or plan. An edit has `edits` in its place. */
   detail?: string;
   /** Why only a person may grant it, whatever the settings say: a shell command with no sandbox. */
   needsPerson?: string;

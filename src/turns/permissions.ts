@@ -6,12 +6,17 @@ import { ruleOnApproval, ruleOnRequest, type Ruling, type Situation } from '../s
 import { findRepository } from '../sandbox/confinement/repository.ts';
 import { usageError } from '../platform/errors.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
+import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
 import type { TurnPlan } from './plan.ts';
 import type { TurnRecord } from './record.ts';
 import type { ToolClock } from './tool-call-times.ts';
 import { clip } from './tool-events.ts';
+
+/** What someone is asked about is shown whole up to this length. A longer command is refused. */
+const MAX_ASKED_CHARACTERS = 1024 * 1024;
+const WITHDRAWN = { answer: 'denied', by: 'policy', reason: 'The agent withdrew it.' } as const;
 
 interface Refusal {
   reason: string;
@@ -151,20 +156,28 @@ export class Permissions {
     return { realPath: rule.realPath, mayLand: true };
   }
 
-  #noteOutsideWrite(realPath: string) {
-    if (!isAbsolute(this.#shown(realPath))) return;
-    this.#record.list('uncovered', [
-      { path: realPath, reason: 'A write outside the workspace was granted.' },
-    ]);
+  #noteOutsideWrite(path: string) {
+    if (!isAbsolute(this.#shown(path))) return;
+    this.#record.list('uncovered', [{ path, reason: 'A write outside the workspace was granted.' }]);
   }
 
-  #describe({ title, kind, paths = [], detail }: PermissionRequest): Permission {
+  /** `limit` is for the text of the command or the patch. */
+  #describe(
+    { title, kind, paths: named = [], detail, edits, folder }: PermissionRequest,
+    limit?: number,
+  ): Permission {
+    // A write through a link lands somewhere else.
+    const paths = [...new Set(named.flatMap((path) => [path, (kind === 'edit' && realPath(path)) || path]))];
+    const withheld = kind !== 'execute' && paths.some(isSecretFile);
+    const text = withheld ? undefined : (edits?.map(({ patch }) => patch).join('') ?? detail);
     return {
       id: String(this.#record.receipt.permissions.length + 1),
       title: clip(title),
       kind,
       paths: paths.map((path) => this.#shown(path)),
-      detail: detail === undefined || paths.some(isSecretFile) ? null : clip(detail),
+      detail: text === undefined ? null : clip(text, limit),
+      ...(folder && { folder }),
+      ...(edits && limit && text && text.length <= limit && { edits }),
       answer: 'pending',
       by: null,
       reason: null,
@@ -177,7 +190,9 @@ export class Permissions {
     const permission = this.#describe(request);
     const update = (facts: Partial<Permission>) => {
       Object.assign(permission, facts);
-      record.emit({ event: 'permission', data: { ...permission } });
+      const { detail, edits } =
+        permission.answer === 'pending' ? this.#describe(request, MAX_ASKED_CHARACTERS) : permission;
+      record.emit({ event: 'permission', data: { ...permission, detail, ...(edits && { edits }) } });
       record.unsaved = true;
       return permission;
     };
@@ -188,6 +203,13 @@ export class Permissions {
     }
     const why = { reason: ruling.reason, armed_by: ruling.armedBy ?? null };
     if (ruling.action === 'deny') return update({ ...why, answer: 'denied', by: 'policy' });
+    if (request.kind === 'execute' && (request.detail?.length ?? 0) > MAX_ASKED_CHARACTERS)
+      return update({
+        answer: 'denied',
+        by: 'policy',
+        reason: 'The command is too long to show for approval.',
+      });
+    if (request.withdrawn?.aborted) return update({ ...why, ...WITHDRAWN });
 
     const resumeClock = this.#clock.pause();
     return new Promise((resolve) => {
@@ -197,13 +219,7 @@ export class Permissions {
         resolve(update(answer));
         if (this.#waiting.size === 0) record.setStatus('running');
       });
-      request.withdrawn?.addEventListener('abort', () =>
-        this.#waiting.get(permission.id)?.({
-          answer: 'denied',
-          by: 'policy',
-          reason: 'The agent withdrew it.',
-        }),
-      );
+      request.withdrawn?.addEventListener('abort', () => this.#waiting.get(permission.id)?.(WITHDRAWN));
       update(why);
       record.setStatus('waiting');
     });

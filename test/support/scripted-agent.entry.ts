@@ -97,10 +97,17 @@ const actions = {
     const { error } = await request('fs/write_text_file', { path: absolute(path), content });
     if (error) await say(`[refused: ${error.message}]`);
   },
-  async ask({ ask: title, kind = 'edit', paths, input, options, allowed, denied, withdrawOn }) {
+  async ask({ ask: title, kind = 'edit', paths, input, diffs, options, allowed, denied, withdrawOn }) {
     const kinds = options ?? ['allow_always', 'allow_once', 'reject_once', 'reject_always'];
     const answer = request('session/request_permission', {
-      toolCall: { toolCallId: `call-${nextId++}`, title, kind, locations: locations(paths), rawInput: input },
+      toolCall: {
+        toolCallId: `call-${nextId++}`,
+        title,
+        kind,
+        locations: locations(paths),
+        rawInput: input,
+        content: diffs?.map((diff) => ({ type: 'diff', ...diff })),
+      },
       options: kinds.map((kind, index) => ({ optionId: `option-${index}`, name: kind, kind })),
     });
     if (withdrawOn) {

@@ -31,7 +31,7 @@ export const scriptedAgent = (setup = {}) =>
  *   {tool: title, kind, name, paths, input, output, ok, steps}   `steps` play while the call is open
  *   {fsRead: path, line, limit}   says the content     } or says "[refused: …]"
  *   {fsWrite: path, content}                           }
- *   {ask: title, kind, paths, input, options: [kind], allowed: steps, denied: steps, withdrawOn: path}   says "[allow_once]" or the like
+ *   {ask: title, kind, paths, input, diffs: [{path, oldText, newText}], options: [kind], allowed: steps, denied: steps, withdrawOn: path}   says "[allow_once]" or the like
  *   {request: method, params}     says the JSON answer
  *   {raw, repeat}  {stderr, repeat}  {times: n, steps}
  *   {waitFor: path}  {hang: 'until cancel' | 'ignoring cancel'}

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import type { ToolCall } from '../../contract/event.ts';
 import type { TaintSource } from '../../contract/permission.ts';
+import { quoteArgument } from '../../platform/argv.ts';
 import { workspacePath } from '../../platform/paths.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
 import { unifiedPatch } from '../../platform/text/unified-patch.ts';
@@ -97,21 +98,40 @@ export class ReportedCall {
     return this.#title || this.#name || this.kind;
   }
 
-  /** The command, URL, plan or patch that a permission request is about. */
+  /** The command, URL or plan that a permission request is about. Of any other call, all its arguments. */
   get detail(): string | undefined {
-    if (this.#diffs.length > 0) return this.edits.map(({ patch }) => patch).join('');
     const command = field(this.#input, 'command');
-    const stated =
-      (Array.isArray(command) ? command.join(' ') : textOf(command)) ??
-      textOf(field(this.#input, 'url')) ??
-      textOf(field(this.#input, 'plan'));
-    const input = Object.keys(this.#input ?? {}).length > 0 ? JSON.stringify(this.#input) : undefined;
-    return stated ?? (this.kind === 'execute' ? this.#title : this.#text || input);
+    if (this.kind === 'execute')
+      return Array.isArray(command)
+        ? command.map(String).map(quoteArgument).join(' ')
+        : (textOf(command) ?? this.#title);
+    const stated = textOf(field(this.#input, this.leavesPlan ? 'plan' : 'url'));
+    if (stated && (this.leavesPlan || this.kind === 'fetch')) return stated;
+    const input = Object.keys(this.#input ?? {}).length > 0 ? JSON.stringify(this.#input, null, 2) : '';
+    return (this.leavesPlan ? this.#text || input : input || this.#text) || undefined;
   }
 
-  get edits(): { path: string; patch: string }[] {
-    return this.#diffs.map((diff) => {
-      const path = workspacePath(this.#place.workspace, resolve(this.#place.cwd, diff.path));
+  /** Where a command runs, if the agent names another folder than the turn's. Gemini CLI says it only in words. */
+  get folder(): string | undefined {
+    if (this.kind !== 'execute') return undefined;
+    const named = ['cwd', 'workdir'].map((key) => textOf(field(this.#input, key))).find(Boolean);
+    const folder = resolve(this.#place.cwd, named ?? /^\[in (.+?)\]/.exec(this.#text)?.[1] ?? '');
+    return folder === this.#place.cwd ? undefined : workspacePath(this.#place.workspace, folder) || '.';
+  }
+
+  /** As the agent gave them, with absolute paths. */
+  get diffs(): acp.Diff[] {
+    return this.#diffs.map((diff) => ({ ...diff, path: resolve(this.#place.cwd, diff.path) }));
+  }
+
+  /** Its diff shows one place of an edit that is made wherever it fits. */
+  get replacesAll(): boolean {
+    return field(this.#input, 'replace_all') === true;
+  }
+
+  edits(diffs = this.diffs): { path: string; patch: string }[] {
+    return diffs.map((diff) => {
+      const path = workspacePath(this.#place.workspace, diff.path);
       return { path, patch: unifiedPatch(path, diff.oldText ?? null, diff.newText) };
     });
   }

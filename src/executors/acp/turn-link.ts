@@ -3,6 +3,7 @@ import type { Permission } from '../../contract/permission.ts';
 import type { TurnHost, TurnInput } from '../executor.ts';
 import { codexGrants } from './codex-grants.ts';
 import { readTextFile, writeTextFile } from './files.ts';
+import { againstDisk } from './proposed-edits.ts';
 import { type Place, ReportedCall } from './reported-call.ts';
 
 /** Every event repeats a call's output so far, so one that only adds output waits its turn. */
@@ -33,6 +34,7 @@ export class TurnLink {
   /** The agent has said something since it last began a tool call. */
   answered = false;
   readonly #place: Place;
+  readonly #policy: TurnInput['policy'];
   readonly #signal: AbortSignal;
   readonly #mcpServers: string[];
   readonly #calls = new Map<string, Tracked>();
@@ -42,6 +44,7 @@ export class TurnLink {
   constructor(input: TurnInput, host: TurnHost, signal: AbortSignal, previous?: TurnLink) {
     this.host = host;
     this.#place = { workspace: input.workspace, cwd: input.cwd };
+    this.#policy = input.policy;
     this.#signal = signal;
     this.#mcpServers = Object.keys(input.settings.mcp_servers);
     if (previous)
@@ -84,11 +87,16 @@ export class TurnLink {
     call.apply(toolCall);
     // Option ids differ between agents; their kinds do not.
     const option = (kind: acp.PermissionOptionKind) => options.find((option) => option.kind === kind);
+    const diffs = await againstDisk(call.diffs, {
+      host: this.host,
+      policy: this.#policy,
+      everywhere: call.replacesAll,
+    });
     const { answer } = await this.host.authorize({
       title: call.title,
       kind: call.leavesPlan ? 'leave_plan' : call.writes ? 'edit' : (PERMISSION_KINDS[call.kind] ?? 'other'),
       paths: call.paths,
-      detail: call.detail,
+      ...(diffs.length > 0 ? { edits: call.edits(diffs) } : { detail: call.detail, folder: call.folder }),
       grants: codexGrants(toolCall.rawInput, this.#place.cwd),
       withdrawn,
       refusal: option('allow_once') ? undefined : 'The agent offered no way to allow it just once.',
@@ -174,7 +182,7 @@ export class TurnLink {
 
   #showEdits(tracked: Tracked): void {
     if (tracked.editsShown || tracked.call.denied) return;
-    for (const data of tracked.call.edits) {
+    for (const data of tracked.call.edits()) {
       tracked.editsShown = true;
       this.host.emit({ event: 'edit', data });
     }

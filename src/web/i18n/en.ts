@@ -217,6 +217,9 @@ export const en = {
     completed: 'Done',
   },
   permission: {
+    command: 'Command',
+    lines: '{{count, number}} lines',
+    folder: 'Runs in {{folder}}',
     title: 'Permission needed',
     more: '{{count, number}} more waiting',
     allow: 'Allow once',
@@ -416,6 +419,7 @@ export const en = {
     use: 'New conversation with {{name}}',
   },
   memory: {
+    standing: 'Sent with every message',
     title: 'Memory',
     search: 'Search the facts',
     text: 'Facts that Chimera’s own loop recalls when they bear on your message. Outside agents do not see them.',

@@ -220,6 +220,9 @@ export const es: Translation = {
     completed: 'Hecho',
   },
   permission: {
+    command: 'Comando',
+    lines: '{{count, number}} líneas',
+    folder: 'Se ejecuta en {{folder}}',
     title: 'Se necesita permiso',
     more: '{{count, number}} más en espera',
     allow: 'Permitir una vez',
@@ -419,6 +422,7 @@ export const es: Translation = {
     use: 'Nueva conversación con {{name}}',
   },
   memory: {
+    standing: 'Se envía con cada mensaje',
     title: 'Memoria',
     search: 'Buscar en los datos',
     text: 'Datos que el bucle propio de Chimera recuerda cuando atañen a tu mensaje. Los agentes externos no los ven.',

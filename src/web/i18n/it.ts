@@ -221,6 +221,9 @@ export const it: Translation = {
     completed: 'Fatto',
   },
   permission: {
+    command: 'Comando',
+    lines: '{{count, number}} righe',
+    folder: 'Viene eseguito in {{folder}}',
     title: 'Serve un permesso',
     more: 'Ancora {{count, number}} in attesa',
     allow: 'Consenti una volta',
@@ -420,6 +423,7 @@ export const it: Translation = {
     use: 'Nuova conversazione con {{name}}',
   },
   memory: {
+    standing: 'Inviato con ogni messaggio',
     title: 'Memoria',
     search: 'Cerca tra i fatti',
     text: 'Fatti che il ciclo interno di Chimera richiama quando riguardano il tuo messaggio. Gli agenti esterni non li vedono.',

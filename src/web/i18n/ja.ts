@@ -220,6 +220,9 @@ export const ja: Translation = {
     completed: '完了',
   },
   permission: {
+    command: 'コマンド',
+    lines: '{{count, number}} 行',
+    folder: '実行場所: {{folder}}',
     title: '許可が必要です',
     more: 'ほかに {{count, number}} 件待機中',
     allow: '一度だけ許可',
@@ -414,6 +417,7 @@ export const ja: Translation = {
     use: '{{name}} で新しい会話',
   },
   memory: {
+    standing: 'すべてのメッセージと一緒に送られます',
     title: 'メモリ',
     search: '記憶を検索',
     text: 'メッセージに関係があるとき、Chimera 内蔵のループが思い出す事柄です。外部のエージェントには渡されません。',

@@ -17,13 +17,14 @@ import { reportFailure } from '../ui/toast.tsx';
 
 const FIRST_SHOWN = 50;
 
-function Fact({ id, text, tainted_by }: MemoryFact) {
+function Fact({ id, text, standing, tainted_by }: MemoryFact) {
   const edit = (next: string) => api.editFact(id, next).then(readAgain);
   const forget = () => api.forgetFact(id).then(readAgain, reportFailure);
   return (
     <li className="flex items-start gap-0.5 p-1.5 pl-3">
       <div className="min-w-0 flex-1 py-1 wrap-anywhere">
         <p className="whitespace-pre-wrap">{text}</p>
+        {standing && <p className="text-xs text-soft">{t('memory.standing')}</p>}
         {tainted_by && <p className="text-xs text-warn">{t('memory.tainted', { source: tainted_by })}</p>}
       </div>
       <Button

@@ -9,6 +9,7 @@ import {
   ShieldOff,
   TriangleAlert,
 } from 'lucide-react';
+import { exactLine } from '../../client/exact-text.ts';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { Fold } from '../ui/fold.tsx';
@@ -39,7 +40,9 @@ function Permissions({ receipt: { permissions, turn_id } }: { receipt: Receipt }
       <ul className="pr-3 pb-2 pl-8.5">
         {permissions.map(({ id, title, answer, by, armed_by }) => (
           <li key={id} className="wrap-anywhere">
-            {t(answer === 'allowed' ? 'permission.allowed' : 'permission.denied', { title })}
+            {t(answer === 'allowed' ? 'permission.allowed' : 'permission.denied', {
+              title: exactLine(title),
+            })}
             <span className="text-soft">
               {by && ` · ${t(`permission.${by}`)}`}
               {armed_by && ` · ${t('permission.armedBy', { source: armed_by })}`}

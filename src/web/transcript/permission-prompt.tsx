@@ -1,7 +1,5 @@
 import { ShieldQuestion } from 'lucide-react';
-import type { Permission } from '../../client/index.ts';
-import { Patch } from '../code/code.tsx';
-import { withoutEndMarks } from '../code/hunks.ts';
+import { requestHeading } from '../../client/exact-text.ts';
 import { formatKeys } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
@@ -9,24 +7,11 @@ import { api } from '../state/api.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { Button } from '../ui/button.tsx';
 import { FilePath, Keys } from '../ui/marks.tsx';
-import { Output } from '../ui/output.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
 import { reportFailure } from '../ui/toast.tsx';
-import { inWrittenOrder } from '../ui/written-order.ts';
-import { Prose } from './prose.tsx';
+import { RequestDetail } from './request-detail.tsx';
 import { EMPTY_TIMELINE, pendingPermissions } from './timeline.ts';
-
-function Detail({ kind, detail }: { kind: Permission['kind']; detail: string }) {
-  const onePatch = kind === 'edit' && detail.match(/^\+\+\+ /gm)?.length === 1 && detail.length < 50_000;
-  if (kind !== 'leave_plan' && !onePatch)
-    return <Output text={detail} className="max-h-[28vh]! min-h-9 rounded-md border" />;
-  return (
-    <Scroller className={`max-h-[28vh] min-h-9 rounded-md border bg-card ${onePatch ? '' : 'px-3 py-2'}`}>
-      {onePatch ? <Patch patch={withoutEndMarks(detail)} /> : <Prose text={detail} />}
-    </Scroller>
-  );
-}
 
 /** It never takes the focus: a key meant for the draft must not grant anything. */
 export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys?: boolean }) {
@@ -36,8 +21,9 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
   const answer = (allow: boolean) => () => void api.answer(turnId, request!.id, allow).catch(reportFailure);
   useShortcuts(request && keys ? { 'Alt+Y': answer(true), 'Alt+N': answer(false) } : {});
   if (!request) return null;
-  const { id, title, kind, detail, paths, reason, armed_by } = request;
-  const unnamed = paths.filter((path) => !title.includes(path));
+  const { id, title, paths, edits, reason, armed_by } = request;
+  const heading = requestHeading(request);
+  const unnamed = paths.filter((path) => !title.includes(path) && !edits?.some((edit) => edit.path === path));
   return (
     <section
       key={id}
@@ -52,9 +38,9 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
           <span className="ml-auto">{t('permission.more', { count: others.length })}</span>
         )}
       </p>
-      <p className="max-h-24 shrink-0 overflow-y-auto text-base font-medium wrap-anywhere">
-        {inWrittenOrder(title)}
-      </p>
+      {heading && (
+        <p className="max-h-24 shrink-0 overflow-y-auto text-base font-medium wrap-anywhere">{heading}</p>
+      )}
       {unnamed.length > 0 && (
         <Scroller className="max-h-24 min-h-4.5">
           {unnamed.map((path) => (
@@ -62,7 +48,7 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
           ))}
         </Scroller>
       )}
-      {detail && detail !== title && <Detail kind={kind} detail={detail} />}
+      <RequestDetail {...request} />
       {reason && <p className="wrap-anywhere text-soft">{say(reason)}</p>}
       {armed_by && !reason?.includes(armed_by) && (
         <p className="wrap-anywhere text-warn">{t('permission.armedBy', { source: armed_by })}</p>

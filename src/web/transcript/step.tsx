@@ -9,6 +9,7 @@ import {
   ShieldX,
 } from 'lucide-react';
 import { memo, useMemo } from 'react';
+import { exactLine } from '../../client/exact-text.ts';
 import type { Permission, Plan } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
 import { countLines, splitPatch, withoutEndMarks } from '../code/hunks.ts';
@@ -113,7 +114,7 @@ function AnsweredPermission({ answer, title, reason, by }: Permission) {
     <p className="flex gap-2 py-0.75 text-soft *:first:mt-0.75">
       {allowed ? <ShieldCheck /> : <ShieldX className="text-bad" />}
       <span className="min-w-0 wrap-anywhere">
-        {t(allowed ? 'permission.allowed' : 'permission.denied', { title })}
+        {t(allowed ? 'permission.allowed' : 'permission.denied', { title: exactLine(title) })}
         {by !== 'user' && reason && ` · ${say(reason)}`}
       </span>
     </p>

@@ -10,6 +10,7 @@ import {
   Trash2,
   Wrench,
 } from 'lucide-react';
+import { exactLine } from '../../client/exact-text.ts';
 import type { ToolCall } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { Fold } from '../ui/fold.tsx';
@@ -52,7 +53,7 @@ export function ToolCallLine({ id, call, live }: { id: string; call: ToolCall; l
         <>
           <Icon />
           <span className={`truncate ${call.kind === 'execute' ? 'font-mono text-xs' : ''}`}>
-            {call.title || call.name}
+            {exactLine(call.title || call.name)}
           </span>
           {failed && <Badge tone="bad">{t('turn.toolFailed')}</Badge>}
         </>

@@ -62,7 +62,7 @@ export async function prepareChange(
 
   return {
     ...request,
-    detail: patch,
+    edits: patch ? [{ path: name, patch }] : undefined,
     async run() {
       // A person may have taken minutes to answer, with the file open in an editor.
       if (digest(await readBytes(turn, path)) !== digest(before)) throw changed();

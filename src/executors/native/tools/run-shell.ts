@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
+import { exactLine } from '../../../client/exact-text.ts';
 import { explainBlocked } from '../../../sandbox/blocked.ts';
 import { spawnChild } from '../../../sandbox/spawn.ts';
 import { clip } from '../clip.ts';
@@ -81,7 +82,7 @@ export const runShell = defineTool({
     const network = !offline && turn.input.settings.allow_network === true;
     // With no sandbox the network cannot be taken away, and a URL is the only sign that it is used.
     const bringsOutsideContent = network || (!turn.sandboxed && /\bhttps?:\/\//i.test(command));
-    const title = `Run ${clip(turn.host.mask(command), 200).replace(/\s+/g, ' ')}`;
+    const title = `Run ${clip(turn.host.mask(command), 200)}`;
     return {
       title,
       kind: 'execute',
@@ -92,7 +93,11 @@ export const runShell = defineTool({
         if (!bringsOutsideContent) return { ok, text };
         return {
           ok,
-          text: admit(turn.host, { kind: 'web', source: `the output of \`${title.slice(4)}\`` }, text),
+          text: admit(
+            turn.host,
+            { kind: 'web', source: `the output of \`${exactLine(title.slice(4))}\`` },
+            text,
+          ),
         };
       },
     };
