@@ -17,24 +17,30 @@ export interface ChangeTotals extends Pick<Change, 'added' | 'removed'> {
   ignored: number;
 }
 
-/** Changes that stand together go by the first of these among their authors. */
+/** What several wrote goes by the first of these among them. */
 const PRECEDENCE: Change['by'][] = ['late', 'executor', 'unknown', 'verifier'];
 const UNEDITED = { added: 0, removed: 0, binary: false };
+
+export const authorOf = (changes: Pick<Change, 'by'>[]) =>
+  PRECEDENCE.find((author) => changes.some(({ by }) => by === author))!;
 
 /** Source comes before what is ignored, each in path order. A renamed or ignored folder is one row. */
 export function groupChanges(changes: Change[]): { rows: ChangeRow[]; totals: ChangeTotals } {
   const files = joinRenames(changes);
-  const source = files.filter(({ ignored }) => !ignored);
-  const ignored = files.filter(({ ignored }) => ignored);
+  const [source, ignored] = splitIgnored(files);
+  const [sourceRows, ignoredRows] = splitIgnored(foldRenamedFolders(files));
   return {
-    rows: [...foldRenamedFolders(source), ...foldIgnoredFolders(ignored, source)],
+    rows: [...sourceRows, ...foldIgnoredFolders(ignoredRows, sourceRows)],
     totals: { files: source.length, ...lineTotals(source), ignored: countFiles(ignored) },
   };
 }
 
+const splitIgnored = (rows: ChangeRow[]) =>
+  [rows.filter(({ ignored }) => !ignored), rows.filter(({ ignored }) => ignored)] as const;
+
 const countFiles = (rows: ChangeRow[]) => rows.reduce((sum, { count = 1 }) => sum + count, 0);
 
-/** Makes one row of the two entries of each renamed file. */
+/** Makes one row of the two entries of each renamed file, unless all of it happened inside ignored folders. */
 function joinRenames(changes: Change[]): ChangeRow[] {
   const left = new Map<string, Change>();
   for (const change of changes) if (change.renamed_to !== undefined) left.set(change.renamed_to, change);
@@ -42,7 +48,12 @@ function joinRenames(changes: Change[]): ChangeRow[] {
   const joined = new Set<ChangeRow>();
   const rows = changes.map((change): ChangeRow => {
     const old = left.get(change.path);
-    if (!old || (old.ignored_folder && change.ignored_folder)) return change;
+    const moved = change.renamed_folder ?? change.path;
+    if (
+      !old ||
+      (old.ignored_folder && change.ignored_folder && moved.startsWith(`${change.ignored_folder}/`))
+    )
+      return change;
     joined.add(old);
     const { added, removed } = change.renamed_edit ?? UNEDITED;
     return {
@@ -77,7 +88,8 @@ function foldRenamedFolders(rows: ChangeRow[]): ChangeRow[] {
 
 function foldIgnoredFolders(rows: ChangeRow[], source: ChangeRow[]): ChangeRow[] {
   let withSource: Set<string> | undefined;
-  const folderOf = ({ path, count, ignored_folder }: ChangeRow) => {
+  const folderOf = ({ path, kind, count, ignored_folder }: ChangeRow) => {
+    if (kind === 'renamed') return undefined;
     if (count !== undefined) return path;
     if (ignored_folder !== undefined) return ignored_folder;
     // Receipts of version 0.1.0 do not name the folder: take the outermost in which no source changed.
@@ -100,14 +112,14 @@ const folderRow = (folder: string, inside: ChangeRow[]): ChangeRow => ({
 });
 
 /** One entry that stands for all of `inside`. */
-function summarize<Row extends ChangeRow>(path: string, inside: Row[]) {
+export function summarize<Row extends ChangeRow>(path: string, inside: Row[]) {
   const kind: Row['kind'] = inside[0]!.kind;
   return {
     path,
     kind: inside.every((row) => row.kind === kind) ? kind : ('modified' as const),
-    by: PRECEDENCE.find((author) => inside.some(({ by }) => by === author))!,
+    by: authorOf(inside),
     reported: inside.every(({ reported }) => reported),
-    ignored: inside[0]!.ignored,
+    ignored: inside.every(({ ignored }) => ignored),
     binary: false,
     added: null,
     removed: null,

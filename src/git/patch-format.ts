@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream';
 import { createDeflate, deflateSync } from 'node:zlib';
-import type { FileEntry, LinkEntry } from '../snapshots/entry.ts';
+import { type FileEntry, type LinkEntry, sameEntry } from '../snapshots/entry.ts';
 import { PIECE_BYTES } from '../snapshots/objects/hash.ts';
 import { nameToBytes } from '../snapshots/names.ts';
 import { fileHeader, hunkText, patchName } from '../platform/text/unified-patch.ts';
@@ -21,34 +21,41 @@ export async function* contentOf(snapshots: Snapshots, side: PatchSide): AsyncGe
   else if (side) yield* snapshots.readContent(side);
 }
 
-/** One path's change as `git diff --binary` would write it. */
+/** One path's change as `git diff --binary` would write it. `before` was at `oldPath`. */
 export async function* gitPatch(
   snapshots: Snapshots,
   path: string,
   before: PatchSide,
   after: PatchSide,
+  oldPath = path,
 ): AsyncGenerator<Buffer> {
   if (before && after && before.type !== after.type) {
     yield* gitPatch(snapshots, path, before, null);
     return yield* gitPatch(snapshots, path, null, after);
   }
-  const name = nameToBytes(path);
+  const [oldName, name] = [nameToBytes(oldPath), nameToBytes(path)];
   const [oldMode, newMode] = [gitMode(before), gitMode(after)];
-  const sameContent = before?.type === 'file' && after?.type === 'file' && before.hash === after.hash;
+  const sameContent = before && after && sameEntry(before, { ...after, mode: before.mode });
   // Git knows only whether a file is executable.
-  if (sameContent && oldMode === newMode) return;
+  if (sameContent && oldMode === newMode && oldPath === path) return;
 
-  let header = `diff --git ${patchName('a', name)} ${patchName('b', name)}\n`;
+  let header = `diff --git ${patchName('a/', oldName)} ${patchName('b/', name)}\n`;
   if (!before) header += `new file mode ${newMode}\n`;
   else if (!after) header += `deleted file mode ${oldMode}\n`;
   else if (oldMode !== newMode) header += `old mode ${oldMode}\nnew mode ${newMode}\n`;
+  if (oldPath !== path) {
+    if (sameContent) header += 'similarity index 100%\n';
+    header += `rename from ${patchName('', oldName)}\nrename to ${patchName('', name)}\n`;
+  }
   if (sameContent) return yield latin1(header);
   const [was, is] = [await readSide(snapshots, before), await readSide(snapshots, after)];
   header += `index ${was.id}..${is.id}${oldMode === newMode ? ` ${newMode}` : ''}\n`;
 
   if (was.bytes && is.bytes && !was.bytes.includes(0) && !is.bytes.includes(0)) {
     const hunks = hunkText(was.bytes.toString('latin1'), is.bytes.toString('latin1'));
-    return yield latin1(header + (hunks && fileHeader(name, before !== null, after !== null) + hunks));
+    return yield latin1(
+      header + (hunks && fileHeader(name, before !== null, after !== null, oldName) + hunks),
+    );
   }
   yield latin1(`${header}GIT binary patch\n`);
   yield* literal(snapshots, after, is.start);

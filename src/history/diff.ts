@@ -1,15 +1,16 @@
+import { authorOf } from '../client/change-rows.ts';
 import type { DiskChange } from '../snapshots/compare.ts';
 import { type EntryChange, sameEntry, type SnapshotId } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
+import type { LineCounts } from '../snapshots/line-count.ts';
+import { bytesOf } from '../snapshots/version.ts';
 import type { NewOperation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import { type Author, changes, type Edit, type Filter, lastRead } from './changes.ts';
 import { hunksOf } from './hunks.ts';
 import { netChange } from './net-change.ts';
+import { type FileRename, findRenames } from './renames.ts';
 import { readUndone, type Undone } from './undo-state.ts';
-
-/** A path that several wrote goes by the first of these among them. */
-const PRECEDENCE: Author[] = ['late', 'executor', 'unknown', 'verifier'];
 
 export interface NetEntry extends EntryChange {
   by: Author;
@@ -35,9 +36,6 @@ const whole = (edits: Edit[]): NetEntry => ({
   after: edits.at(-1)!.after,
   by: authorOf(edits),
 });
-
-export const authorOf = (edits: { by: Author }[]) =>
-  PRECEDENCE.find((author) => edits.some(({ by }) => by === author))!;
 
 /** One path of a turn, as its receipt and its patch have it: the turn's own edits, or where it made none, those of others. */
 export async function netEntry(snapshots: Snapshots, edits: Edit[]): Promise<NetEntry> {
@@ -133,14 +131,37 @@ async function storeComposed(diff: Diff): Promise<Diff> {
   return diff;
 }
 
-export type AuthoredChange = DiskChange & { by: Author };
+export interface AuthoredChange extends DiskChange {
+  by: Author;
+  /** On both ends of a rename. */
+  rename?: FileRename;
+  /** On the new end of a rename that also changed the file. */
+  renameEdit?: LineCounts;
+}
 
-/** The files and links of a diff, sorted by path, with their kinds and line counts. */
+/** The files and links of a diff, sorted by path, with their kinds, line counts and renames. */
 export async function describeFiles(
   { snapshots, before, after, entries }: Diff,
   { countsLines = true } = {},
 ): Promise<AuthoredChange[]> {
-  const authors = new Map(entries.map(({ path, by }) => [path, by]));
-  const files = await snapshots.compare(before, after, { countsLines, among: entries });
-  return files.map((file) => Object.assign(file, { by: authors.get(file.path)! }));
+  const compare = (among: EntryChange[]) => snapshots.compare(before, after, { countsLines, among });
+  const files = (await compare(entries)) as AuthoredChange[];
+  const byPath = new Map<string, AuthoredChange>();
+  for (const file of files) byPath.set(file.path, file);
+  for (const { path, by } of entries) {
+    const file = byPath.get(path);
+    if (file) file.by = by;
+  }
+
+  const edited: EntryChange[] = [];
+  for (const rename of await findRenames(entries, (file) => bytesOf(snapshots, file).catch(() => null))) {
+    const [left, arrived] = [byPath.get(rename.from)!, byPath.get(rename.to)!];
+    // Undo takes back each author's changes apart.
+    if (left.by !== arrived.by) continue;
+    left.rename = arrived.rename = rename;
+    if (!sameEntry(rename.before, rename.after)) edited.push({ ...rename, path: rename.to, git: false });
+  }
+  for (const { path, added, removed } of await compare(edited))
+    byPath.get(path)!.renameEdit = { added, removed };
+  return files;
 }

@@ -10,6 +10,7 @@ import { fileHeader, hunkText } from '../platform/text/unified-patch.ts';
 import { bytesOf } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { describeFiles, type Diff } from './diff.ts';
+import type { FileRename } from './renames.ts';
 import type { Undone } from './undo-state.ts';
 
 const MAX_SHOWN_BYTES = 2 << 20;
@@ -38,8 +39,8 @@ export async function toPatch(
   }))
     reasons.set(path, ignored ? 'ignored' : 'others');
 
-  const files: { path: string; before: PatchSide; after: PatchSide }[] = [];
-  for (const { path, ignored, by } of await describeFiles(diff, { countsLines: false })) {
+  const files = new Map<string, { before: PatchSide; after: PatchSide; rename?: FileRename }>();
+  for (const { path, ignored, by, rename } of await describeFiles(diff, { countsLines: false })) {
     const { before, after } = entries.get(path)!;
     // Asking for secret files is enough, though most of them are ignored too.
     const secret = isSecretFile(path);
@@ -48,13 +49,16 @@ export async function toPatch(
     else if (by === 'unknown' && !all) reasons.set(path, 'others');
     else if (before?.type === 'uncovered' || after?.type === 'uncovered') reasons.set(path, 'uncovered');
     else if (isTooLarge(before, after)) reasons.set(path, 'large');
-    else files.push({ path, before: asSide(before), after: asSide(after) });
+    else files.set(path, { before: asSide(before), after: asSide(after), rename });
   }
   const omitted = [...reasons.keys()].sort().map((path) => ({ path, reason: reasons.get(path)! }));
   async function* patch() {
     let [chunks, bytes] = [[] as Buffer[], 0];
-    for (const { path, before, after } of files) {
-      for await (const chunk of gitPatch(snapshots, path, before, after)) {
+    for (const [path, { before, after, rename }] of files) {
+      // Where one end of a rename is left out, the other is an addition or a deletion.
+      const renamed = rename && files.has(rename.from) && files.has(rename.to) ? rename : undefined;
+      if (renamed?.from === path) continue;
+      for await (const chunk of gitPatch(snapshots, path, renamed?.before ?? before, after, renamed?.from)) {
         chunks.push(chunk);
         if ((bytes += chunk.length) < CHUNK_BYTES) continue;
         yield chunks.length > 1 ? Buffer.concat(chunks) : chunk;

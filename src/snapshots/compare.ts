@@ -1,9 +1,8 @@
-import { diffSnapshots } from './diff.ts';
 import type { Entry, EntryChange, SnapshotId } from './entry.ts';
-import { ignoreTest } from './ignored.ts';
 import { countLines, UNCOUNTED, type LineCounts } from './line-count.ts';
 import { nameToBytes, parentPath } from './names.ts';
-import { pacer, runPausable } from './pausable.ts';
+import { pacer } from './pausable.ts';
+import type { SnapshotPair } from './snapshot-pair.ts';
 import type { SnapshotStore } from './store.ts';
 
 export interface DiskChange extends LineCounts {
@@ -27,18 +26,14 @@ const COUNTING_MS = { few: 5000, many: 500 };
 
 export async function compareSnapshots(
   store: SnapshotStore,
-  root: string,
-  before: SnapshotId,
-  after: SnapshotId,
+  pair: SnapshotPair,
   countsLines: boolean,
   among?: EntryChange[],
 ): Promise<DiskChange[]> {
-  const files = (among ?? (await runPausable(diffSnapshots(store.trees, before, after)))).flatMap(
-    asFileChange,
-  );
+  const files = (among ?? (await pair.diff())).flatMap(asFileChange);
   if (files.length === 0) return [];
-  const findIgnored = ignoreTest(store, root, before, after);
-  const folderTime = nearestChange(store, after);
+  const findIgnored = pair.ignoreTest();
+  const folderTime = nearestChange(store, pair.after);
   const pace = pacer();
   const changes: DiskChange[] = [];
   const many = files.length > MANY_CHANGES;

@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import type { PathReason } from '../contract/error.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { compareSnapshots, type DiskChange } from './compare.ts';
-import { diffSnapshots } from './diff.ts';
 import { editSnapshot } from './edit-snapshot.ts';
 import { isSearched } from './scan/pending-snapshot.ts';
 import type {
@@ -14,10 +13,10 @@ import type {
   SnapshotId,
   UncoveredEntry,
 } from './entry.ts';
-import { ignoreTest } from './ignored.ts';
 import { isPinned, pin, unpin } from './gc/pins.ts';
 import { Recorder, type SnapshotOptions } from './scan/recorder.ts';
-import { pacer, runPausable } from './pausable.ts';
+import { pacer } from './pausable.ts';
+import { SnapshotPair } from './snapshot-pair.ts';
 import { lockStore } from './store-lock.ts';
 import { explainStoreFailure, indexFile, SnapshotStore, storeFolder } from './store.ts';
 import type { Version } from './version.ts';
@@ -31,6 +30,8 @@ export interface Snapshot {
 
 /** A server meets many workspaces, and should not hold the caches of them all. */
 const IDLE_MS = 10 * 60_000;
+/** The parts of a receipt ask about the same two snapshots, one after the other. */
+const PAIR_MS = 1000;
 
 /**
  * A folder and its snapshots. Paths are relative, with `/`; those of a git folder outside the
@@ -42,6 +43,8 @@ export class Snapshots {
   readonly #folder: string;
   readonly #recorder: Recorder;
   #opened: SnapshotStore | undefined;
+  #latestPair: SnapshotPair | undefined;
+  readonly #pairExpiry = setTimeout(() => (this.#latestPair = undefined), PAIR_MS).unref();
   #queue: Promise<unknown> = Promise.resolve();
   readonly #idle = setTimeout(() => {
     this.#opened?.trees.dropCache();
@@ -106,17 +109,17 @@ export class Snapshots {
     after: SnapshotId,
     { countsLines = true, among }: { countsLines?: boolean; among?: EntryChange[] } = {},
   ): Promise<DiskChange[]> {
-    return compareSnapshots(this.#store, this.root, before, after, countsLines, among);
+    return compareSnapshots(this.#store, this.#pair(before, after), countsLines, among);
   }
 
   /** Every entry that differs, parents first. It does not look below an uncovered one. */
   diff(before: SnapshotId, after: SnapshotId): Promise<EntryChange[]> {
-    return runPausable(diffSnapshots(this.#store.trees, before, after));
+    return this.#pair(before, after).diff();
   }
 
   /** Whether a change is `ignored`, as `compare` decides it. */
   ignoreTest(before: SnapshotId, after: SnapshotId): (change: Omit<EntryChange, 'git'>) => Promise<boolean> {
-    const test = ignoreTest(this.#store, this.root, before, after);
+    const test = this.#pair(before, after).ignoreTest();
     return async (change) => (await test(change)) !== null;
   }
 
@@ -178,7 +181,7 @@ export class Snapshots {
   /** Gives back its descriptors and caches. It opens again when it is next used. */
   close() {
     this.#opened?.db.close();
-    this.#opened = undefined;
+    this.#opened = this.#latestPair = undefined;
   }
 
   get #store(): SnapshotStore {
@@ -192,6 +195,14 @@ export class Snapshots {
   /** For calls made for each file, which cannot afford to ask each time whether the store was removed. */
   get #reading(): SnapshotStore {
     return this.#opened ?? this.#store;
+  }
+
+  #pair(before: SnapshotId, after: SnapshotId): SnapshotPair {
+    const store = this.#store;
+    if (this.#latestPair?.before !== before || this.#latestPair.after !== after)
+      this.#latestPair = new SnapshotPair(store, this.root, before, after);
+    this.#pairExpiry.refresh();
+    return this.#latestPair;
   }
 
   #recording(

@@ -2,6 +2,7 @@ import type { EventName, NewEvent, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import { keepHeapSmall } from '../platform/heap.ts';
 import type { ChangeFeed } from './change-feed.ts';
+import { packChanges, unpackChanges } from './packed-changes.ts';
 import type { Sql } from './sql.ts';
 
 /** `done` is stored without its data: that is the receipt, which a late write or an undo still changes. */
@@ -25,7 +26,8 @@ export class EventTable {
   append(seq: number, events: StoredEvent[]) {
     let id = this.count(seq);
     for (const { event, data } of events) {
-      this.#sql.run('INSERT INTO events VALUES (?, ?, ?, ?)', seq, ++id, event, JSON.stringify(data));
+      const text = JSON.stringify(event === 'changes' ? packChanges(data) : data);
+      this.#sql.run('INSERT INTO events VALUES (?, ?, ?, ?)', seq, ++id, event, text);
     }
     queueMicrotask(() => this.#feed.emit(`events:${seq}`));
   }
@@ -48,7 +50,12 @@ export class EventTable {
       after,
       BATCH.events,
     )) {
-      events.push({ id: row.id, event: row.name, data: JSON.parse(row.data) } as LoggedEvent);
+      const data = JSON.parse(row.data);
+      events.push({
+        id: row.id,
+        event: row.name,
+        data: row.name === 'changes' ? unpackChanges(data) : data,
+      } as LoggedEvent);
       characters += row.data.length;
       if (characters > BATCH.characters) break;
     }

@@ -3,6 +3,7 @@ import type { Session } from '../contract/session.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import type { ChangeFeed } from './change-feed.ts';
 import { SAME_WORKSPACE } from './checkouts.ts';
+import { packChanges, unpackChanges } from './packed-changes.ts';
 import { foldForSearch } from './sessions.ts';
 import type { Sql } from './sql.ts';
 
@@ -67,7 +68,7 @@ export class TurnTable {
     this.#sql.run(
       'REPLACE INTO turn_summaries VALUES (?, ?)',
       seq,
-      JSON.stringify({ changes, folders, git, hazards }),
+      JSON.stringify(packChanges({ changes, folders, git, hazards })),
     );
   }
 
@@ -153,7 +154,9 @@ export class TurnTable {
   }
 
   summary(seq: number) {
-    return this.#sql.json<Summary>('SELECT summary FROM turn_summaries WHERE turn_seq = ?', seq)!;
+    return unpackChanges(
+      this.#sql.json<Summary>('SELECT summary FROM turn_summaries WHERE turn_seq = ?', seq)!,
+    );
   }
 
   receipt(seq: number): Receipt {

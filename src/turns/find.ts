@@ -28,7 +28,7 @@ export function turnsIn(store: Store, workspace: string, { limit }: { limit?: nu
 
 /** Newest first: the turns that changed a file, or anything in a folder. `path` is relative to the workspace. */
 export function turnsChanging(store: Store, checkout: Checkout, path: string): TurnRow[] {
-  const spelt = (text: string) => `"path":${JSON.stringify(text)}`;
+  const spelt = (text: string) => JSON.stringify(text);
   // A vast ignored folder is listed as one entry.
   const above = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
   const texts = path ? [spelt(path), spelt(`${path}/`).slice(0, -1), ...above.map(spelt)] : ['"path":'];

@@ -1,6 +1,7 @@
+import { summarize } from '../client/change-rows.ts';
 import type { Change } from '../contract/change.ts';
 import { gitChanges } from '../git/changes.ts';
-import { type AuthoredChange, authorOf, describeFiles, turnDiff } from '../history/diff.ts';
+import { type AuthoredChange, describeFiles, turnDiff } from '../history/diff.ts';
 import { folderChanges } from '../history/folder-changes.ts';
 import { findHazards } from '../sandbox/hazards.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
@@ -37,39 +38,38 @@ export async function listChanges(
 ): Promise<Change[]> {
   const inRegion = await compileRegion(state.writeRegion);
   const mentioned = new Set(state.mentioned);
-  const entry = ({ path, kind, by, ignored, binary, added, removed }: AuthoredChange): Change => ({
-    path,
-    kind,
-    by,
-    reported: mentioned.has(path),
-    ignored,
-    binary,
-    added,
-    removed,
-    outside_write_region: (by === 'executor' || by === 'late') && !inRegion(path),
-  });
-  if (changes.length <= COLLAPSE_ABOVE) return changes.map(entry);
+  function entry(file: AuthoredChange): Change {
+    const { path, kind, by, ignored, binary, added, removed, rename, renameEdit } = file;
+    const change: Change = {
+      path,
+      kind,
+      by,
+      reported: mentioned.has(path),
+      ignored,
+      binary,
+      added,
+      removed,
+      outside_write_region: (by === 'executor' || by === 'late') && !inRegion(path),
+    };
+    if (ignored) change.ignored_folder = file.ignoredFolder;
+    if (rename?.from === path) change.renamed_to = rename.to;
+    if (rename?.to === path) {
+      change.renamed_from = rename.from;
+      if (rename.folder) change.renamed_folder = rename.folder;
+      if (renameEdit) change.renamed_edit = renameEdit;
+    }
+    return change;
+  }
+  const entries = changes.map(entry);
+  if (entries.length <= COLLAPSE_ABOVE) return entries;
 
-  const groups = Map.groupBy(changes, ({ ignoredFolder, path }) =>
-    ignoredFolder ? `${ignoredFolder}/` : path,
+  const folders = Map.groupBy(
+    entries.filter((change) => change.ignored_folder),
+    (change) => change.ignored_folder!,
   );
-  return [...groups].map(([path, group]) =>
-    path.endsWith('/') ? collapse(path.slice(0, -1), group.map(entry)) : entry(group[0]!),
-  );
-}
-
-function collapse(path: string, inside: Change[]): Change {
-  const { kind } = inside[0]!;
-  return {
-    path,
-    kind: inside.every((change) => change.kind === kind) ? kind : 'modified',
-    by: authorOf(inside),
-    reported: inside.every(({ reported }) => reported),
-    ignored: true,
-    binary: false,
-    added: null,
-    removed: null,
-    outside_write_region: inside.some((change) => change.outside_write_region),
-    count: inside.length,
-  };
+  return entries
+    .filter((change) => !change.ignored_folder || folders.get(change.ignored_folder)![0] === change)
+    .map((change) =>
+      change.ignored_folder ? summarize(change.ignored_folder, folders.get(change.ignored_folder)!) : change,
+    );
 }

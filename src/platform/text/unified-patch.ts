@@ -7,15 +7,15 @@ export function unifiedPatch(path: string, before: string | null, after: string 
   return fileHeader(Buffer.from(path), before !== null, after !== null) + hunkText(before ?? '', after ?? '');
 }
 
-export function fileHeader(path: Buffer, existed: boolean, exists: boolean): string {
+export function fileHeader(path: Buffer, existed: boolean, exists: boolean, oldPath = path): string {
   // The tab tells `patch` where a name with spaces ends.
-  const name = (side: string) => patchName(side, path) + (path.includes(' ') ? '\t' : '');
-  return `--- ${existed ? name('a') : '/dev/null'}\n+++ ${exists ? name('b') : '/dev/null'}\n`;
+  const name = (prefix: string, file: Buffer) => patchName(prefix, file) + (file.includes(' ') ? '\t' : '');
+  return `--- ${existed ? name('a/', oldPath) : '/dev/null'}\n+++ ${exists ? name('b/', path) : '/dev/null'}\n`;
 }
 
 /** A file's name as git writes it: quoted, with octal escapes, unless it is plain ASCII. */
-export function patchName(side: string, path: Buffer): string {
-  const name = `${side}/${path.toString('latin1')}`;
+export function patchName(prefix: string, path: Buffer): string {
+  const name = prefix + path.toString('latin1');
   const escaped = name
     .replace(/["\\]/g, '\\$&')
     .replace(/[^ -~]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`);
