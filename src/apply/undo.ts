@@ -38,16 +38,20 @@ export async function reverseTurns(
       if (paths.length > 0 && pass.state === 'undone' && direction === 'undo') dropIdleMarks(plan, pass);
       if (paths.length > 0 || plan.git.length > gitChanges) moved.add(pass.turn.seq);
     }
+    const movesAny =
+      plan.marks.some(({ seq, below }) => !below && moved.has(seq)) || plan.planned.steps().length > 0;
     // An undo or redo that moves nothing uses nothing up. It can still end one that was begun.
-    const movesFiles = plan.marks.some(({ seq, below }) => !below && moved.has(seq));
-    if (movesFiles || plan.planned.steps().length > 0) return;
-    moved.clear();
-    plan.marks = [];
-    const ends = (pass: Pass) =>
+    if (!movesAny) {
+      moved.clear();
+      plan.marks = [];
+    }
+    const isTarget = ({ turn, state, undone }: Pass) =>
       direction === 'undo'
-        ? pass.state === 'partial' || reopened.size > 0
-        : pass.state !== 'applied' && pass.undone.size === 0;
-    plan.targets = plan.targets.filter((_, index) => ends(passes[index]!));
+        ? moved.has(turn.seq) ||
+          state === 'partial' ||
+          (state === 'applied' && (movesAny || reopened.size > 0))
+        : moved.has(turn.seq) || (state !== 'applied' && (movesAny || undone.size === 0));
+    plan.targets = plan.targets.filter((_, index) => isTarget(passes[index]!));
   }
 
   const paths = [...new Set(passes.flatMap((pass) => pass.paths))];

@@ -8,6 +8,8 @@ export interface Guarantees {
   mediatesEverything: boolean;
   /** It reports each tool call, so a change made while none ran is not its own. */
   reportsToolCalls: boolean;
+  /** It logs each of its changes as an operation itself, so any other change is someone else's. */
+  logsOwnChanges?: true;
   /** The known agent whose variables and state its child gets. */
   agent: AgentKey | null;
 }

@@ -32,6 +32,9 @@ export async function readOperation(
   const { snapshots, state } = turn;
   const before = turn.operations.at(-1)?.after ?? state.before;
   const { id: after, uncovered } = await snapshots.snapshot({ limits: state.limits, afterTurn: true });
+  // The way here is then logged as an edit, outside the turn.
+  if (state.logsOwnChanges && kind === 'work')
+    return { operation: { kind, before: after, after }, uncovered };
   const changes = await snapshots.compare(before, after, { countsLines: false });
 
   const latePaths = new Set(

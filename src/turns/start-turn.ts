@@ -104,6 +104,7 @@ export async function startTurn(
       before: before.id,
       mentioned: [],
       windows: executor.guarantees.reportsToolCalls ? [] : null,
+      logsOwnChanges: executor.guarantees.logsOwnChanges,
       checks,
       judged: null,
       policy,

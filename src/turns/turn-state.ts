@@ -15,6 +15,8 @@ export interface TurnState {
   mentioned: string[];
   /** When tool calls ran. null for an executor that has reported none. */
   windows: ToolWindow[] | null;
+  /** See `Guarantees`. */
+  logsOwnChanges?: true;
   checks: PinnedChecks;
   /** The tree that the verdict is about. */
   judged: SnapshotId | null;

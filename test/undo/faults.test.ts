@@ -1,32 +1,20 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { existsSync, globSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { createApp } from '../../src/runtime/app.ts';
 import { collectIfDue } from '../../src/snapshots/gc/gc.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
-import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
+import { AS_NORMAL_USER, chimeraJson } from '../support/cli.ts';
+import { smallDisk } from '../support/small-disk.ts';
 import { describeTree, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { gitState, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
+import { gitState, killedAt, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
 
 const app = createApp({ workspace: tempFolder() });
 afterAll(() => app.close());
 
 describe('U13', () => {
-  const killed = async (command, root, step) => {
-    const env = {
-      NODE_OPTIONS: `--import=${join(import.meta.dirname, 'kill-at.entry.ts')}`,
-      KILL_AT: `${step}`,
-      KILL_IN: root,
-    };
-    const { signal } = await chimera([command, '--on-conflict', 'overwrite'], {
-      cwd: root,
-      env,
-      prefix: AS_NORMAL_USER,
-    });
-    return signal === 'SIGKILL';
-  };
+  const killed = (command, root, step) =>
+    killedAt(step, root, [command, '--on-conflict', 'overwrite'], AS_NORMAL_USER);
   const temporaries = (root) => globSync(['**/.chimera-*', '.git/**/.chimera-*'], { cwd: root });
 
   test('a kill at each step of undo leaves whole files, and the next start finishes the job', async () => {
@@ -155,18 +143,6 @@ describe('U14', () => {
     expect([result.code, pathsOf(result.failed)]).toEqual([4, ['a', 'b']]);
     expect(describeTree(root)).toEqual(after);
   });
-
-  /** A small disk in a mount namespace of its own. */
-  async function smallDisk(size) {
-    const folder = tempFolder();
-    const script = `mount -t tmpfs -o size=${size} none ${folder} && echo mounted && cat`;
-    const holder = spawn('unshare', ['--user', '--map-root-user', '--mount', 'sh', '-c', script]);
-    onTestFinished(() => holder.stdin.end());
-    await once(holder.stdout, 'data');
-    const prefix = ['nsenter', `--target=${holder.pid}`, '--user', '--mount', '--preserve-credentials'];
-    const run = (command) => shell(folder, `${prefix.join(' ')} sh -c 'cd ${folder}; ${command}'`);
-    return { folder, prefix, run };
-  }
 
   test('a full or read-only disk fails by path, leaves no part of a file, and a later undo finishes', async () => {
     const { folder, prefix, run } = await smallDisk('4m');

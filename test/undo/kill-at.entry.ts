@@ -2,16 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { DatabaseSync } from 'node:sqlite';
-
-let left = Number(process.env.KILL_AT);
-
-function countCalls(owner, name, counts) {
-  const original = owner[name];
-  owner[name] = function (...args) {
-    if (counts(...args) && --left === 0) process.kill(process.pid, 'SIGKILL');
-    return original.apply(this, args);
-  };
-}
+import { countCalls } from '../support/kill-at-call.ts';
 
 const inWorkspace = (...args) => args.some((arg) => String(arg).startsWith(process.env.KILL_IN));
 for (const name of ['renameSync', 'unlinkSync', 'rmdirSync', 'mkdirSync', 'chmodSync', 'symlinkSync'])

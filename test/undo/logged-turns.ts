@@ -8,10 +8,20 @@ import { NO_CHANGES } from '../../src/store/turns.ts';
 export const store = new Store();
 afterAll(() => store.close());
 
-/** Puts a turn with these operations in the log, with no executor or checks. */
-export function logTurn(root, operations, checkout = enterCheckout(store, root)) {
+/** Puts a turn with these operations in the log, with no executor or checks. Its receipt lists `paths`. */
+export function logTurn(root, operations, paths = []) {
+  const checkout = enterCheckout(store, root);
+  const changes = paths.map((path) => ({ path, by: 'executor' }));
   const id = randomUUID();
-  const receipt = { turn_id: id, session_id: id, revert_token: id, message: '', answer: '', ...NO_CHANGES };
+  const receipt = {
+    turn_id: id,
+    session_id: id,
+    revert_token: id,
+    message: '',
+    answer: '',
+    ...NO_CHANGES,
+    changes,
+  };
   snapshotsOf(checkout).pin(
     id,
     operations.flatMap(({ before, after }) => [before, after]),

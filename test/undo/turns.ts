@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { expect } from 'vitest';
-import { chimeraJson } from '../support/cli.ts';
+import { chimera, chimeraJson } from '../support/cli.ts';
 import { git } from '../support/tree.ts';
 
 /** What the user does, outside any turn. */
@@ -23,6 +24,17 @@ const reverse =
   };
 export const undo = reverse('undo');
 export const redo = reverse('redo');
+
+/** The environment in which the CLI is killed just before its `step`-th write to `root` or the journal. */
+export const killing = (step, root) => ({
+  NODE_OPTIONS: `--import=${join(import.meta.dirname, 'kill-at.entry.ts')}`,
+  KILL_AT: `${step}`,
+  KILL_IN: root,
+});
+
+/** Whether the command came as far as that. */
+export const killedAt = async (step, root, args, prefix) =>
+  (await chimera(args, { cwd: root, env: killing(step, root), prefix })).signal === 'SIGKILL';
 
 export const NOTHING = {
   code: 0,

@@ -28,8 +28,13 @@ export function applyExecutor(
 
   return {
     external: null,
-    // It reports no call, so whatever changes beside its own operation is someone else's.
-    guarantees: { kind: 'command', mediatesEverything: false, reportsToolCalls: true, agent: null },
+    guarantees: {
+      kind: 'command',
+      mediatesEverything: false,
+      reportsToolCalls: false,
+      logsOwnChanges: true,
+      agent: null,
+    },
     async run({ workspace, sessionId }, host) {
       const turn = store.turns.inSession(sessionId).at(-1)!;
       const place = { owner: turn.seq, model: readTurnState(store, turn).before, on_conflict: onConflict };

@@ -1,0 +1,183 @@
+// Each home here is written by the released program itself, built from the repository's history.
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { CHECKOUT, chimeraJson, startChimera } from '../support/cli.ts';
+import { scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
+import { startServer } from '../support/server.ts';
+import { describeTree, readText, tempFolder, tempRepository } from '../support/tree.ts';
+import { gitState, killing, numbered, shell } from '../undo/turns.ts';
+
+const RELEASED = 'c52cf25';
+let launcher;
+
+beforeAll(() => {
+  const folder = tempFolder();
+  shell(
+    CHECKOUT,
+    `git archive ${RELEASED} bin src package.json tsconfig.json tsdown.config.ts | tar -xC ${folder}`,
+  );
+  symlinkSync(join(CHECKOUT, 'node_modules'), join(folder, 'node_modules'));
+  execFileSync(process.execPath, [join(CHECKOUT, 'node_modules/.bin/tsdown'), '--log-level', 'error'], {
+    cwd: folder,
+  });
+  launcher = join(folder, 'bin/chimera.js');
+});
+
+function place(files) {
+  const [cwd, home] = [tempRepository(files), tempFolder()];
+  const env = { CHIMERA_HOME: home };
+  const runOld = ([command, ...args], more) =>
+    spawnSync(process.execPath, [launcher, command, '--json', ...args], {
+      cwd,
+      encoding: 'utf8',
+      env: { ...process.env, ...env, ...more },
+    });
+  const old = (...args) => JSON.parse(runOld(args).stdout);
+  return {
+    cwd,
+    home,
+    env,
+    runOld,
+    old,
+    oldTurn: (script) => old('exec', '--no-verify', '--', 'bash', '-ec', script),
+    now: async (...args) => (await chimeraJson(args, { cwd, env })).json,
+  };
+}
+
+const entrants = (...scripts) => scripts.flatMap((script) => ['--agent-command', scriptedAgent({ script })]);
+
+test('turns, partial undos, redos, a race and memory open whole, and still undo, redo and apply', async () => {
+  const { cwd, home, env, old, oldTurn, now } = place({ a: numbered(30), b: 'old', c: 'old' });
+  const [first, firstGit] = [describeTree(cwd), gitState(cwd)];
+  const committed = oldTurn('echo turn > b; git commit -qam Turn; git tag v1');
+  const hunks = oldTurn(`sed -i '2s/.*/top/; 28s/.*/bottom/' a; echo new > $'odd\\xff'`);
+  const talk = old(
+    ...scriptedRun([{ edit: 'c', content: 'agent' }, { say: 'Changed c.' }], '--verify', 'touch checked'),
+  );
+  const redone = oldTurn('mkdir made; echo made > made/file');
+  const race = old(
+    'race',
+    'go',
+    '--no-verify',
+    ...entrants([{ edit: 'raced', content: 'won' }], [{ say: 'No.' }]),
+  );
+  const whole = [describeTree(cwd), gitState(cwd)];
+  old('undo', committed.turn_id);
+  old('undo', hunks.turn_id, '--hunk', 'a:1');
+  old('undo', talk.turn_id, '--path', 'c');
+  old('undo', redone.turn_id);
+  old('redo', redone.turn_id);
+  old('memory', 'add', 'Use tabs');
+  const [log, facts, patch] = [old('log'), old('memory', 'list'), old('diff', hunks.turn_id)];
+  expect(log.map(({ undone, partly_undone }) => (undone ? 'undone' : partly_undone))).toEqual([
+    false,
+    true,
+    true,
+    'undone',
+  ]);
+
+  expect(await now('log')).toMatchObject(log);
+  expect([await now('memory', 'list'), await now('diff', hunks.turn_id)]).toMatchObject([facts, patch]);
+  expect(readdirSync(join(home, 'backup-format-4')).sort()).toEqual(['chimera.db', 'races.db', 'undo.db']);
+  expect([existsSync(join(home, 'undo.db')), old('log').error.code]).toEqual([false, 'newer_format']);
+  const { client } = await startServer(cwd, { env });
+  expect(await client.races.get(race.race_id)).toMatchObject(race);
+  expect((await client.fileDiff(hunks.turn_id, 'a')).undone_hunks).toEqual([0]);
+  expect(await client.sessions({ search: 'changed c' })).toMatchObject([
+    { id: talk.session_id, workspace: cwd },
+  ]);
+  expect((await now('blame', 'a'))[27].turn_id).toBe(hunks.turn_id);
+  const next = await now(...scriptedRun([{ echo: true }], '--session', talk.session_id));
+  expect(next.answer).toMatch(/undid earlier changes[^\n]*: c\n/);
+
+  for (const { turn_id } of [committed, hunks, talk]) expect((await now('redo', turn_id)).ok).toBe(true);
+  expect([describeTree(cwd), gitState(cwd)]).toEqual(whole);
+  expect((await now('race', 'apply', race.lanes[0].turn_id)).changes).toMatchObject([
+    { path: 'raced', by: 'executor' },
+  ]);
+  expect((await now('undo', committed.turn_id, '--and-later')).ok).toBe(true);
+  expect([describeTree(cwd), gitState(cwd)]).toEqual([first, firstGit]);
+
+  // The backup is a home that the released program reads as it did.
+  const restored = tempFolder();
+  cpSync(home, restored, { recursive: true, filter: (path) => !/chimera\.db/.test(path) });
+  shell(home, `cp backup-format-4/{chimera,undo}.db ${restored}`);
+  env.CHIMERA_HOME = restored;
+  expect(old('log')).toEqual(log);
+}, 240_000);
+
+test('an undo and an apply that were killed before the upgrade are finished after it', async () => {
+  const undoing = place({ a: 'old', b: 'old' });
+  undoing.oldTurn('echo turn | tee a b');
+  expect(undoing.runOld(['undo'], killing(5, undoing.cwd)).signal).toBe('SIGKILL');
+  expect(await undoing.now('redo')).toMatchObject({ ok: true, restored: ['a', 'b'] });
+  expect(Object.keys(describeTree(undoing.cwd))).toEqual(['a', 'b']);
+
+  const { cwd, old, runOld, now } = place({ a: 'old', b: 'old' });
+  const before = describeTree(cwd);
+  const { lanes } = old(
+    'race',
+    'go',
+    '--no-verify',
+    ...entrants([{ shell: 'echo won | tee a b' }], [{ say: 'No.' }]),
+  );
+  expect(runOld(['race', 'apply', lanes[0].turn_id], killing(5, cwd)).signal).toBe('SIGKILL');
+  expect([(await now('undo')).restored, describeTree(cwd)]).toEqual([['a', 'b'], before]);
+});
+
+test('the upgrade waits for an older Chimera, whose last turn is then there too', async () => {
+  const { cwd, home, env, oldTurn } = place({});
+  oldTurn('touch first');
+  const server = spawn(process.execPath, [launcher, 'serve', '--json', '--port', '0'], {
+    cwd,
+    env: { ...process.env, ...env },
+  });
+  onTestFinished(() => void server.kill('SIGKILL'));
+  await once(server.stdout, 'data');
+
+  const waiting = [1, 2].map(() => startChimera(['log', '--json'], { cwd, env }));
+  for (const { output } of waiting)
+    await expect.poll(() => output.stderr).toContain('Waiting for an older Chimera');
+  oldTurn('touch second');
+  expect(existsSync(join(home, 'backup-format-4'))).toBe(false);
+  server.kill('SIGTERM');
+  for (const { finished } of waiting) expect(JSON.parse((await finished).stdout)).toHaveLength(2);
+});
+
+test('a kill at any point of the upgrade loses nothing', async () => {
+  const { cwd, home, old, oldTurn, now, env } = place({ a: 'old' });
+  oldTurn('echo turn > a');
+  old('undo');
+  const log = old('log');
+  const kill = `--import=${join(import.meta.dirname, 'kill-upgrade.entry.ts')}`;
+  let step = 1;
+  for (; ; step++) {
+    cpSync(home, (env.CHIMERA_HOME = tempFolder()), { recursive: true, preserveTimestamps: true });
+    const { signal } = await startChimera(['log'], {
+      cwd,
+      env: { ...env, NODE_OPTIONS: kill, KILL_AT: `${step}` },
+    }).finished;
+    if (signal !== 'SIGKILL') break;
+    expect(await now('log')).toMatchObject(log);
+    expect([(await now('redo')).restored, readText(cwd, 'a')]).toEqual([['a'], 'turn\n']);
+    writeFileSync(join(cwd, 'a'), 'old');
+  }
+  expect(step).toBeGreaterThan(6);
+}, 240_000);
+
+test('H12: a damaged undo.db is named, and with it moved away every turn is still there', async () => {
+  const { home, oldTurn, now } = place({ a: 'old' });
+  oldTurn('echo turn > a');
+  const file = join(home, 'undo.db');
+  writeFileSync(file, 'no database\n'.repeat(1000));
+  expect((await now('log')).error).toMatchObject({
+    code: 'bad_state',
+    message: expect.stringContaining(`${file} is damaged`),
+    fix: expect.stringContaining('All turns and snapshots stay'),
+  });
+  renameSync(file, join(tempFolder(), 'undo.db'));
+  expect((await now('undo')).restored).toEqual(['a']);
+});
