@@ -1,6 +1,6 @@
 import type { App } from '../runtime/app.ts';
 import { notFound } from '../platform/errors.ts';
-import { listing, pathItems } from '../turns/report/section.ts';
+import { omittedSection } from '../turns/report/omitted.ts';
 import { impliedTurn, type SlashCommand } from '../turns/slash-commands.ts';
 import type { Output } from './output.ts';
 import { printPatch } from './render/patch.ts';
@@ -29,7 +29,7 @@ export async function runSlashCommand(
   } else if (name === 'diff') {
     const { patch, omitted } = await app.patch(turnId);
     await printPatch(output, patch);
-    printSections(output, listing('Left out', 'warn', '', pathItems(omitted)), 20);
+    printSections(output, omittedSection(omitted), 20);
   } else {
     const result = await app[name](turnId, request, { signal, onProgress: progressPrinter() });
     printUndoResult(output, result, { direction: name, turnId, dryRun: request.dry_run });

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Direction } from '../contract/undo.ts';
 import { lineEdits } from '../platform/text/line-diff.ts';
 import type { Entry } from '../snapshots/entry.ts';
@@ -10,6 +11,8 @@ import { textLines } from './net-change.ts';
 export interface BlameStep {
   snapshots: Snapshots;
   path: string;
+  /** Where the operation's turn renamed the file from. */
+  renamedFrom?: string;
   operation: Operation;
   /** For an undo or redo: the operations of the turns that it moved. */
   reverses: Operation[];
@@ -28,36 +31,42 @@ const RECENT_VERSIONS = 200;
 /** The `seq` of the turn that wrote each of `lines`, by replaying `steps`, oldest first. */
 export async function blame(
   steps: BlameStep[],
-  now: { lines: string[]; hash: string },
+  now: { file: string; lines: string[]; hash: string },
 ): Promise<(number | null)[]> {
   const reversed = new Set(steps.flatMap(({ reverses }) => reverses.map(({ id }) => id)));
-  /** By operation: the versions that an undo or a redo of it leads back to. */
-  const ends = new Map<number, Record<Direction, Blamed>>();
+  /** By operation and file: the versions that an undo or a redo leads back to. */
+  const ends = new Map<string, Record<Direction, Blamed>>();
   const recent = new Map<string, Blamed>();
-  let current = EMPTY;
-  const arrive = (hash: string, next: Blamed) => {
-    recent.delete(hash);
-    recent.set(hash, next);
+  const current = new Map<string, Blamed>();
+  const arrive = (file: string, entry: Entry | null, next: Blamed) => {
+    recent.delete(hashOf(entry));
+    recent.set(hashOf(entry), next);
     if (recent.size > RECENT_VERSIONS) recent.delete(recent.keys().next().value!);
-    return (current = next);
+    current.set(file, next);
+    return next;
   };
 
-  for (const { snapshots, path, operation, reverses } of steps) {
+  for (const { snapshots, path, renamedFrom, operation, reverses } of steps) {
     const [edit] = (await changes(snapshots, [operation], { paths: [path] })).byPath.get(path) ?? [];
     if (!edit) continue;
     const linesOf = async (entry: Entry | null) => (await textLines(snapshots, entry)) ?? [];
-    const was = arrive(
-      hashOf(edit.before),
-      recent.get(hashOf(edit.before)) ?? carryOver([current], await linesOf(edit.before), null),
-    );
+    const source = edit.before ? path : (renamedFrom ?? path);
+    const [file, sourceFile] = [join(snapshots.root, path), join(snapshots.root, source)];
+    const found = snapshots.entry(operation.before, source);
+    const known =
+      recent.get(hashOf(found)) ?? carryOver([current.get(sourceFile) ?? EMPTY], await linesOf(found), null);
+    const was = arrive(sourceFile, found, known);
+
     const { kind, turn_seq, id } = operation;
     const earlier =
-      kind === 'undo' || kind === 'redo' ? reverses.flatMap((each) => ends.get(each.id)?.[kind] ?? []) : [];
+      kind === 'undo' || kind === 'redo'
+        ? reverses.flatMap((each) => ends.get(`${each.id} ${file}`)?.[kind] ?? [])
+        : [];
     const author = edit.by === 'unknown' ? null : turn_seq;
-    const is = arrive(hashOf(edit.after), carryOver([was, ...earlier], await linesOf(edit.after), author));
-    if (reversed.has(id)) ends.set(id, { undo: was, redo: is });
+    const is = arrive(file, edit.after, carryOver([was, ...earlier], await linesOf(edit.after), author));
+    if (reversed.has(id)) ends.set(`${id} ${file}`, { undo: was, redo: is });
   }
-  return (recent.get(now.hash) ?? carryOver([current], now.lines, null)).turns;
+  return (recent.get(now.hash) ?? carryOver([current.get(now.file) ?? EMPTY], now.lines, null)).turns;
 }
 
 const hashOf = (entry: Entry | null) => (entry?.type === 'file' ? entry.hash : '');

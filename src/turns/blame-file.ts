@@ -30,7 +30,7 @@ export async function blameFile(store: Store, workspace: string, path: string): 
     .sort((a, b) => a.operation.id - b.operation.id);
 
   const lines = splitLines(bytes.toString('latin1'));
-  const seqs = await blame(steps, { lines, hash: await contentHash([bytes]) });
+  const seqs = await blame(steps, { file, lines, hash: await contentHash([bytes]) });
   const authors = new Map([...new Set(seqs)].map((seq) => [seq, authorOfLine(store, seq)]));
   return lines.map((line, index) => ({
     line: index + 1,
@@ -45,17 +45,35 @@ function authorOfLine(store: Store, seq: number | null) {
   return { turn_id: turn.id, session_id: turn.session_id, agent: whoRan(store.turns.facts(turn.seq)) };
 }
 
-/** The operations of the turns that changed the file, and their undos and redos. All else shows as a gap between them. */
-function stepsFor(store: Store, checkout: Checkout, path: string): BlameStep[] {
+/**
+ * The operations of the turns that changed the file, also under the names that a turn renamed it from, and their
+ * undos and redos. All else shows as a gap between them.
+ */
+function stepsFor(store: Store, checkout: Checkout, name: string): BlameStep[] {
   const snapshots = snapshotsOf(checkout);
-  const steps = new Map<number, BlameStep>();
-  for (const { seq, id } of turnsChanging(store, checkout, path).reverse()) {
-    if (!snapshots.isPinned(id)) continue;
-    const operations = store.operations.ofTurn(seq);
-    for (const operation of operations) steps.set(operation.id, { snapshots, path, operation, reverses: [] });
-    for (const operation of store.operations.targeting(seq).filter(({ before, after }) => before !== after)) {
-      const earlier = steps.get(operation.id)?.reverses ?? [];
-      steps.set(operation.id, { snapshots, path, operation, reverses: [...earlier, ...operations] });
+  const names = new Set([name]);
+  const steps = new Map<string, BlameStep>();
+  for (const path of names) {
+    for (const { seq, id } of turnsChanging(store, checkout, path).reverse()) {
+      if (!snapshots.isPinned(id)) continue;
+      const renamedFrom = store.turns
+        .summary(seq)
+        .changes.find((change) => change.path === path)?.renamed_from;
+      if (renamedFrom !== undefined) names.add(renamedFrom);
+      const operations = store.operations.ofTurn(seq);
+      for (const operation of operations)
+        steps.set(`${operation.id} ${path}`, { snapshots, path, renamedFrom, operation, reverses: [] });
+      for (const operation of store.operations
+        .targeting(seq)
+        .filter(({ before, after }) => before !== after)) {
+        const earlier = steps.get(`${operation.id} ${path}`)?.reverses ?? [];
+        steps.set(`${operation.id} ${path}`, {
+          snapshots,
+          path,
+          operation,
+          reverses: [...earlier, ...operations],
+        });
+      }
     }
   }
   return [...steps.values()];

@@ -121,6 +121,23 @@ test('blame and log --path follow a file through edits, undo and redo', async ()
     expect(await json(root, 'log', '--path', path)).toMatchObject([{ turn_id: one.turn_id }]);
 });
 
+test('blame follows a file that a turn renamed and edited, and back through an undo', async () => {
+  const root = tempRepository({ 'old/a': numbered(9) });
+  const one = await turn(root, setLine('old/a', 2, 'one'));
+  const two = await turn(root, `mv old new; ${setLine('new/a', 8, 'two')}`);
+  const authors = async (path) =>
+    (await json(root, 'blame', path)).flatMap(({ line, turn_id }) => (turn_id ? [[line, turn_id]] : []));
+  const both = [
+    [2, one.turn_id],
+    [8, two.turn_id],
+  ];
+  expect(await authors('new/a')).toEqual(both);
+  await undo(root);
+  expect(await authors('old/a')).toEqual([both[0]]);
+  await redo(root);
+  expect(await authors('new/a')).toEqual(both);
+});
+
 test('blame refuses what it cannot or must not show, and prints no escape', async () => {
   const root = tempFolder({ '.env': 'KEY=1', binary: '\0', 'folder/a': '\x1b[2Jtext\r\n' });
   symlinkSync(join(tempFolder({ a: 'outside' }), 'a'), join(root, 'link'));

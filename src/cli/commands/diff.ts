@@ -3,8 +3,8 @@ import { buffer } from 'node:stream/consumers';
 import type { Change } from '../../contract/change.ts';
 import { usageError } from '../../platform/errors.ts';
 import type { App } from '../../runtime/app.ts';
+import { omittedSection } from '../../turns/report/omitted.ts';
 import { changesSection } from '../../turns/report/receipt.ts';
-import { joined, listing, pathItems } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { err, out, printLongJson } from '../output.ts';
@@ -35,18 +35,7 @@ export const diff = (turn: string | undefined, flags: DiffFlags) =>
     } else {
       await printPatch(out, patch);
     }
-    const reasons = new Set(omitted.map(({ reason }) => reason));
-    const hint = joined(
-      (reasons.has('ignored') || reasons.has('secret')) &&
-        '--include-ignored and --include-secrets add such files',
-      reasons.has('others') && '--all adds what others changed',
-      reasons.has('large') && 'a patch holds no file over 256 MiB',
-    );
-    printSections(
-      err,
-      listing('Left out', 'warn', hint, pathItems(omitted)),
-      err.stream.isTTY ? 20 : Infinity,
-    );
+    printSections(err, omittedSection(omitted, { withOptions: true }), err.stream.isTTY ? 20 : Infinity);
     return EXIT.done;
   });
 
