@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Direction } from '../contract/undo.ts';
-import { lineEdits } from '../platform/text/line-diff.ts';
+import { lineEdits, singleEdit } from '../platform/text/line-diff.ts';
 import type { Entry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import type { Operation } from '../store/operations.ts';
@@ -73,15 +73,17 @@ const hashOf = (entry: Entry | null) => (entry?.type === 'file' ? entry.hash : '
 
 /** Each line keeps the turn that it has in the first of `sources` that holds it. A new line is `author`'s. */
 function carryOver(sources: Blamed[], lines: string[], author: number | null): Blamed {
-  const turns = Array.from(lines, (): number | null | undefined => undefined);
+  const turns = lines.map((): number | null | undefined => undefined);
   for (const source of sources) {
     let [from, to] = [0, 0];
     const keepUpTo = (end: number) => {
       for (; from < end; from++, to++) if (turns[to] === undefined) turns[to] = source.turns[from];
     };
-    for (const edit of lineEdits(source.lines, lines)) {
-      keepUpTo(edit.start);
-      from = edit.end;
+    // Most versions differ in one place, and comparing only that part is several times quicker.
+    const { start, end, lines: middle } = singleEdit(source.lines, lines);
+    for (const edit of lineEdits(source.lines.slice(start, end), middle)) {
+      keepUpTo(start + edit.start);
+      from = start + edit.end;
       to += edit.lines.length;
     }
     keepUpTo(source.lines.length);

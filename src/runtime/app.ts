@@ -116,7 +116,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     /** By id or unique prefix. */
     findSession(prefix: string) {
       const session = findSession(store, prefix);
-      return { ...session, last_turn_id: store.turns.inSession(session.id).at(-1)!.id };
+      return { ...session, last_turn_id: store.turns.lastInSession(session.id)!.id };
     },
     async session(id: string) {
       const detail = await readSession(id);

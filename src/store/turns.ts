@@ -144,6 +144,10 @@ export class TurnTable {
     );
   }
 
+  lastInSession(sessionId: string) {
+    return this.#sql.one<TurnRow>(`${SELECT} WHERE session_id = ? ORDER BY seq DESC LIMIT 1`, sessionId);
+  }
+
   unfinished() {
     return this.#sql.all<TurnRow>(`${SELECT} WHERE phase != 'done' ORDER BY seq`);
   }

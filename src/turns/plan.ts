@@ -80,7 +80,7 @@ export async function planTurn(
     const message = `Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
     throw usageError('wrong_workspace', message, 'Go on with it in its own workspace, or start a new one.');
   }
-  if (session && !context.executor) store.turns.inSession(session.id).slice(0, 1).forEach(refuseAttempt);
+  if (session && !context.executor) refuseAttempt(store.turns.lastInSession(session.id)!);
 
   const cwd = context.cwd && isInside(workspace, context.cwd) ? context.cwd : workspace;
   const { settings, project } = await loadSettings(workspace, options, cwd);

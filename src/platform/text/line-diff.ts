@@ -62,7 +62,8 @@ function sharedPlaces(lines: string[], others: string[]) {
   return [...lines.keys()].filter((at) => present.has(lines[at]!));
 }
 
-function singleEdit(before: string[], after: string[]): LineEdit {
+/** All that lies between the lines with which both begin and those with which both end. */
+export function singleEdit(before: string[], after: string[]): LineEdit {
   const shorter = Math.min(before.length, after.length);
   let head = 0;
   while (head < shorter && before[head] === after[head]) head++;

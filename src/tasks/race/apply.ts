@@ -36,7 +36,7 @@ export function applyExecutor(
       agent: null,
     },
     async run({ workspace, sessionId }, host) {
-      const turn = store.turns.inSession(sessionId).at(-1)!;
+      const turn = store.turns.lastInSession(sessionId)!;
       const place = { owner: turn.seq, model: readTurnState(store, turn).before, on_conflict: onConflict };
       const result = await mergeCopy(store, checkoutOf(store, turn), work, place);
       const list = (entries: { path: string }[]) =>
