@@ -48,6 +48,7 @@ export async function serveBridge(
   { setup: given, input, output, signal }: BridgeOptions,
 ): Promise<void> {
   const conversations = new Map<string, Conversation>();
+  let editorShowsForms = false;
   const workspaceOf = (cwd: string) => given.workspace ?? findWorkspace(cwd).workspace;
 
   function conversation({ sessionId }: { sessionId: string }): Conversation {
@@ -68,7 +69,7 @@ export async function serveBridge(
       cwd: isInside(workspace, folder) ? folder : workspace,
       mcpServers: readMcpServers(params.mcpServers ?? []),
     };
-    const asked = { ...given, workspace, interactive: true as const };
+    const asked = { ...given, workspace, interactive: true as const, questions: editorShowsForms };
     const { requests, provider, provider_command } = await app.posture({ ...asked, session_id: stored?.id });
     const setup = {
       ...asked,
@@ -108,17 +109,20 @@ export async function serveBridge(
   });
   const connection = acp
     .agent({ name: 'chimera' })
-    .onRequest('initialize', () => ({
-      protocolVersion: acp.PROTOCOL_VERSION,
-      agentInfo: { name: 'chimera', title: 'Chimera', version: version() },
-      agentCapabilities: {
-        loadSession: true,
-        promptCapabilities: { image: true, embeddedContext: true },
-        mcpCapabilities: { http: true },
-        sessionCapabilities: { list: {}, resume: {}, close: {} },
-      },
-      authMethods: [],
-    }))
+    .onRequest('initialize', ({ params }) => {
+      editorShowsForms = Boolean(params.clientCapabilities?.elicitation?.form);
+      return {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        agentInfo: { name: 'chimera', title: 'Chimera', version: version() },
+        agentCapabilities: {
+          loadSession: true,
+          promptCapabilities: { image: true, embeddedContext: true },
+          mcpCapabilities: { http: true },
+          sessionCapabilities: { list: {}, resume: {}, close: {} },
+        },
+        authMethods: [],
+      };
+    })
     .onRequest(
       'session/new',
       explained(async (request) => {

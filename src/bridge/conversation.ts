@@ -3,8 +3,10 @@ import type { App, TurnContext } from '../runtime/app.ts';
 import type { AgentFeatures } from '../contract/agent.ts';
 import type { TurnSetup } from '../contract/options.ts';
 import type { Permission } from '../contract/permission.ts';
+import type { Question, QuestionValues } from '../contract/question.ts';
 import type { Receipt, StoppedReason } from '../contract/receipt.ts';
 import type { SessionDetail } from '../contract/session.ts';
+import { toSchema } from '../executors/acp/elicitation.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
 import { commandsUpdate, featureUpdates, type Setting, SETTINGS } from './features.ts';
 import { readCommand, readPrompt } from './message.ts';
@@ -28,7 +30,7 @@ export interface Opening {
   id: string;
   /** Whether the conversation has had a turn, and so is in the store. */
   stored: boolean;
-  setup: TurnSetup & { workspace: string; interactive: true };
+  setup: TurnSetup & { workspace: string; interactive: true; questions: boolean };
   context: Required<Pick<TurnContext, 'cwd' | 'mcpServers'>>;
   features: AgentFeatures | null;
 }
@@ -137,13 +139,20 @@ export class Conversation {
 
     const transcript = new Transcript(turnId, setup.workspace);
     const asking = new Map<string, (answer: Permission['answer']) => void>();
+    const forms = new Map<string, AbortController>();
     // A turn that could not be recorded ends without the answers.
-    using _ = { [Symbol.dispose]: () => asking.forEach((settle) => settle('denied')) };
+    using unanswered = new DisposableStack();
+    unanswered.defer(() => asking.forEach((settle) => settle('denied')));
+    unanswered.defer(() => forms.forEach((form) => form.abort()));
     for await (const events of this.#app.events(turnId)) {
       for (const event of events) {
         await this.#send(transcript.updates(event));
         if (event.event === 'session') await this.#showPosture(event.data.posture);
         if (event.event === 'features') await this.#followAgent(event.data);
+        if (event.event === 'question') {
+          if (event.data.status === 'pending') forms.set(event.data.id, this.#showForm(turnId, event.data));
+          else forms.get(event.data.id)?.abort();
+        }
         if (event.event !== 'permission') continue;
         // It may be answered elsewhere: on the Code screen, or by a cancel.
         asking.get(event.data.id)?.(event.data.answer);
@@ -178,6 +187,33 @@ export class Conversation {
       const status = answer !== 'allowed' ? 'failed' : announced ? 'in_progress' : 'completed';
       void this.#send([{ sessionUpdate: 'tool_call_update', toolCallId: toolCall.toolCallId, status }]);
     };
+  }
+
+  /** Puts a question to the editor. Aborting the result withdraws it. */
+  #showForm(turnId: string, { id, message, fields }: Question) {
+    const form = new AbortController();
+    const request = {
+      mode: 'form',
+      sessionId: this.#state.id,
+      message,
+      requestedSchema: toSchema(fields),
+    } as const;
+    void this.#editor
+      .request<acp.CreateElicitationResponse>('elicitation/create', request, {
+        cancellationSignal: form.signal,
+      })
+      .then((response) =>
+        this.#app.reply(
+          turnId,
+          id,
+          response.action === 'accept' ? ((response.content ?? {}) as QuestionValues) : null,
+        ),
+      )
+      // The turn must not wait for an editor that failed, or whose answer does not fit.
+      .catch(() => this.#app.reply(turnId, id, null))
+      // It was answered elsewhere meanwhile.
+      .catch(() => {});
+    return form;
   }
 
   /** Says each kind of wait once: a chat has no line to redraw. */

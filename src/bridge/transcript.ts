@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
 import { exactLine, exactText } from '../client/exact-text.ts';
+import { questionLines } from '../client/question-values.ts';
 import type { ToolCall, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';
 import { wholeText } from '../platform/terminal-text.ts';
@@ -56,6 +57,11 @@ export class Transcript {
       case 'permission':
         for (const [call, { request }] of this.#asked) if (request === data.id) this.#asked.delete(call);
         return [];
+      case 'question':
+        if (!data.reason) return [];
+        return aside(
+          `The agent asked:\n${codeBlock(questionLines(data).join('\n'))}\n${data.reason} You can answer in your next message.`,
+        );
       case 'plan':
         return [
           { sessionUpdate: 'plan', entries: data.entries.map((entry) => ({ ...entry, priority: 'medium' })) },

@@ -8,8 +8,11 @@ import { paintPatch } from './render/patch.ts';
 
 const TYPED_AHEAD_MS = 50;
 
-/** Yes only for a typed yes. Ctrl-C, the end of input and `signal` all mean no. */
-export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+/** Lets `dialogue` read lines from the terminal. null after Ctrl-C, the end of input or `signal`. */
+export async function readAnswers<T>(
+  signal: AbortSignal,
+  dialogue: (read: (prompt: string) => Promise<string>) => Promise<T>,
+): Promise<T | null> {
   Output.clearStatus();
   // What was typed before the question showed is no answer to it.
   process.stdin.setRawMode(true).resume();
@@ -23,17 +26,21 @@ export async function confirm(question: string, signal: AbortSignal): Promise<bo
     process.emit('SIGINT', 'SIGINT');
     lines.close();
   });
-  try {
+  const open = AbortSignal.any([signal, closed.signal]);
+  return dialogue(async (prompt) => (await lines.question(prompt, { signal: open })).trim())
+    .catch(() => null)
+    .finally(() => lines.close());
+}
+
+/** Yes only for a typed yes. */
+export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+  const yes = await readAnswers(signal, async (read) => {
     for (;;) {
-      const prompt = `${err.paint('bold', question)} [y/N] `;
-      const answer = await lines.question(prompt, { signal: AbortSignal.any([signal, closed.signal]) });
-      if (/^(y|yes|n|no|)$/i.test(answer.trim())) return /y/i.test(answer);
+      const answer = await read(`${err.paint('bold', question)} [y/N] `);
+      if (/^(y|yes|n|no|)$/i.test(answer)) return /y/i.test(answer);
     }
-  } catch {
-    return false;
-  } finally {
-    lines.close();
-  }
+  });
+  return yes === true;
 }
 
 /** Shows all that is asked about: a command cut short could hide its worst part. */

@@ -1,7 +1,6 @@
 import { isatty } from 'node:tty';
 import type { App, RunningTurn } from '../runtime/app.ts';
 import type { TurnEvent } from '../contract/event.ts';
-import type { Permission } from '../contract/permission.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import { ChimeraError, toChimeraError } from '../platform/errors.ts';
 import { err, out } from './output.ts';
@@ -9,35 +8,40 @@ import { err, out } from './output.ts';
 /** Whether someone is at the terminal to answer a question. */
 export const canAsk = () => isatty(0) && isatty(2);
 
+type Request = Extract<TurnEvent, { event: 'permission' | 'question' }>;
+
+const isRequest = (event: TurnEvent): event is Request =>
+  event.event === 'permission' || event.event === 'question';
+const isPending = ({ event, data }: Request) =>
+  (event === 'permission' ? data.answer : data.status) === 'pending';
+const settles = (later: TurnEvent, request: Request) =>
+  isRequest(later) && later.event === request.event && later.data.id === request.data.id && !isPending(later);
+
 /** Asks at the terminal, until the request is settled there, on another screen or by the agent. */
-export async function putToUser(
-  app: App,
-  turnId: string,
-  eventId: number,
-  permission: Permission,
-  signal: AbortSignal,
-) {
+export async function putToUser(app: App, turnId: string, request: Request, signal: AbortSignal) {
   if (!canAsk()) return;
-  const { askPermission } = await import('./ask.ts');
   const settled = new AbortController();
   const open = AbortSignal.any([signal, settled.signal]);
   async function watch() {
-    for await (const events of app.events(turnId, { after: eventId, signal: open }))
-      if (events.some(({ event, data }) => event === 'permission' && data.id === permission.id))
-        settled.abort();
+    for await (const events of app.events(turnId, { after: request.id, signal: open }))
+      if (events.some((event) => settles(event, request))) settled.abort();
   }
   // The reader of the whole turn reports a log that cannot be read.
   watch().catch(() => {});
-  const allow = await askPermission(permission, open).finally(() => settled.abort());
+  const { event, data } = request;
   try {
-    app.answer(turnId, permission.id, allow);
+    if (event === 'permission')
+      app.answer(turnId, data.id, await (await import('./ask.ts')).askPermission(data, open));
+    else app.reply(turnId, data.id, await (await import('./ask-question.ts')).askQuestion(data, open));
   } catch (error) {
     // It was withdrawn, or answered on another screen.
     if (!(error instanceof ChimeraError)) throw error;
+  } finally {
+    settled.abort();
   }
 }
 
-/** Shows a turn's events, puts its permission requests to the user, and gives its receipt. */
+/** Shows a turn's events, puts its permission requests and questions to the user, and gives its receipt. */
 export async function followTurn(
   app: App,
   { turnId, receipt }: RunningTurn,
@@ -48,15 +52,10 @@ export async function followTurn(
   receipt.catch(() => failed.abort()).finally(() => ended.abort());
 
   for await (const events of app.events(turnId, { signal: failed.signal })) {
-    const settled = new Set(
-      events.flatMap(({ event, data }) =>
-        event === 'permission' && data.answer !== 'pending' ? data.id : [],
-      ),
-    );
     for (const event of events) {
       show(event);
-      if (event.event === 'permission' && !settled.has(event.data.id) && !ended.signal.aborted)
-        await putToUser(app, turnId, event.id, event.data, ended.signal);
+      const waits = isRequest(event) && isPending(event) && !events.some((later) => settles(later, event));
+      if (waits && !ended.signal.aborted) await putToUser(app, turnId, event, ended.signal);
     }
     await Promise.all([out.drain(), err.drain()]);
   }

@@ -18,4 +18,4 @@ export const exactLine = (text: string) => exactText(text.trimEnd()).replaceAll(
 
 /** The title of a request, or null where it only repeats the detail. */
 export const requestHeading = ({ title, detail }: Pick<Permission, 'title' | 'detail'>) =>
-  detail && title.endsWith(detail) ? null : exactLine(title);
+  [detail, `Run ${detail}`, `Fetch ${detail}`].includes(title) ? null : exactLine(title);

@@ -7,6 +7,7 @@ import type { BlameLine, RunningTurnInfo } from '../contract/history.ts';
 import type { MemoryFact } from '../contract/native.ts';
 import type { NextTurn } from '../contract/next-turn.ts';
 import type { Provider, TurnRequest, TurnSetup } from '../contract/options.ts';
+import type { QuestionValues } from '../contract/question.ts';
 import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../contract/race.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Health, ServerInfo, SignIn, StartedTurn } from '../contract/server.ts';
@@ -29,6 +30,7 @@ export type * from '../contract/native.ts';
 export type * from '../contract/next-turn.ts';
 export type * from '../contract/options.ts';
 export type * from '../contract/permission.ts';
+export type * from '../contract/question.ts';
 export type * from '../contract/race.ts';
 export type * from '../contract/receipt.ts';
 export type * from '../contract/sandbox.ts';
@@ -102,6 +104,9 @@ export function createClient(options: ClientOptions) {
     cancel: (turnId: string) => send('POST', route`turns/${turnId}/cancel`),
     answer: (turnId: string, permissionId: string, allow: boolean) =>
       send('POST', route`turns/${turnId}/permissions/${permissionId}`, { body: { allow } }),
+    /** Answers one of the agent's questions. null declines it. */
+    reply: (turnId: string, questionId: string, values: QuestionValues | null) =>
+      send('POST', route`turns/${turnId}/questions/${questionId}`, { body: { values } }),
     posture: (setup: TurnSetup & Partial<Turn>) => json<NextTurn>('POST', route`posture`, { body: setup }),
     /** What the agent declared when it last ran. */
     features: (provider: Provider, provider_command?: string) =>

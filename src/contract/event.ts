@@ -3,6 +3,7 @@ import { AgentFeatures } from './agent.ts';
 import { Change } from './change.ts';
 import { ErrorInfo } from './error.ts';
 import { Permission } from './permission.ts';
+import { Question } from './question.ts';
 import { Receipt } from './receipt.ts';
 import { sentences } from './sentence.ts';
 import { Verdict } from './verdict.ts';
@@ -43,6 +44,7 @@ export const TurnEvent = z
     event('edit', z.object({ path: z.string(), patch: z.string() })),
     event('plan', Plan),
     event('permission', Permission),
+    event('question', Question),
     event('notice', Notice),
     event('features', AgentFeatures),
     event('changes', z.object({ changes: z.array(Change) })),

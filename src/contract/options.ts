@@ -70,5 +70,9 @@ export const TurnRequest = TurnSetup.extend({
     .boolean()
     .optional()
     .describe('Someone will answer permission requests. Implied by permissions: ask.'),
+  questions: z
+    .boolean()
+    .optional()
+    .describe("Someone will answer the agent's questions. Otherwise they are declined."),
 }).meta({ id: 'TurnRequest' });
 export type TurnRequest = z.infer<typeof TurnRequest>;

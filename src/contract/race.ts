@@ -18,6 +18,7 @@ export const RaceRequest = TurnRequest.omit({
   provider: true,
   provider_command: true,
   stream: true,
+  questions: true,
 })
   .extend({
     agents: z

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { Change, FolderChange } from './change.ts';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Permission, TaintSource } from './permission.ts';
+import { Question } from './question.ts';
 import { Blocked, SandboxUse } from './sandbox.ts';
 import { sentences } from './sentence.ts';
 import { GitChange } from './undo.ts';
@@ -58,6 +59,7 @@ export const Receipt = z
     fix_rounds: z.int().describe('How many times a failed verdict went back to the agent.'),
     auto_approved: z.array(z.string()),
     permissions: z.array(Permission),
+    questions: z.array(Question).optional().describe('What the agent asked, if anything.'),
     refused_writes: z.array(PathReason),
     refused_reads: z.array(PathReason),
     blocked: z.array(Blocked),

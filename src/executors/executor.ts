@@ -2,6 +2,7 @@ import type { AgentFeatures } from '../contract/agent.ts';
 import type { ErrorInfo } from '../contract/error.ts';
 import type { NewEvent } from '../contract/event.ts';
 import type { Permission, TaintSource } from '../contract/permission.ts';
+import type { Question } from '../contract/question.ts';
 import type { Receipt, StoppedReason, Usage } from '../contract/receipt.ts';
 import type { Guarantees } from '../sandbox/guarantees.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
@@ -68,6 +69,9 @@ export interface PermissionRequest extends Pick<Permission, 'title' | 'kind' | '
   withdrawn?: AbortSignal;
 }
 
+export type QuestionRequest = Pick<Question, 'message' | 'fields'> &
+  Pick<PermissionRequest, 'refusal' | 'withdrawn'>;
+
 /**
  * The executor's only way to the user and the record. It outlives `run`: a write or a mention
  * that comes after the turn is recorded as late. Secrets are masked here, not by executors.
@@ -78,6 +82,10 @@ export interface TurnHost {
   mention(path: string): void;
   /** Decides by settings, write region and taint, asks where needed, and records the answer. */
   authorize(request: PermissionRequest): Promise<Permission>;
+  /** Puts a question to the user. It comes back declined where nobody can answer. */
+  ask(request: QuestionRequest): Promise<Question>;
+  /** The executor's own context holds the message now, so no later turn need tell it again. */
+  tookMessage(): void;
   /** Absolute paths. `read` gives null for a missing file. Both record a refusal and throw it as a ChimeraError. */
   readFile(path: string): Promise<Buffer | null>;
   writeFile(path: string, content: Uint8Array): Promise<void>;

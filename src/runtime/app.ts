@@ -1,5 +1,6 @@
 import { enterCheckout, findCheckout, snapshotsOf } from '../checkouts/checkout.ts';
 import type { TurnRequest, TurnSetup } from '../contract/options.ts';
+import type { QuestionValues } from '../contract/question.ts';
 import type { TurnPosture } from '../contract/session.ts';
 import { commandExecutor, type CommandOutput } from '../executors/command/executor.ts';
 import { describePosture } from '../sandbox/posture.ts';
@@ -9,6 +10,7 @@ import { notFound, usageError } from '../platform/errors.ts';
 import type { SessionQuery } from '../store/sessions.ts';
 import { Store } from '../store/store.ts';
 import { followEvents } from '../turns/follow-events.ts';
+import { replyToQuestion } from '../turns/questions.ts';
 import { sessionDetail } from '../turns/receipts.ts';
 import { historyCalls } from './history.ts';
 import { Runtime } from './runtime.ts';
@@ -95,7 +97,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     },
     answer(turnId: string, permission: string, allow: boolean) {
       const { seq } = findTurn(store, turnId);
-      if (store.events.permission(seq, permission)?.answer !== 'pending') {
+      if (store.events.request(seq, 'permission', permission)?.answer !== 'pending') {
         throw notFound(
           'no_pending_permission',
           `No request "${permission}" is waiting in that turn.`,
@@ -104,6 +106,9 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       }
       store.turns.signal(seq, { type: 'answer', permission, allow });
     },
+    /** Answers one of the agent's questions. null declines it. */
+    reply: (turnId: string, question: string, values: QuestionValues | null) =>
+      replyToQuestion(store, findTurn(store, turnId), question, values),
 
     ...historyCalls(runtime, workspace),
 

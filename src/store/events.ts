@@ -1,5 +1,4 @@
 import type { EventName, NewEvent, TurnEvent } from '../contract/event.ts';
-import type { Permission } from '../contract/permission.ts';
 import { keepHeapSmall } from '../platform/heap.ts';
 import type { ChangeFeed } from './change-feed.ts';
 import { packChanges, unpackChanges } from './packed-changes.ts';
@@ -72,9 +71,9 @@ export class EventTable {
     this.#sql.run('UPDATE events SET data = ? WHERE turn_seq = ? AND id = ?', JSON.stringify(data), seq, id);
   }
 
-  /** The latest state of one permission request. */
-  permission(seq: number, id: string) {
-    const query = `SELECT data FROM events WHERE turn_seq = ? AND name = 'permission' AND data ->> 'id' = ? ORDER BY id DESC LIMIT 1`;
-    return this.#sql.json<Permission>(query, seq, id);
+  /** The latest state of one permission request or question. */
+  request<Name extends 'permission' | 'question'>(seq: number, name: Name, id: string) {
+    const query = `SELECT data FROM events WHERE turn_seq = ? AND name = ? AND data ->> 'id' = ? ORDER BY id DESC LIMIT 1`;
+    return this.#sql.json<Extract<TurnEvent, { event: Name }>['data']>(query, seq, name, id);
   }
 }

@@ -1,3 +1,4 @@
+import type { QuestionValues } from '../contract/question.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Session } from '../contract/session.ts';
 import type { Verdict } from '../contract/verdict.ts';
@@ -26,7 +27,8 @@ export interface TurnRow {
 export type TurnSignal =
   | { type: 'cancel' }
   | { type: 'stop_checks'; reason: string }
-  | { type: 'answer'; permission: string; allow: boolean };
+  | { type: 'answer'; permission: string; allow: boolean }
+  | { type: 'reply'; question: string; values: QuestionValues | null };
 
 /** The part of a receipt that is derived from the turn's operations. It is stored because it outlives their snapshots. */
 export type Summary = Pick<Receipt, 'changes' | 'folders' | 'git' | 'hazards'>;

@@ -2,7 +2,7 @@ import { isAbsolute, resolve } from 'node:path';
 import type { ToolCall } from '../contract/event.ts';
 import type { TaintSource } from '../contract/permission.ts';
 import type { Blocked } from '../contract/sandbox.ts';
-import type { ExecutorEvent, PermissionRequest, TurnHost } from '../executors/executor.ts';
+import type { ExecutorEvent, PermissionRequest, QuestionRequest, TurnHost } from '../executors/executor.ts';
 import { turnDiff } from '../history/diff.ts';
 import { explainBlocked } from '../sandbox/blocked.ts';
 import { workspacePath } from '../platform/paths.ts';
@@ -16,6 +16,7 @@ import { addLateOperation, LateWrites } from './late-writes.ts';
 import { readOperation } from './operations.ts';
 import { Permissions } from './permissions.ts';
 import type { TurnPlan } from './plan.ts';
+import { Questions } from './questions.ts';
 import type { TurnRecord } from './record.ts';
 import { SecretWatch } from './secrets.ts';
 import { ToolClock } from './tool-call-times.ts';
@@ -30,6 +31,7 @@ const OBSERVED_CHARACTERS = 64 * 1024;
  */
 export class Host implements TurnHost {
   readonly permissions: Permissions;
+  readonly questions: Questions;
   readonly lateWrites: LateWrites;
   /** Whether the executor has said or done anything. */
   heardFrom = false;
@@ -50,6 +52,7 @@ export class Host implements TurnHost {
     this.#record = record;
     this.#plan = plan;
     this.permissions = new Permissions(record, plan, inRegion, this.#clock);
+    this.questions = new Questions(record, this.#clock, plan.questions);
     this.#secrets = new SecretWatch(record.snapshots, record.state, record.mask);
     this.lateWrites = new LateWrites(record);
     if (plan.executor.guarantees.reportsToolCalls) record.state.windows = this.#clock.windows;
@@ -119,6 +122,14 @@ export class Host implements TurnHost {
   authorize(request: PermissionRequest) {
     if (request.kind === 'execute') this.#secrets.foresee(request.title, request.detail);
     return this.#recorded(this.permissions.authorize(request));
+  }
+
+  ask(request: QuestionRequest) {
+    return this.#recorded(this.questions.ask(request));
+  }
+
+  tookMessage() {
+    this.heardFrom = true;
   }
 
   async readFile(path: string) {
@@ -218,10 +229,17 @@ export class Host implements TurnHost {
     this.#stage = 'working';
     this.#late = { paths: new Set(), sinceMs: Infinity };
     this.permissions.open();
+    this.questions.open();
+  }
+
+  /** Until `beginWork`, nothing is granted and nobody is asked. */
+  refuseRequests() {
+    this.permissions.close();
+    this.questions.close();
   }
 
   async endWork() {
-    this.permissions.close();
+    this.refuseRequests();
     await Promise.allSettled(this.#writing);
     this.#stage = 'ended';
     this.#late.sinceMs = Date.now();
@@ -252,7 +270,7 @@ export class Host implements TurnHost {
   /** The turn cannot be recorded now, so nothing more is done for it. */
   abandon() {
     this.#stage = 'done';
-    this.permissions.close();
+    this.refuseRequests();
     this.lateWrites.refuse();
     this.#record.endLog();
   }

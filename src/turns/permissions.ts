@@ -212,16 +212,16 @@ export class Permissions {
     if (request.withdrawn?.aborted) return update({ ...why, ...WITHDRAWN });
 
     const resumeClock = this.#clock.pause();
+    update(why);
+    const stopWaiting = record.waitForUser();
     return new Promise((resolve) => {
       this.#waiting.set(permission.id, (answer) => {
         this.#waiting.delete(permission.id);
         resumeClock();
         resolve(update(answer));
-        if (this.#waiting.size === 0) record.setStatus('running');
+        stopWaiting();
       });
       request.withdrawn?.addEventListener('abort', () => this.#waiting.get(permission.id)?.(WITHDRAWN));
-      update(why);
-      record.setStatus('waiting');
     });
   }
 

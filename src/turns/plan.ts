@@ -4,7 +4,7 @@ import { findCheckout } from '../checkouts/checkout.ts';
 import type { McpServer } from '../contract/config.ts';
 import type { ErrorInfo } from '../contract/error.ts';
 import type { Notice } from '../contract/event.ts';
-import type { TurnSetup } from '../contract/options.ts';
+import type { TurnRequest } from '../contract/options.ts';
 import type { Executor } from '../executors/executor.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { loadSettings } from '../platform/config/load.ts';
@@ -49,11 +49,13 @@ export interface TurnPlan {
   executor: Executor;
   /** For the executor's children. Its `workspace` is where the files are. */
   policy: ChildPolicy;
+  /** Someone answers permission requests, and someone answers questions. */
   interactive: boolean;
+  questions: boolean;
   notices: Notice[];
 }
 
-export type PlanRequest = TurnSetup & { interactive?: boolean; stream?: boolean };
+export type PlanRequest = Omit<TurnRequest, 'message' | 'attachments'>;
 
 export const newId = () => randomBytes(8).toString('hex');
 
@@ -69,6 +71,7 @@ export async function planTurn(
     provider,
     provider_command,
     interactive,
+    questions = false,
     stream,
     ...options
   } = request;
@@ -114,6 +117,7 @@ export async function planTurn(
     },
     // A caller that waits for the receipt alone never sees a request.
     interactive: interactive ?? (settings.permissions === 'ask' && stream !== false),
+    questions,
     notices: waiting.length > 0 ? [{ code: 'untrusted_config', message: untrusted }] : [],
   };
 }

@@ -11,6 +11,7 @@ import type { NewOperation, Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import { NO_CHANGES, type Phase, type TurnRow } from '../store/turns.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
+import { withSentences } from '../platform/sentence.ts';
 import { answerParts } from './answer.ts';
 import { maskStored } from './secrets.ts';
 import { summarizeTurn } from './summary.ts';
@@ -33,6 +34,7 @@ export class TurnRecord {
   readonly #secretsAtStart: number;
   readonly #listed: Record<string, Set<string>> = {};
   #logEnded: boolean;
+  #waits = 0;
   #pending: StoredEvent[] = [];
   #flushing: NodeJS.Immediate | null = null;
 
@@ -63,7 +65,7 @@ export class TurnRecord {
     if (event.event === 'token') return this.#addText(this.#text.push(event.data.text));
     // These can come between two halves of a secret.
     if (event.event !== 'features' && event.event !== 'plan') this.#addText(this.#text.flush());
-    this.#queue({ event: event.event, data: this.mask.json(event.data) } as StoredEvent);
+    this.#queue({ event: event.event, data: this.mask.json(withSentences(event.data)) } as StoredEvent);
   }
 
   notice(code: string, message: string) {
@@ -96,7 +98,11 @@ export class TurnRecord {
   save(more?: () => void) {
     this.store.transaction(() => {
       this.#writePending();
-      this.store.turns.save(this.row.seq, this.mask.json({ ...this.receipt, ...NO_CHANGES }), this.state);
+      this.store.turns.save(
+        this.row.seq,
+        this.mask.json(withSentences({ ...this.receipt, ...NO_CHANGES })),
+        this.state,
+      );
       more?.();
     });
     if (this.#flushing) clearImmediate(this.#flushing);
@@ -109,7 +115,16 @@ export class TurnRecord {
     this.save(() => this.store.turns.setPhase(this.row.seq, phase));
   }
 
-  setStatus(status: Session['status']) {
+  /** The conversation shows as waiting until every wait has been ended by the function that this gives. */
+  waitForUser() {
+    this.#waits++;
+    this.#setStatus('waiting');
+    return () => {
+      if (--this.#waits === 0) this.#setStatus('running');
+    };
+  }
+
+  #setStatus(status: Session['status']) {
     // Only for the screens, so a full disk must not keep an answer from its request.
     try {
       this.save(() => {

@@ -38,6 +38,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
   const heartbeat = new Heartbeat(record, (signal) => {
     if (signal.type === 'cancel') onCancel();
     else if (signal.type === 'stop_checks') stopChecks.abort(new Error(signal.reason));
+    else if (signal.type === 'reply') host.questions.reply(signal.question, signal.values);
     else host.permissions.answer(signal.permission, signal.allow);
   });
   host.lagMs = () => heartbeat.lagMs();
@@ -94,7 +95,7 @@ async function execute(
   const timer = leftMs === null ? undefined : setTimeout(() => timeout.abort(), Math.max(0, leftMs));
   const signal = AbortSignal.any([cancel, timeout.signal]);
   // An executor that waits for an answer cannot notice the signal.
-  const refuseRequests = () => host.permissions.close();
+  const refuseRequests = () => host.refuseRequests();
   signal.addEventListener('abort', refuseRequests);
 
   host.beginWork();

@@ -7,7 +7,7 @@ import { LAUNCHER } from '../support/cli.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 
 /** An editor, built on the protocol's SDK, that has started `chimera acp` in front of the scripted agent. */
-export async function openEditor({ flags = [], agent = scriptedAgent() } = {}) {
+export async function openEditor({ flags = [], agent = scriptedAgent(), fillForm } = {}) {
   const child = spawn(
     process.execPath,
     [LAUNCHER, 'acp', ...(agent ? ['--agent-command', agent] : []), ...flags],
@@ -33,6 +33,7 @@ export async function openEditor({ flags = [], agent = scriptedAgent() } = {}) {
         },
       };
     })
+    .onRequest('elicitation/create', ({ params, signal }) => fillForm(params, signal))
     .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)));
 
   editor.request = (method, params) => bridge.request(method, { sessionId: editor.sessionId, ...params });
@@ -55,6 +56,9 @@ export async function openEditor({ flags = [], agent = scriptedAgent() } = {}) {
     const response = await editor.request('session/prompt', { prompt: [{ type: 'text', text }, ...blocks] });
     return { ...response, text: editor.text() };
   };
-  await bridge.request('initialize', { protocolVersion: 1 });
+  await bridge.request('initialize', {
+    protocolVersion: 1,
+    clientCapabilities: fillForm && { elicitation: { form: {} } },
+  });
   return editor;
 }

@@ -71,7 +71,7 @@ export function useModel() {
   return model;
 }
 
-/** One native turn. `onEvent(event, {cancel, answer})` sees each event as it comes. */
+/** One native turn. `onEvent(event, {cancel, answer, reply})` sees each event as it comes. */
 export async function runTurn(workspace, { onEvent, ...request } = {}) {
   const app = createApp({ workspace });
   try {
@@ -86,6 +86,7 @@ export async function runTurn(workspace, { onEvent, ...request } = {}) {
     const controls = {
       cancel: () => app.cancel(turnId),
       answer: (id, allow) => app.answer(turnId, id, allow),
+      reply: (id, values) => app.reply(turnId, id, values),
     };
     const events = [];
     for await (const batch of app.events(turnId)) {

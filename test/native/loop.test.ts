@@ -299,7 +299,7 @@ test('AGENTS.md is given from the root, and from a folder once a file in it is r
 
 test('an AGENTS.md that is not text is named, and not left out in silence', async () => {
   const { notices } = await runTurn(tempFolder({ 'AGENTS.md': 'Use tabs.\0' }));
-  expect(notices).toContainEqual({ code: 'instructions_skipped', message: expect.stringContaining('NUL') });
+  expect(notices).toMatchObject([{ code: 'instructions_skipped', message: expect.stringContaining('NUL') }]);
 });
 
 describe('compaction', () => {

@@ -19,11 +19,9 @@ test('C2: the prompt shows a command line by line, and an edit as a diff of each
   await see(prompt).toContainText('3 lines · Runs in sub');
   expect(await prompt.innerText()).not.toContain('only rm');
   expect(await accessibilityFaults(page)).toEqual([]);
-  await globalThis.shot?.(page, 'command');
 
   await button('Deny').click();
   await see(transcript).toContainText('Denied: # list only ⏎ rm -rf docs');
   await see(prompt).toContainText(/a\.txt−1.*b\.txt\+1/s);
   await see(prompt.locator('[data-line-type="change-deletion"]', { hasText: 'old' })).toBeVisible();
-  await globalThis.shot?.(page, 'edit');
 });

@@ -44,7 +44,12 @@ export function chat(flags: ConversationFlags) {
 async function converse(context: Context, flags: ConversationFlags, current: { work?: AbortController }) {
   const { app, workspace, cwd, signal: leaving } = context;
   const output = flags.json ? err : out;
-  const { mode, model, ...setup } = { ...turnSetup(flags), workspace, interactive: canAsk() };
+  const { mode, model, ...setup } = {
+    ...turnSetup(flags),
+    workspace,
+    interactive: canAsk(),
+    questions: canAsk(),
+  };
   // An outside agent keeps these itself. Given again, they would put it back into a plan mode that it has left.
   let unsent: Pick<TurnSetup, 'mode' | 'model'> = { mode, model };
   const receipts: Receipt[] = [];

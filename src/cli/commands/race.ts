@@ -62,7 +62,12 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
     }
     if (watched) printLaneEvent(output, label.padEnd(width), event);
     if (event.event !== 'permission' || event.data.answer !== 'pending' || signal.aborted) return;
-    await putToUser(app, turnId, event.id, { ...event.data, title: `${label}: ${event.data.title}` }, signal);
+    await putToUser(
+      app,
+      turnId,
+      { ...event, data: { ...event.data, title: `${label}: ${event.data.title}` } },
+      signal,
+    );
   }
 
   async function followAttempt(turnId: string, label: string) {

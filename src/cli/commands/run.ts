@@ -26,6 +26,7 @@ export async function run(argument: string, flags: RunFlags) {
       session_id: chosenSession(context, flags),
       attachments: readAttachments(flags.attach ?? [], workspace, cwd),
       interactive: canAsk(),
+      questions: canAsk(),
     };
     const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });
     const receipt = await followTurn(app, turn, eventPrinter(flags));
@@ -39,5 +40,6 @@ function eventPrinter({ json, events }: RunFlags): (event: TurnEvent) => void {
   if (events) return ({ id, event, data }) => out.line(jsonText({ id, event, data }));
   const transcript = new Transcript(json ? err : out);
   const watched = !json || err.stream.isTTY;
-  return (event) => (watched || event.event === 'notice') && transcript.show(event);
+  return (event) =>
+    (watched || event.event === 'notice' || event.event === 'question') && transcript.show(event);
 }

@@ -1,3 +1,4 @@
+import { questionLines } from '../../client/question-values.ts';
 import type { Notice, Plan, ToolCall, TurnEvent } from '../../contract/event.ts';
 import { oneLine, plainText, plainTextStream } from '../../platform/terminal-text.ts';
 import { changeCount } from '../../turns/report/receipt.ts';
@@ -60,8 +61,12 @@ export class Transcript {
       case 'plan':
         return this.#showPlan(data);
       case 'permission':
+        if (data.answer === 'pending') return output.endLine();
         if (data.answer !== 'denied' || data.by === 'user') return;
         return this.#warn(oneLine(`Refused: ${data.title}. ${data.reason ?? ''}`));
+      case 'question':
+        if (!data.reason) return output.endLine();
+        return this.#warn(plainText(`The agent asked: ${questionLines(data).join('\n')}\n${data.reason}`));
       case 'notice':
         if (STEPS.has(data.code)) return output.status(oneLine(data.message));
         return this.#warn(plainText(data.message));

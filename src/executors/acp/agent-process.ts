@@ -32,6 +32,10 @@ export interface AgentHandlers {
     request: acp.RequestPermissionRequest,
     withdrawn: AbortSignal,
   ): Promise<acp.RequestPermissionResponse>;
+  question(
+    request: acp.CreateElicitationRequest,
+    withdrawn: AbortSignal,
+  ): Promise<acp.CreateElicitationResponse>;
   read(request: acp.ReadTextFileRequest): Promise<acp.ReadTextFileResponse>;
   write(request: acp.WriteTextFileRequest): Promise<void>;
 }

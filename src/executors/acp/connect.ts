@@ -26,6 +26,7 @@ export const connect = (stream: Stream, handlers: AgentHandlers): ClientConnecti
     .onRequest('session/request_permission', ({ params, signal }) =>
       explained(handlers.permission(params, signal)),
     )
+    .onRequest('elicitation/create', ({ params, signal }) => explained(handlers.question(params, signal)))
     .onRequest('fs/read_text_file', ({ params }) => explained(handlers.read(params)))
     .onRequest('fs/write_text_file', ({ params }) => explained(handlers.write(params)))
     .connect(stream);

@@ -54,6 +54,7 @@ export class LiveAgent {
     agent.process = await AgentProcess.start(setup.launch, setup.policy, {
       update: (update) => agent.#update(update),
       permission: async (request, withdrawn) => (await turn()).permission(request, withdrawn),
+      question: async (request, withdrawn) => (await turn()).question(request, withdrawn),
       read: async (request) => (await turn()).read(request),
       write: async (request) => (await turn()).write(request),
     });
@@ -155,6 +156,7 @@ export class LiveAgent {
         clientCapabilities: {
           fs: { readTextFile: true, writeTextFile: true },
           terminal: false,
+          elicitation: { form: {} },
           session: { notices: {} },
         },
       } satisfies acp.InitializeRequest,

@@ -2,6 +2,7 @@ import type * as acp from '@agentclientprotocol/sdk';
 import type { Permission } from '../../contract/permission.ts';
 import type { TurnHost, TurnInput } from '../executor.ts';
 import { codexGrants } from './codex-grants.ts';
+import { toQuestion } from './elicitation.ts';
 import { readTextFile, writeTextFile } from './files.ts';
 import { againstDisk } from './proposed-edits.ts';
 import { type Place, ReportedCall } from './reported-call.ts';
@@ -109,6 +110,17 @@ export class TurnLink {
     if (withdrawn.aborted) return cancelled;
     const chosen = call.denied ? (option('reject_once') ?? option('reject_always')) : option('allow_once');
     return chosen ? { outcome: { outcome: 'selected', optionId: chosen.optionId } } : cancelled;
+  }
+
+  async question(
+    request: acp.CreateElicitationRequest,
+    withdrawn: AbortSignal,
+  ): Promise<acp.CreateElicitationResponse> {
+    if (withdrawn.aborted) return { action: 'cancel' };
+    const { values } = await this.host.ask({ ...toQuestion(request), withdrawn });
+    if (values) return { action: 'accept', content: values };
+    // After a decline the agent goes on without an answer. After a cancel it gives up the call.
+    return { action: this.#signal.aborted || withdrawn.aborted ? 'cancel' : 'decline' };
   }
 
   read(request: acp.ReadTextFileRequest): Promise<acp.ReadTextFileResponse> {

@@ -23,6 +23,7 @@ import { findOrdinaryWords } from './ordinary-words.ts';
 import { EDIT, systemPrompt } from './prompts.ts';
 import { makePlan, review } from './roles/advice.ts';
 import { READING_TOOLS } from './roles/investigate.ts';
+import { askUser } from './tools/ask-user.ts';
 import { consultPanel } from './tools/consult-panel.ts';
 import { editFile } from './tools/edit-file.ts';
 import { explore } from './tools/explore.ts';
@@ -81,8 +82,7 @@ async function work(turn: Turn, history: Message[] | null, advised: boolean): Pr
   const messages = [...withLastTurnClosed(history ?? []), await openingMessage(turn, history, cleanup)];
   const save = () => host.saveState(savedState(cast.edit.id, messages, turn.seen));
   save();
-  // The history holds the message now. With no sign of life, the next turn would be told it again.
-  host.emit({ event: 'token', data: { text: '' } });
+  host.tookMessage();
   const agent: Agent = {
     model: cast.edit,
     system: await systemPrompt(turn, EDIT, preferences),
@@ -133,6 +133,7 @@ async function allTools(turn: Turn, messages: Message[], cleanup: AsyncDisposabl
     runShell,
     fetchUrl(),
     updatePlan,
+    askUser,
     explore,
     remember,
     recall,

@@ -5,6 +5,7 @@ import { NextTurn } from '../../contract/next-turn.ts';
 import { RunningTurnInfo } from '../../contract/history.ts';
 import { TurnRequest, TurnSetup } from '../../contract/options.ts';
 import { PermissionAnswer } from '../../contract/permission.ts';
+import { QuestionReply } from '../../contract/question.ts';
 import { Receipt } from '../../contract/receipt.ts';
 import { StartedTurn } from '../../contract/server.ts';
 import { InWorkspace } from '../../contract/workspace.ts';
@@ -107,6 +108,11 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
     'POST /api/code/turns/{id}/permissions/{permission_id}',
     { summary: 'Answer a `permission` event that is pending.', urgent: true, body: PermissionAnswer },
     ({ params, body }) => app.answer(params.id, params.permission_id, body.allow),
+  );
+  route(
+    'POST /api/code/turns/{id}/questions/{question_id}',
+    { summary: 'Answer a `question` event that is pending.', body: QuestionReply },
+    ({ params, body }) => app.reply(params.id, params.question_id, body.values),
   );
   route(
     'POST /api/code/turns/{id}/verify',

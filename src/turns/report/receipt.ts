@@ -84,6 +84,14 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
       'it read content that is not trusted',
       taint_sources.map(({ kind, source }) => ({ subject: source, note: kind })),
     ),
+    ...listing(
+      'Unanswered',
+      'warn',
+      'the agent asked, and went on without an answer',
+      (receipt.questions ?? []).flatMap(({ status, message }) =>
+        status === 'answered' ? [] : { subject: message },
+      ),
+    ),
     ...permissionSections(receipt),
     sandboxSection(receipt, full),
     ...usageSection(receipt),

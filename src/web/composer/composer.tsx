@@ -8,6 +8,7 @@ import { askToNotify } from '../state/notifications.ts';
 import { sendDraft, stopTurn, useOutbox } from '../state/outbox.ts';
 import { useServer } from '../state/server.ts';
 import { PermissionPrompt } from '../transcript/permission-prompt.tsx';
+import { QuestionPrompt } from '../transcript/question-prompt.tsx';
 import { Button } from '../ui/button.tsx';
 import { isComposing, useOptionList } from '../ui/option-list.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
@@ -107,6 +108,7 @@ export function Composer(place: Place) {
     <div className="column group/composer flex max-h-[calc(100%-9rem)] shrink-0 flex-col gap-2 pb-3">
       <div className="-m-1 flex min-h-0 flex-col gap-2 overflow-y-auto p-1 empty:hidden">
         {runningTurn && <PermissionPrompt turnId={runningTurn} />}
+        {runningTurn && <QuestionPrompt turnId={runningTurn} />}
         <TrustNotice workspace={workspace} running={!!runningTurn} />
         {plan.afterDemo && !busy && <AfterDemo agentReady={!alone?.error} />}
         <Queue draftKey={draftKey} workspace={workspace} />

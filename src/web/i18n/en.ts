@@ -216,6 +216,17 @@ export const en = {
     in_progress: 'In progress',
     completed: 'Done',
   },
+  question: {
+    title: 'The agent asks',
+    yourAnswer: 'Your answer',
+    answer: 'Answer',
+    decline: 'Skip',
+    declined: 'Not answered.',
+    yes: 'Yes',
+    no: 'No',
+    min: 'At least {{min, number}}',
+    max: 'At most {{max, number}}',
+  },
   permission: {
     command: 'Command',
     lines: '{{count, number}} lines',

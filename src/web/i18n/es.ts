@@ -219,6 +219,17 @@ export const es: Translation = {
     in_progress: 'En curso',
     completed: 'Hecho',
   },
+  question: {
+    title: 'El agente pregunta',
+    yourAnswer: 'Tu respuesta',
+    answer: 'Responder',
+    decline: 'Omitir',
+    declined: 'Sin respuesta.',
+    yes: 'Sí',
+    no: 'No',
+    min: 'Como mínimo {{min, number}}',
+    max: 'Como máximo {{max, number}}',
+  },
   permission: {
     command: 'Comando',
     lines: '{{count, number}} líneas',

@@ -220,6 +220,17 @@ export const it: Translation = {
     in_progress: 'In corso',
     completed: 'Fatto',
   },
+  question: {
+    title: 'L’agente chiede',
+    yourAnswer: 'La tua risposta',
+    answer: 'Rispondi',
+    decline: 'Salta',
+    declined: 'Senza risposta.',
+    yes: 'Sì',
+    no: 'No',
+    min: 'Almeno {{min, number}}',
+    max: 'Al massimo {{max, number}}',
+  },
   permission: {
     command: 'Comando',
     lines: '{{count, number}} righe',

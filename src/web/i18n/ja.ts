@@ -219,6 +219,17 @@ export const ja: Translation = {
     in_progress: '進行中',
     completed: '完了',
   },
+  question: {
+    title: 'エージェントからの質問',
+    yourAnswer: '回答',
+    answer: '回答する',
+    decline: 'スキップ',
+    declined: '回答なし。',
+    yes: 'はい',
+    no: 'いいえ',
+    min: '{{min, number}} 以上',
+    max: '{{max, number}} 以下',
+  },
   permission: {
     command: 'コマンド',
     lines: '{{count, number}} 行',

@@ -90,7 +90,7 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
       return edit(key, EMPTY);
     }
     const { session_id, turn_id } = await api.startTurn(
-      { ...turn, ...agents[0], session_id: place.session?.id },
+      { ...turn, ...agents[0], session_id: place.session?.id, questions: true },
       stop.signal,
     );
     // The turn runs from here, a moment before the screen has read it.

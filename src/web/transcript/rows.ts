@@ -19,6 +19,7 @@ export function shownSteps({ steps }: Timeline) {
     if (event === 'token') return /\S/.test(data.text);
     if (event === 'tool' && data.kind === 'edit' && data.ok) return steps[index + 1]?.event !== 'edit';
     if (event === 'permission') return data.answer === 'denied' || data.by === 'user';
+    if (event === 'question') return data.status !== 'pending';
     return index !== finalVerdict || index < lastWork;
   });
 }

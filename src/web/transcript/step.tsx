@@ -21,6 +21,7 @@ import { FilePath, LineCounts } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
 import { Problem } from '../ui/problem.tsx';
 import { Prose } from './prose.tsx';
+import { SettledQuestion } from './question-prompt.tsx';
 import type { Step } from './timeline.ts';
 import { ToolCallLine, WORK_LINE } from './tool-call.tsx';
 
@@ -145,6 +146,8 @@ export const StepView = memo(({ id, step: { event, data }, live, last }: Props) 
       return <PlanCard {...data} />;
     case 'permission':
       return <AnsweredPermission {...data} />;
+    case 'question':
+      return <SettledQuestion {...data} />;
     case 'notice':
       return <NoticeLine id={id} message={say(data.message)} />;
     case 'error':

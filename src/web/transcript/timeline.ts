@@ -2,7 +2,7 @@ import type { NewEvent, TurnEvent } from '../../contract/event.ts';
 import { splitPassages } from './passages.ts';
 
 export type Step = NewEvent<
-  'token' | 'tool' | 'edit' | 'plan' | 'permission' | 'notice' | 'error' | 'verified'
+  'token' | 'tool' | 'edit' | 'plan' | 'permission' | 'question' | 'notice' | 'error' | 'verified'
 >;
 
 /** What a turn's events add up to so far. */
@@ -52,6 +52,7 @@ export function addEvents(timeline: Timeline, events: TurnEvent[]): Timeline {
         break;
       case 'tool':
       case 'permission':
+      case 'question':
         place(event, `${event.event} ${event.data.id}`);
         break;
       case 'plan':
@@ -74,4 +75,9 @@ export function addEvents(timeline: Timeline, events: TurnEvent[]): Timeline {
 export const pendingPermissions = (timeline: Timeline) =>
   timeline.steps.flatMap((step) =>
     step.event === 'permission' && step.data.answer === 'pending' ? [step.data] : [],
+  );
+
+export const pendingQuestions = (timeline: Timeline) =>
+  timeline.steps.flatMap((step) =>
+    step.event === 'question' && step.data.status === 'pending' ? [step.data] : [],
   );

@@ -5,12 +5,12 @@ import { say } from '../i18n/server/say.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { useNow } from '../ui/clock.ts';
 import { Spinner } from '../ui/marks.tsx';
-import { EMPTY_TIMELINE, pendingPermissions } from './timeline.ts';
+import { EMPTY_TIMELINE, pendingPermissions, pendingQuestions } from './timeline.ts';
 
 export function Working({ turnId, since }: { turnId: string; since: string }) {
   const timeline = useTimelines((timelines) => timelines[turnId]) ?? EMPTY_TIMELINE;
   const seconds = Math.floor((useNow(1000) - Date.parse(since)) / 1000);
-  const waiting = pendingPermissions(timeline).length > 0;
+  const waiting = pendingPermissions(timeline).length + pendingQuestions(timeline).length > 0;
   return (
     <p className="flex items-center gap-2 py-2 text-soft">
       {waiting ? <ShieldQuestion className="text-warn" /> : <Spinner />}

@@ -1,0 +1,168 @@
+import { MessageCircleQuestion } from 'lucide-react';
+import { useId, useState } from 'react';
+import type { Question, QuestionField, QuestionValues } from '../../client/index.ts';
+import { answerTexts, questionLines, takesValue, valueOf } from '../../client/question-values.ts';
+import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
+import { api } from '../state/api.ts';
+import { useTimelines } from '../state/conversation.ts';
+import { Button } from '../ui/button.tsx';
+import { TextBox } from '../ui/text-box.tsx';
+import { reportFailure } from '../ui/toast.tsx';
+import { EMPTY_TIMELINE, pendingQuestions } from './timeline.ts';
+
+type Value = QuestionValues[string] | undefined;
+
+interface FieldProps {
+  field: QuestionField;
+  value: Value;
+  onChange(value: Value): void;
+}
+
+const ENTRY = 'w-full rounded-md border border-edge bg-card px-2 py-1';
+
+function Options({ field, value, onChange }: FieldProps) {
+  const group = useId();
+  const several = field.type === 'choices';
+  const options: { value: string | boolean; label: string; description?: string | null }[] =
+    field.type === 'boolean'
+      ? [true, false].map((yes) => ({ value: yes, label: t(yes ? 'question.yes' : 'question.no') }))
+      : field.options;
+  const chosen = [value ?? []].flat();
+  function toggle(option: string | boolean) {
+    const others = chosen.filter((each) => each !== option);
+    const next = others.length < chosen.length ? others : [...others, option];
+    onChange(next.length > 0 ? next.map(String) : undefined);
+  }
+  return options.map((option, index) => (
+    <label
+      key={index}
+      className="flex items-baseline gap-2 rounded-md px-1 py-0.5 wrap-anywhere hover:bg-wash"
+    >
+      <input
+        type={several ? 'checkbox' : 'radio'}
+        name={group}
+        className="translate-y-0.5 accent-accent"
+        checked={chosen.includes(option.value)}
+        onChange={() => (several ? toggle(option.value) : onChange(option.value))}
+        // A choice that is not required can be taken back, to leave only a written answer.
+        onClick={() => !several && !field.required && value === option.value && onChange(undefined)}
+      />
+      <span>
+        {option.label} {option.description && <span className="ml-1 text-soft">{option.description}</span>}
+      </span>
+    </label>
+  ));
+}
+
+function Field(props: FieldProps) {
+  const { field, value, onChange } = props;
+  const { type, title, description, min, max } = field;
+  const label = title ?? description ?? t('question.yourAnswer');
+  const limits = [min !== null && t('question.min', { min }), max !== null && t('question.max', { max })];
+  const note = [description, ...limits].filter(Boolean).join(' · ');
+  return (
+    <fieldset className="min-w-0">
+      {(title || note) && (
+        <legend className="mb-0.5 wrap-anywhere whitespace-pre-wrap">
+          <span className="mr-1 font-medium empty:hidden">{title}</span>{' '}
+          <span className="text-soft">{note}</span>
+        </legend>
+      )}
+      {type === 'text' ? (
+        <TextBox
+          aria-label={label}
+          placeholder={title ? undefined : t('question.yourAnswer')}
+          className={ENTRY}
+          value={String(value ?? '')}
+          onChange={({ target }) => onChange(target.value || undefined)}
+        />
+      ) : type === 'number' || type === 'integer' ? (
+        <input
+          type="number"
+          step="any"
+          aria-label={label}
+          className={ENTRY}
+          defaultValue={String(value ?? '')}
+          onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
+        />
+      ) : (
+        <Options {...props} />
+      )}
+    </fieldset>
+  );
+}
+
+function QuestionForm({ turnId, question }: { turnId: string; question: Question }) {
+  const { id, message, fields } = question;
+  const [values, setValues] = useState<QuestionValues>(() =>
+    Object.fromEntries(
+      fields.flatMap((field) => (field.default === null ? [] : [[field.name, field.default]])),
+    ),
+  );
+  const change = (name: string, value: Value) =>
+    setValues((now) => {
+      const { [name]: _earlier, ...others } = now;
+      return value === undefined ? others : { ...others, [name]: value };
+    });
+  const ready =
+    fields.every((field) => takesValue(field, valueOf(values, field))) &&
+    (fields.length === 0 || Object.keys(values).length > 0);
+  const reply = (given: QuestionValues | null) => void api.reply(turnId, id, given).catch(reportFailure);
+  return (
+    <form
+      aria-label={t('question.title')}
+      className="flex min-h-0 flex-col gap-2 rounded-xl border border-accent/60 bg-accent/5 p-3 ring-3 ring-accent/12"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (ready) reply(values);
+      }}
+    >
+      <p role="alert" className="flex items-center gap-2 text-xs font-medium text-accent">
+        <MessageCircleQuestion />
+        {t('question.title')}
+      </p>
+      <div className="-m-1 grid max-h-[45vh] min-h-12 grid-cols-1 gap-2 overflow-y-auto p-1">
+        <p className="text-base font-medium wrap-anywhere whitespace-pre-wrap">{message}</p>
+        {fields.map((field) => (
+          <Field
+            key={field.name}
+            field={field}
+            value={valueOf(values, field)}
+            onChange={(value) => change(field.name, value)}
+          />
+        ))}
+      </div>
+      <div className="flex justify-end gap-2">
+        <Button onClick={() => reply(null)}>{t('question.decline')}</Button>
+        <Button look="solid" type="submit" disabled={!ready}>
+          {t('question.answer')}
+        </Button>
+      </div>
+    </form>
+  );
+}
+
+/** Like a permission prompt, it never takes the focus from the draft. */
+export function QuestionPrompt({ turnId }: { turnId: string }) {
+  const [question] = pendingQuestions(useTimelines((timelines) => timelines[turnId]) ?? EMPTY_TIMELINE);
+  return question && <QuestionForm key={`${turnId} ${question.id}`} turnId={turnId} question={question} />;
+}
+
+export function SettledQuestion(question: Question) {
+  const { status, message, reason } = question;
+  const answered = status === 'answered';
+  return (
+    <div className="flex gap-2 py-0.75 text-soft">
+      <MessageCircleQuestion className={`mt-0.75 ${answered ? '' : 'text-warn'}`} />
+      <div className="min-w-0 wrap-anywhere whitespace-pre-wrap">
+        <p>{answered ? message : questionLines(question).join('\n')}</p>
+        <p className="text-ink">
+          {answered
+            ? answerTexts(question, [t('question.no'), t('question.yes')]).join('\n')
+            : `${t('question.declined')} ${say(reason ?? '')}`}
+        </p>
+      </div>
+    </div>
+  );
+}
