@@ -1,15 +1,14 @@
 import { snapshotsOf } from '../checkouts/checkout.ts';
 import type { UndoRequest, UndoResult } from '../contract/undo.ts';
 import { changes, ignoredIn } from '../history/changes.ts';
+import { withoutEdits } from '../history/net-change.ts';
 import { type ChangeRequest, snapshotTree } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import { type Application, apply } from './apply.ts';
 import { isSharedMemory, joinDatabases } from './databases.ts';
-import { mergeMove } from './merge.ts';
 import type { Plan } from './plan.ts';
-import { forwards } from './requested-changes.ts';
 
 /** What an agent did in a copy of the checkout. */
 export interface CopyWork {
@@ -37,11 +36,9 @@ export async function mergeCopy(
     if (own.length === 0 || own[0]!.git || path === '') continue;
     const unit = units.get(path);
     const from = edits[0]!.before;
-    let to = from;
-    for (const move of forwards(own)) {
-      const merged = await mergeMove(snapshots, to, move, { blends: !unit });
-      to = 'clash' in merged ? move.to : merged.version;
-    }
+    const last = own.at(-1)!;
+    const checks = edits.filter((edit) => !own.includes(edit) && edit.operation < last.operation);
+    const to = unit ? last.after : await withoutEdits(snapshots, last.after, checks);
     if (to?.type === 'uncovered') lost.push(path);
     else if (from?.type !== 'uncovered')
       requests.push({ path, moves: [{ from, to }], unit, fleeting: !!unit && isSharedMemory(path) });

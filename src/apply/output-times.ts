@@ -1,6 +1,6 @@
 // Build tools compare times. A source that comes back needs a new time, so that what was built from the other
 // version is built again. An output needs its old one, or it would pass for newer than an edit that it lacks.
-import { type Changes, ignoredIn } from '../history/changes.ts';
+import { type Changes, entryChange, ignoredIn } from '../history/changes.ts';
 import { textLines } from '../history/net-change.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { childPath, parentPath } from '../snapshots/names.ts';
@@ -15,8 +15,11 @@ export interface Origin {
   builtByMs?: number;
 }
 
-const OUTPUT_NAME =
-  /(^|\/)(dist|_build|target|__pycache__|CMakeFiles)\/|\.(o|obj|a|lib|so|dylib|dll|exe|class|jar|pyc|wasm|tsbuildinfo|[cm]?js\.map|css\.map)$/;
+const OUTPUT_NAME = /\.(o|obj|a|lib|so|dylib|dll|exe|class|jar|pyc|wasm|tsbuildinfo|[cm]?js\.map|css\.map)$/;
+const OUTPUT_FOLDER = /(^|\/)(dist|out|_build|target|__pycache__|CMakeFiles)\//;
+/** What people write and builds read: a file of these kinds is source unless a rule or an ignored folder says otherwise. */
+const SOURCE_NAME =
+  /(\.(c|cc|cpp|cxx|h|hh|hpp|inc|[sSm]|rs|go|java|kt|cs|swift|py|rb|sh|mk|cmake|proto|s[ac]ss|json|toml|ya?ml|ini|cfg|conf|config|properties)|(?<!\.d)\.[cm]?tsx?)$/;
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
 /** Gives each output among `steps` the time that it had. */
@@ -26,6 +29,7 @@ export async function setOutputTimes(plan: Plan, steps: Step[]) {
     ...origin,
     mentioned: new Set(origin.mentioned),
     isIgnored: ignoredIn(origin.changes),
+    isInIgnoredFolder: ignoredFolderTest(origin.changes),
   }));
   for (const step of steps) {
     const { path, to, git } = step;
@@ -40,9 +44,22 @@ export async function setOutputTimes(plan: Plan, steps: Step[]) {
     )
       continue;
     const isProgram = to.binary && to.mode & 0o100;
-    if (isProgram || OUTPUT_NAME.test(path) || (await isMakeTarget(path)) || (await origin.isIgnored(path)))
-      step.mtimeMs = Math.min(to.mtimeMs, origin.builtByMs ?? Infinity);
+    const isOutput =
+      isProgram ||
+      OUTPUT_NAME.test(path) ||
+      (await isMakeTarget(path)) ||
+      (SOURCE_NAME.test(path)
+        ? await origin.isInIgnoredFolder(path)
+        : OUTPUT_FOLDER.test(path) || (await origin.isIgnored(path)));
+    if (isOutput) step.mtimeMs = Math.min(to.mtimeMs, origin.builtByMs ?? Infinity);
   }
+}
+
+function ignoredFolderTest({ snapshots, operations }: Changes) {
+  const [{ before }, { after }] = [operations[0]!, operations.at(-1)!];
+  const isIgnored = snapshots.ignoreTest(before, after);
+  return async (path: string) =>
+    parentPath(path) !== '' && isIgnored(entryChange(snapshots, { before, after }, parentPath(path)));
 }
 
 /** Whether a rule in the makefile of a file's folder, or of one above it, makes that file. */
@@ -65,14 +82,17 @@ function makeTargetTest({ snapshots, saved }: Plan) {
 /** The targets of a makefile's rules that have prerequisites, as far as plain variables spell them out. */
 function makeTargets(makefile: string): RegExp | null {
   const text = makefile.replaceAll(/\\\r?\n/g, ' ');
-  const values = new Map(
-    text.matchAll(/^(\w+)[ \t]*[:?]*=([^#$\n]*)$/gm).map(([, name, value]) => [name, value!.trim()]),
-  );
+  const assigned = text
+    .matchAll(/^(\w+)[ \t]*[:?]*=([^#\n]*)$/gm)
+    .map(([, name, value]) => [name!, value!.trim()] as const);
+  const values = new Map([['CURDIR', '.'], ['PWD', '.'], ...assigned]);
+  const expand = (words: string, depth = 0): string =>
+    depth === 4 || words.length > 10_000
+      ? words
+      : words.replaceAll(/\$[({](\w+)[)}]/g, (all, name) => expand(values.get(name) ?? all, depth + 1));
   const targets = text
     .matchAll(/^([^\t#:=\n][^#:=\n]*):[ \t]*[^\s=:#;|][^=\n]*$/gm)
-    .flatMap(([, names]) =>
-      names!.replaceAll(/\$[({](\w+)[)}]/g, (all, name) => values.get(name) ?? all).split(/\s+/),
-    )
+    .flatMap(([, names]) => expand(names!).split(/\s+/))
     // A pattern for a source's ending, as in `%.c: %.y`, matches far more than it makes.
     .filter((name) => /^[\w./-]*(%[\w./-]*\.(?!(c|cc|cpp|h|S|s|rs|go|ts)$)\w+)?$/.test(name) && name !== '')
     .map((name) => RegExp.escape(name.replace(/^\.\//, '')).replace(RegExp.escape('%'), '.+'))

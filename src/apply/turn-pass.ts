@@ -7,7 +7,7 @@ import { isAtOrBelow, snapshotTree, type Version } from '../snapshots/version.ts
 import type { Operation, UndoState } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import { joinDatabases } from './databases.ts';
-import { explain } from './disk/checks.ts';
+import { explain, lookAt } from './disk/checks.ts';
 import type { Plan } from './plan.ts';
 import {
   afterRedo,
@@ -23,6 +23,8 @@ export interface UndoableTurn {
   operations: Operation[];
   /** The paths that the executor reported. */
   mentioned: string[];
+  /** The workspace had another path when the turn ran. */
+  hasMoved?: boolean;
 }
 
 /** One turn's share of an undo or redo. */
@@ -49,8 +51,10 @@ export async function preparePass(
       ? await Array.fromAsync(turn.operations, (operation) => withReopenedFolders(snapshots, operation))
       : turn.operations;
   const found = await changes(snapshots, operations);
+  const leftBehind = turn.hasMoved ? dropFoldersLeftBehind(found) : [];
   const undone = readUndone(store, turn.seq);
   const requested = await requestedChanges(found, joinDatabases(found, snapshots.root), undone, asked);
+  for (const folder of leftBehind) requested.kept.set(folder, LEFT_BEHIND);
   // What an earlier undo found nothing to do for may have come back since, as after a switch of branches.
   if (undoing && state === 'undone' && asked.selection.everything && !asked.all)
     for (const request of requested.requests) request.optional = true;
@@ -63,6 +67,26 @@ export async function preparePass(
     ...repositories.flatMap(({ git, chosen }) => (chosen ? git.commonFolder : [])),
   ];
   return { ...asked, ...requested, turn, changes: found, state, undone, repositories, paths };
+}
+
+const LEFT_BEHIND =
+  'The workspace has moved, and this repository is no longer at that path, so what the turn did in git stays.';
+
+/**
+ * A git folder outside the workspace is known by its absolute path. After a move, another repository may stand
+ * there. This takes such folders out of `changes`, and gives those in which something had changed.
+ */
+function dropFoldersLeftBehind(found: Changes): string[] {
+  const { snapshots, operations, byPath } = found;
+  const { before } = operations[0]!;
+  const gone = snapshots
+    .roots(before)
+    .filter((root) => root !== '' && lookAt(root)?.ino !== snapshots.entry(before, root)?.ino);
+  const isGone = (path: string) => gone.some((root) => isAtOrBelow(root, path));
+  const changed = found.git.flat().map(({ commonFolder }) => commonFolder);
+  for (const path of byPath.keys()) if (isGone(path)) byPath.delete(path);
+  found.git = found.git.map((some) => some.filter(({ commonFolder }) => !isGone(commonFolder)));
+  return changed.filter(isGone);
 }
 
 /** Gives the paths that it has moved in the plan. */

@@ -45,13 +45,11 @@ export async function reverseTurns(
       moved.clear();
       plan.marks = [];
     }
-    const isTarget = ({ turn, state, undone }: Pass) =>
-      direction === 'undo'
-        ? moved.has(turn.seq) ||
-          state === 'partial' ||
-          (state === 'applied' && (movesAny || reopened.size > 0))
-        : moved.has(turn.seq) || (state !== 'applied' && (movesAny || undone.size === 0));
-    plan.targets = plan.targets.filter((_, index) => isTarget(passes[index]!));
+    const targets = passes.filter(
+      (pass) => moved.has(pass.turn.seq) || changesState(pass, movesAny || reopened.size > 0),
+    );
+    const seqs = new Set(targets.map(({ turn }) => turn.seq));
+    plan.targets = plan.targets.filter(({ seq }) => seqs.has(seq));
   }
 
   const paths = [...new Set(passes.flatMap((pass) => pass.paths))];
@@ -73,6 +71,12 @@ export async function reverseTurns(
     result: { ...rest.result, git: [...result.git, ...rest.result.git] },
     moved: moved.union(rest.moved),
   };
+}
+
+/** Whether a turn of which nothing moves now is undone or redone all the same: it goes along with others, or nothing is left of it. */
+function changesState({ direction, state, undone }: Pass, othersMove: boolean) {
+  if (direction === 'undo') return state === 'partial' || (state === 'applied' && othersMove);
+  return state !== 'applied' && (othersMove || undone.size === 0);
 }
 
 /** A second try at an undone turn leaves no mark on a path that ends up as it was. */

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { folderIdentity, storeName } from '../platform/folder-identity.ts';
 import { isInside } from '../platform/paths.ts';
+import { namesIn } from '../platform/real-path.ts';
 import { openSnapshots } from '../snapshots/snapshots.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
@@ -16,20 +17,43 @@ export function findCheckout(store: Store, path: string): Checkout | undefined {
   const identity = folderIdentity(path);
   const here = store.checkouts.at(path);
   const own = here.find((checkout) => checkout.identity === identity);
-  if (own || identity === null) return own ?? here[0];
+  if (own) return own;
+  const stayed = here.filter((checkout) => followRename(store, checkout).workspace === path);
   // A folder that is mounted at two paths has not moved.
-  const moved = store.checkouts
-    .withIdentity(identity)
-    .find(({ workspace }) => folderIdentity(workspace) !== identity);
-  if (!moved) return here[0];
+  const arrived =
+    identity &&
+    store.checkouts.withIdentity(identity).find(({ workspace }) => folderIdentity(workspace) !== identity);
+  return arrived ? move(store, arrived, path) : stayed[0];
+}
+
+/** The checkout, under its folder's new name if that was renamed within the folder around it. */
+export function followRename(store: Store, checkout: Checkout): Checkout {
+  const { workspace, identity } = checkout;
+  if (identity === null || folderIdentity(workspace) === identity) return checkout;
+  // Or one of the workspaces around it was, and it has moved along.
+  const around = store.checkouts.workspaces().filter((other) => isInside(other.workspace, workspace));
+  for (const other of around.filter(
+    (each) => each.identity !== null && each.identity !== folderIdentity(each.workspace),
+  )) {
+    const parent = dirname(other.workspace);
+    const renamed = namesIn(parent)
+      .map((name) => join(parent, name))
+      .find((path) => folderIdentity(path) === other.identity);
+    if (renamed) move(store, other, renamed);
+  }
+  return store.checkouts.get(checkout.id);
+}
+
+/** The workspaces inside it go along. */
+function move(store: Store, checkout: Checkout, path: string): Checkout {
   store.transaction(() => {
-    for (const { id, workspace, identity: was } of store.checkouts.workspaces()) {
-      const now = join(path, relative(moved.workspace, workspace));
-      if (isInside(moved.workspace, workspace) && was !== null && was === folderIdentity(now))
+    for (const { id, workspace, identity } of store.checkouts.workspaces()) {
+      const now = join(path, relative(checkout.workspace, workspace));
+      if (isInside(checkout.workspace, workspace) && identity !== null && identity === folderIdentity(now))
         store.checkouts.move(id, now);
     }
   });
-  return store.checkouts.get(moved.id);
+  return store.checkouts.get(checkout.id);
 }
 
 /**
@@ -50,8 +74,11 @@ export function enterCheckout(store: Store, path: string): Checkout {
   });
 }
 
-/** The other workspaces inside or around this one. */
-export const overlapping = (store: Store, workspace: string) =>
-  store.checkouts
+/** The checkout of this workspace, and that of each one inside or around it. */
+export function checkoutsAround(store: Store, workspace: string): Checkout[] {
+  const own = findCheckout(store, workspace);
+  const others = store.checkouts
     .workspaces()
     .filter((other) => other.workspace !== workspace && overlaps(workspace, other.workspace));
+  return [...new Map([...others, ...(own ? [own] : [])].map((each) => [each.workspace, each])).values()];
+}

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Direction } from '../contract/undo.ts';
+import { wasCheckedOut } from '../git/checked-out.ts';
 import { lineEdits, singleEdit } from '../platform/text/line-diff.ts';
 import type { Entry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -13,6 +14,8 @@ export interface BlameStep {
   path: string;
   /** Where the operation's turn renamed the file from. */
   renamedFrom?: string;
+  /** Its turn did something in git, but made no commit. */
+  onlyMovedHead?: boolean;
   operation: Operation;
   /** For an undo or redo: the operations of the turns that it moved. */
   reverses: Operation[];
@@ -46,7 +49,7 @@ export async function blame(
     return next;
   };
 
-  for (const { snapshots, path, renamedFrom, operation, reverses } of steps) {
+  for (const { snapshots, path, renamedFrom, onlyMovedHead, operation, reverses } of steps) {
     const [edit] = (await changes(snapshots, [operation], { paths: [path] })).byPath.get(path) ?? [];
     if (!edit) continue;
     const linesOf = async (entry: Entry | null) => (await textLines(snapshots, entry)) ?? [];
@@ -62,8 +65,14 @@ export async function blame(
       kind === 'undo' || kind === 'redo'
         ? reverses.flatMap((each) => ends.get(`${each.id} ${file}`)?.[kind] ?? [])
         : [];
-    const author = edit.by === 'unknown' ? null : turn_seq;
-    const is = arrive(file, edit.after, carryOver([was, ...earlier], await linesOf(edit.after), author));
+    const checkedOut = onlyMovedHead && (await wasCheckedOut(snapshots, operation, path));
+    const author = edit.by === 'unknown' || checkedOut ? null : turn_seq;
+    const returned = checkedOut && recent.get(hashOf(edit.after));
+    const is = arrive(
+      file,
+      edit.after,
+      returned || carryOver([was, ...earlier], await linesOf(edit.after), author),
+    );
     if (reversed.has(id)) ends.set(`${id} ${file}`, { undo: was, redo: is });
   }
   return (recent.get(now.hash) ?? carryOver([current.get(now.file) ?? EMPTY], now.lines, null)).turns;

@@ -25,6 +25,18 @@ export async function netChange(
   return { before, after };
 }
 
+/** A file less the lines that `edits` wrote, and with those that they removed. */
+export async function withoutEdits(snapshots: Snapshots, file: Version, edits: Ends[]): Promise<Version> {
+  for (const { before, after } of edits.toReversed()) {
+    if (file?.type !== 'file') break;
+    file = await takeOut(snapshots, file, {
+      before: before ?? (await composedFile(Buffer.alloc(0), after!.mode)),
+      after,
+    });
+  }
+  return file;
+}
+
 async function takeOut(snapshots: Snapshots, current: Version, { before, after }: Ends): Promise<Version> {
   if (sameEntry(current, after)) return before;
   if (sameEntry(before, after) || sameEntry(current, before)) return current;

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 
 /**
  * What stays the same when a folder is renamed. The birth time tells it from a later folder with the same inode, and
@@ -7,7 +7,7 @@ import { statSync } from 'node:fs';
  */
 export function folderIdentity(path: string): string | null {
   try {
-    const { ino, birthtimeNs } = statSync(path, { bigint: true });
+    const { ino, birthtimeNs } = lstatSync(path, { bigint: true });
     return birthtimeNs > 0n ? `${ino} ${birthtimeNs}` : null;
   } catch {
     return null;

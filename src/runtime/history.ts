@@ -1,13 +1,21 @@
 import { resolve } from 'node:path';
-import { findCheckout, overlaps } from '../checkouts/checkout.ts';
+import { followRename, overlaps } from '../checkouts/checkout.ts';
 import type { RunningTurnInfo } from '../contract/history.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { UndoRequest } from '../contract/undo.ts';
 import type { PatchOptions } from '../history/patch.ts';
-import { workspacePath } from '../platform/paths.ts';
-import { findSession, findTurn, latestTurn, turnByToken, turnsChanging, turnsIn } from '../turns/find.ts';
+import {
+  findSession,
+  findTurn,
+  latestTurn,
+  latestUndone,
+  turnByToken,
+  turnsChanging,
+  turnsIn,
+} from '../turns/find.ts';
 import { currentReceipt, oneByOne, receiptSoFar } from '../turns/receipts.ts';
 import { whoRan } from '../turns/report/receipt.ts';
+import { checkoutOf } from '../turns/turn-state.ts';
 import { type ReverseContext, reverseTurn } from '../turns/undo.ts';
 import { type Runtime, stillRunning } from './runtime.ts';
 
@@ -19,6 +27,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
   const { store } = runtime;
   /** A turn, with its record finished first if its process has died. */
   const settled = async (turnId: string) => {
+    followRename(store, checkoutOf(store, findTurn(store, turnId)));
     await runtime.recover([findTurn(store, turnId)]);
     return findTurn(store, turnId);
   };
@@ -35,6 +44,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     /** The id of the turn with this prefix, or of the workspace's latest. */
     findTurn: (prefix: string | undefined, folder = workspace) =>
       (prefix === undefined ? latestTurn(store, folder) : findTurn(store, prefix)).id,
+    latestUndone: (folder = workspace) => latestUndone(store, folder).id,
     turnByToken: (token: string) => turnByToken(store, token).id,
     async receipt(turnId: string): Promise<Receipt> {
       const turn = await settled(turnId);
@@ -45,11 +55,10 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     /** Receipts, newest first, each read when it is asked for. With `path`, of the turns that changed it. */
     async log(folder = workspace, { limit, path }: { limit?: number; path?: string } = {}) {
       await runtime.recoverAll();
-      const checkout = findCheckout(store, folder);
       const turns =
-        checkout && path !== undefined
-          ? turnsChanging(store, checkout, workspacePath(folder, resolve(folder, path))).slice(0, limit)
-          : turnsIn(store, folder, { limit });
+        path === undefined
+          ? turnsIn(store, folder, { limit })
+          : turnsChanging(store, folder, resolve(folder, path)).slice(0, limit);
       const running = new Map<string, Receipt>();
       for (const turn of turns.filter(({ phase }) => phase !== 'done'))
         running.set(

@@ -1,14 +1,13 @@
 // Format 5 adds checkouts and the operation log. They take over each turn's list of spans, the table of
-// reversals, and two databases of their own: undo.db and races.db.
+// reversals, and two databases of their own: undo.db and races.db. It has its own SQL, since it must not change
+// when the tables' classes do.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DatabaseSync } from 'node:sqlite';
-import { zstdDecompressSync } from 'node:zlib';
+import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
+import { zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import type { Direction } from '../contract/undo.ts';
 import { folderIdentity, storeName } from '../platform/folder-identity.ts';
-import { type Checkout, CheckoutTable } from './checkouts.ts';
-import { JournalTable } from './journals.ts';
-import { OperationLog, type UndoState } from './operations.ts';
+import { type UndoState } from './operations.ts';
 import { Sql } from './sql.ts';
 
 const TABLES = `
@@ -118,46 +117,91 @@ interface Span {
 export function addHistory(db: DatabaseSync) {
   db.exec(TABLES);
   const sql = new Sql(db);
-  const checkouts = new CheckoutTable(sql);
-  const workspaceAt = (workspace: string) =>
-    checkouts.at(workspace)[0] ??
-    checkouts.addWorkspace({ workspace, store: storeName(workspace), identity: folderIdentity(workspace) });
+  const workspaceAt = (path: string) =>
+    sql.one<{ id: number }>(`SELECT id FROM checkouts WHERE kind = 'workspace' AND workspace = ?`, path)
+      ?.id ??
+    insert(sql, 'checkouts', {
+      kind: 'workspace',
+      workspace: path,
+      store: storeName(path),
+      identity: folderIdentity(path),
+    });
   const beside = (name: string) => {
     const file = join(dirname(db.location()!), name);
     return existsSync(file) ? new DatabaseSync(file) : undefined;
   };
 
-  importTurns(sql, (workspace, raceId, base) =>
-    raceId === null ? workspaceAt(workspace) : checkouts.addCopy(workspaceAt(workspace), base, raceId),
-  );
+  importTurns(sql, (workspace, race_id, base) => {
+    const origin_id = workspaceAt(workspace);
+    return race_id === null
+      ? origin_id
+      : insert(sql, 'checkouts', {
+          kind: 'copy',
+          workspace,
+          store: storeName(workspace),
+          origin_id,
+          base,
+          race_id,
+        });
+  });
   using undo = beside(MERGED_DATABASES.undo);
   using races = beside(MERGED_DATABASES.races);
   importUndos(sql, undo && new Sql(undo));
   if (undo) importJournals(sql, new Sql(undo), workspaceAt);
   type RaceRow = Record<'id' | 'workspace' | 'record', string>;
   for (const race of races ? new Sql(races).all<RaceRow>('SELECT * FROM races ORDER BY seq') : []) {
-    const query = 'INSERT INTO races (id, checkout_id, record) VALUES (?, ?, ?)';
-    sql.run(query, race.id, workspaceAt(race.workspace).id, race.record);
+    insert(sql, 'races', { id: race.id, checkout_id: workspaceAt(race.workspace), record: race.record });
   }
   db.exec(REPLACED);
 }
 
+function insert(sql: Sql, table: string, row: Record<string, SQLInputValue>): number {
+  const query = `INSERT INTO ${table} (${Object.keys(row).join()}) VALUES (${Object.keys(row).fill('?').join()})`;
+  return Number(sql.run(query, ...Object.values(row)).lastInsertRowid);
+}
+
+const headOf = (sql: Sql, checkoutId: number) =>
+  sql.one<{ after: string }>(
+    'SELECT after FROM operations WHERE checkout_id = ? ORDER BY id DESC',
+    checkoutId,
+  )?.after;
+
+/** The time of an operation was not kept. */
+function append(
+  sql: Sql,
+  checkout_id: number,
+  turn_seq: number | null,
+  operation: Record<'kind' | 'before' | 'after', string> & Record<string, unknown>,
+): number {
+  const { kind, before, after, ...details } = operation;
+  const head = headOf(sql, checkout_id);
+  if (head && head !== before) append(sql, checkout_id, null, { kind: 'edit', before: head, after: before });
+  return insert(sql, 'operations', {
+    checkout_id,
+    turn_seq,
+    kind,
+    at_ms: 0,
+    before,
+    after,
+    details: JSON.stringify(details),
+  });
+}
+
 function importTurns(
   sql: Sql,
-  checkoutFor: (workspace: string, raceId: string | null, base: string) => Checkout,
+  checkoutFor: (workspace: string, raceId: string | null, base: string) => number,
 ) {
   const sessions = `SELECT id, workspace, race_id, (SELECT state ->> 'before' FROM turns JOIN turn_records ON turn_seq = seq
     WHERE session_id = sessions.id) AS base FROM sessions ORDER BY created_at`;
   type SessionRow = Record<'id' | 'workspace' | 'base', string> & { race_id: string | null };
   for (const { id, workspace, race_id, base } of sql.all<SessionRow>(sessions))
-    sql.run('UPDATE sessions SET checkout_id = ? WHERE id = ?', checkoutFor(workspace, race_id, base).id, id);
+    sql.run('UPDATE sessions SET checkout_id = ? WHERE id = ?', checkoutFor(workspace, race_id, base), id);
 
-  const log = new OperationLog(sql);
   const turns = `SELECT seq, sessions.checkout_id, state -> 'spans' AS spans
     FROM turns JOIN turn_records ON turn_seq = seq JOIN sessions ON sessions.id = session_id ORDER BY seq`;
   for (const turn of sql.each<{ seq: number; checkout_id: number; spans: string | null }>(turns)) {
     for (const { author, unknown, unknownGit, ...span } of JSON.parse(turn.spans ?? '[]') as Span[])
-      log.append(turn.checkout_id, turn.seq, {
+      append(sql, turn.checkout_id, turn.seq, {
         ...span,
         kind: KINDS[author],
         others: unknown,
@@ -166,23 +210,22 @@ function importTurns(
   }
 }
 
-/** The time and the snapshots of these were not kept, so each becomes an operation that leaves the head where it is. */
+/** The snapshots of these were not kept, so each becomes an operation that leaves the head where it is. */
 function importUndos(sql: Sql, undo: Sql | undefined) {
-  const log = new OperationLog(sql);
   const turnWhere = (test: string, value: string) =>
     sql.one<{ seq: number; checkout_id: number }>(
       `SELECT seq, sessions.checkout_id FROM turns JOIN sessions ON sessions.id = session_id WHERE ${test} ORDER BY seq DESC`,
       value,
     );
-  const append = (
+  const reverse = (
     turn: { seq: number; checkout_id: number },
     kind: Direction,
     state: UndoState,
     moved: string[],
   ) => {
-    const head = log.head(turn.checkout_id) ?? '';
-    const id = log.append(turn.checkout_id, null, { kind, before: head, after: head, moved });
-    log.addTarget(id, turn.seq, state);
+    const head = headOf(sql, turn.checkout_id) ?? '';
+    const id = append(sql, turn.checkout_id, null, { kind, before: head, after: head, moved });
+    insert(sql, 'operation_targets', { turn_seq: turn.seq, operation_id: id, state });
     return id;
   };
 
@@ -193,7 +236,7 @@ function importUndos(sql: Sql, undo: Sql | undefined) {
   const seenBySession = Map.groupBy(seen, ({ session_id }) => session_id);
   type Reversal = { id: number; session_id: string; action: Direction; paths: string };
   for (const { id, session_id, action, paths } of sql.all<Reversal>('SELECT * FROM reversals ORDER BY id')) {
-    const operation = append(turnWhere('session_id = ?', session_id)!, action, 'applied', JSON.parse(paths));
+    const operation = reverse(turnWhere('session_id = ?', session_id)!, action, 'applied', JSON.parse(paths));
     for (const { rowid } of seenBySession.get(session_id)?.filter((row) => row.seen >= id) ?? [])
       sql.run('UPDATE executor_states SET seen_operation = ? WHERE rowid = ?', operation, rowid);
   }
@@ -202,21 +245,44 @@ function importUndos(sql: Sql, undo: Sql | undefined) {
     []) {
     const turn = turnWhere('turns.id = ?', id);
     if (!turn) continue;
-    append(turn, state === 'applied' ? 'redo' : 'undo', state, []);
-    for (const row of undo!.each<Record<'key' | 'value', string>>(
+    const rows = undo!.all<Record<'key' | 'value', string>>(
       'SELECT key, value FROM undone WHERE turn = ?',
       id,
-    ))
-      log.addMark(BEFORE_THE_LOG, turn.seq, JSON.parse(row.key), markValue(JSON.parse(row.value)));
+    );
+    const marks = new Map(
+      rows.map(({ key, value }): [string, OldMarkValue] => [JSON.parse(key), JSON.parse(value)]),
+    );
+    const used = [...marks].filter(([path, mark]) => !movedNothing(mark!) || isOfDatabase(path, marks));
+    const now = used.length === 0 && marks.size > 0 ? 'applied' : state;
+    reverse(turn, now === 'applied' ? 'redo' : 'undo', now, []);
+    for (const [key, mark] of used)
+      insert(sql, 'undo_marks', {
+        turn_seq: turn.seq,
+        key: JSON.stringify(key),
+        operation_id: BEFORE_THE_LOG,
+        value: JSON.stringify(markValue(mark)),
+      });
   }
 }
 
-type OldMarkValue = { spans?: number[]; moves: unknown[]; gitItems?: string[] } | null;
+/** Format 4 counted a path as undone where there was nothing to move, which kept a later undo from it. */
+const movedNothing = ({ moves }: NonNullable<OldMarkValue>) =>
+  moves.length > 0 && moves.every(({ from, to }) => identityOf(from) === identityOf(to));
+
+const identityOf = (side: OldSide) =>
+  side && [side.type, side.mode, side.type === 'file' && side.hash, side.target].join();
+
+/** A database's files are marked together, whether or not each moved. */
+const isOfDatabase = (path: string, marks: Map<string, unknown>) =>
+  marks.has(`${path.replace(/-(wal|shm|journal)$/, '')}-shm`);
+
+type OldSide = { type: string; mode: number; hash?: string; target?: string } | null;
+type OldMarkValue = { spans?: number[]; moves: Record<'from' | 'to', OldSide>[]; gitItems?: string[] } | null;
 
 const markValue = (old: OldMarkValue) => old && { ...old, spans: undefined, operations: old.spans };
 
 /** An undo, redo or apply that was killed. The next command finishes it, as it would have. */
-function importJournals(sql: Sql, undo: Sql, workspaceAt: (path: string) => Checkout) {
+function importJournals(sql: Sql, undo: Sql, workspaceAt: (path: string) => number) {
   const rows = undo.all<{ root: string; key: string; value: string | Uint8Array }>(
     'SELECT * FROM journals ORDER BY rowid',
   );
@@ -246,10 +312,16 @@ function importJournals(sql: Sql, undo: Sql, workspaceAt: (path: string) => Chec
       targets: bySeq(turns),
       kept: [],
     };
-    new JournalTable(sql).write(workspaceAt(root).id, {
+    const lists = {
       head: [head],
       steps: list('step'),
       marks: bySeq(marks.map((mark) => ({ ...mark, undone: markValue(mark.undone) }))),
-    });
+    };
+    for (const [name, items] of Object.entries(lists))
+      insert(sql, 'journals', {
+        checkout_id: workspaceAt(root),
+        list: name,
+        items: zstdCompressSync(JSON.stringify(items)),
+      });
   }
 }

@@ -4,7 +4,7 @@ import { DatabaseSync } from 'node:sqlite';
 import { ChimeraError, errorMessage, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
 import { namesIn } from '../platform/real-path.ts';
-import { isDamagedDatabase } from '../platform/sqlite-errors.ts';
+import { type DatabaseError, isDamagedDatabase, isDiskFull } from '../platform/sqlite-errors.ts';
 import { formatOf, inDatabase, isBusy, migrate, pause } from './database.ts';
 import { MERGED_DATABASES } from './format-5.ts';
 import { MIGRATIONS } from './schema.ts';
@@ -52,9 +52,19 @@ function tryUpgrade(file: string): boolean {
     return true;
   } catch (error) {
     if (isBusy(error)) return false;
+    // Until it is upgraded, `chimera gc` cannot help.
+    if (isDiskFull(Object.assign(error as DatabaseError, { file }))) throw noRoom(file);
     throw error;
   }
 }
+
+/** For the backup, and for the journal of the migration. */
+const noRoom = (file: string) =>
+  usageError(
+    'disk_full',
+    `${file} cannot be upgraded: the disk is full. It is unchanged.`,
+    `Free about ${Math.ceil((3 * statSync(file).size) / 1e6) + 1} MB on that disk, then try again.`,
+  );
 
 function backUp(db: DatabaseSync, folder: string) {
   mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findCheckout, overlapping, snapshotsOf } from '../checkouts/checkout.ts';
+import { checkoutsAround, snapshotsOf } from '../checkouts/checkout.ts';
 import type { BlameLine } from '../contract/history.ts';
 import { blame, type BlameStep } from '../history/blame.ts';
 import { notFound, usageError } from '../platform/errors.ts';
@@ -12,19 +12,17 @@ import { contentHash } from '../snapshots/objects/hash.ts';
 import { MAX_TEXT_BYTES } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
-import { turnsChanging } from './find.ts';
+import { turnsChangingIn, turnsIn } from './find.ts';
 import { whoRan } from './report/receipt.ts';
+import { maskOfTurn } from './secrets.ts';
+import { readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** The turn that wrote each line of a file as it is now. `path` is relative to the workspace. */
 export async function blameFile(store: Store, workspace: string, path: string): Promise<BlameLine[]> {
   const file = textFile(workspace, path);
   const bytes = readFileSync(file);
   if (bytes.includes(0)) throw notText(path);
-  const checkout = findCheckout(store, workspace);
-  const checkouts = new Map(
-    [...overlapping(store, workspace), ...(checkout ? [checkout] : [])].map((each) => [each.workspace, each]),
-  );
-  const steps = [...checkouts.values()]
+  const steps = checkoutsAround(store, workspace)
     .filter((each) => isInside(each.workspace, file))
     .flatMap((each) => stepsFor(store, each, workspacePath(each.workspace, file)))
     .sort((a, b) => a.operation.id - b.operation.id);
@@ -32,11 +30,22 @@ export async function blameFile(store: Store, workspace: string, path: string): 
   const lines = splitLines(bytes.toString('latin1'));
   const seqs = await blame(steps, { file, lines, hash: await contentHash([bytes]) });
   const authors = new Map([...new Set(seqs)].map((seq) => [seq, authorOfLine(store, seq)]));
+  const mask = await presentMask(store, workspace, steps);
   return lines.map((line, index) => ({
     line: index + 1,
-    text: Buffer.from(line.replace(/\r?\n$/, ''), 'latin1').toString(),
+    text: mask(Buffer.from(line.replace(/\r?\n$/, ''), 'latin1').toString()),
     ...authors.get(seqs[index]!)!,
   }));
+}
+
+/** Hides the secrets that the workspace holds now, and those that the latest turn to change the file knew. */
+async function presentMask(store: Store, workspace: string, steps: BlameStep[]) {
+  const seq = steps.findLast(({ operation }) => operation.turn_seq !== null)?.operation.turn_seq;
+  const turn = seq ? store.turns.bySeq(seq) : turnsIn(store, workspace, { limit: 1 })[0];
+  const snapshots = turn && snapshotsOfTurn(store, turn);
+  if (!turn || !snapshots?.isPinned(turn.id)) return (text: string) => text;
+  const { id } = await snapshots.snapshot({ limits: readTurnState(store, turn).limits, afterTurn: true });
+  return (await maskOfTurn(store, turn, id)).text;
 }
 
 function authorOfLine(store: Store, seq: number | null) {
@@ -54,15 +63,22 @@ function stepsFor(store: Store, checkout: Checkout, name: string): BlameStep[] {
   const names = new Set([name]);
   const steps = new Map<string, BlameStep>();
   for (const path of names) {
-    for (const { seq, id } of turnsChanging(store, checkout, path).reverse()) {
+    for (const { seq, id } of turnsChangingIn(store, checkout, path).reverse()) {
       if (!snapshots.isPinned(id)) continue;
-      const renamedFrom = store.turns
-        .summary(seq)
-        .changes.find((change) => change.path === path)?.renamed_from;
+      const { changes, git } = store.turns.summary(seq);
+      const onlyMovedHead = git.length > 0 && !git.some(({ refs }) => refs.some(({ commits }) => commits));
+      const renamedFrom = changes.find((change) => change.path === path)?.renamed_from;
       if (renamedFrom !== undefined) names.add(renamedFrom);
       const operations = store.operations.ofTurn(seq);
       for (const operation of operations)
-        steps.set(`${operation.id} ${path}`, { snapshots, path, renamedFrom, operation, reverses: [] });
+        steps.set(`${operation.id} ${path}`, {
+          snapshots,
+          path,
+          renamedFrom,
+          onlyMovedHead,
+          operation,
+          reverses: [],
+        });
       for (const operation of store.operations
         .targeting(seq)
         .filter(({ before, after }) => before !== after)) {

@@ -4,7 +4,7 @@ import type { Session } from '../contract/session.ts';
 import { type Filter, lastRead } from '../history/changes.ts';
 import { describeFiles, type Diff, rangeDiff, turnDiff } from '../history/diff.ts';
 import { fileDiff, fileSide, type PatchOptions, toPatch } from '../history/patch.ts';
-import { readUndoneAt } from '../history/undo-state.ts';
+import { readUndone, readUndoneAt } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import type { SnapshotId } from '../snapshots/entry.ts';
@@ -32,6 +32,7 @@ export function diffReader(store: Store, subject: DiffSubject) {
   const start = readTurnState(store, kept[0]!).before;
 
   async function read(options: { all?: boolean } & Filter): Promise<Diff> {
+    using _ = await snapshots.hold();
     const turns = await Array.fromAsync(kept, async (turn) => ({
       seq: turn.seq,
       operations: await operationsSoFar(store, turn),
@@ -52,10 +53,18 @@ export function diffReader(store: Store, subject: DiffSubject) {
   return {
     async patch(options: PatchOptions) {
       const { patch, omitted } = await toPatch(await read(options), options);
-      const lost = new Set(
-        expired.flatMap(({ seq }) => store.turns.summary(seq).changes.map(({ path }) => path)),
+      const undone = new Set(
+        'turn' in subject ? [] : kept.flatMap(({ seq }) => [...readUndone(store, seq).keys()]),
       );
-      return { patch, omitted: [...omitted, ...[...lost].map((path) => ({ path, reason: 'expired' }))] };
+      const reasons = new Map(
+        omitted.map(({ path, reason }) => [
+          path,
+          reason === 'others' && undone.has(path) ? 'undone' : reason,
+        ]),
+      );
+      for (const { path } of expired.flatMap(({ seq }) => store.turns.summary(seq).changes))
+        reasons.set(path, 'expired');
+      return { patch, omitted: [...reasons].map(([path, reason]) => ({ path, reason })) };
     },
     /** As a receipt lists them. */
     async changes({ all }: Pick<PatchOptions, 'all'> = {}): Promise<Change[]> {

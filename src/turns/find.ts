@@ -1,8 +1,9 @@
-import { findCheckout, overlaps, snapshotsOf } from '../checkouts/checkout.ts';
+import { checkoutsAround, findCheckout, overlaps, snapshotsOf } from '../checkouts/checkout.ts';
 import type { Session } from '../contract/session.ts';
 import { entryChange } from '../history/changes.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { notFound, usageError } from '../platform/errors.ts';
+import { isInside, workspacePath } from '../platform/paths.ts';
 import { type EntryChange, sameEntry } from '../snapshots/entry.ts';
 import { isAtOrBelow } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -26,8 +27,22 @@ export function turnsIn(store: Store, workspace: string, { limit }: { limit?: nu
   return checkout ? store.turns.inWorkspace(checkout.id, { limit }) : [];
 }
 
-/** Newest first: the turns that changed a file, or anything in a folder. `path` is relative to the workspace. */
-export function turnsChanging(store: Store, checkout: Checkout, path: string): TurnRow[] {
+/** Newest first: the turns that changed a file or folder, in this workspace or in one inside or around it. */
+export function turnsChanging(store: Store, workspace: string, absolute: string): TurnRow[] {
+  return checkoutsAround(store, workspace)
+    .filter((checkout) => overlaps(checkout.workspace, absolute))
+    .flatMap((checkout) =>
+      turnsChangingIn(
+        store,
+        checkout,
+        isInside(checkout.workspace, absolute) ? workspacePath(checkout.workspace, absolute) : '',
+      ),
+    )
+    .sort((a, b) => b.seq - a.seq);
+}
+
+/** Newest first: a checkout's turns that changed a file, or anything in a folder. `path` is relative to the workspace. */
+export function turnsChangingIn(store: Store, checkout: Checkout, path: string): TurnRow[] {
   const spelt = (text: string) => JSON.stringify(text);
   // A vast ignored folder is listed as one entry.
   const above = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
@@ -53,11 +68,25 @@ export function latestTurn(store: Store, workspace: string): TurnRow {
   const [turn] = turnsIn(store, workspace, { limit: 1 });
   if (turn) return turn;
   // Without git, each folder is a workspace of its own, so a `cd` leaves the turns behind.
-  const near = store.sessions.workspaces().find((other) => overlaps(other, workspace));
+  const near = store.sessions.workspaces().find((other) => other !== workspace && overlaps(other, workspace));
   const fix = near
     ? `For the turns in ${near}, add -C ${quoteArgument(near)}`
     : 'Start one with `chimera run`, or name another workspace with -C.';
   throw notFound('no_turns', `No turn has run in ${workspace}.`, fix);
+}
+
+/** What a plain redo means: a turn of the latest undo that still stands, unless a turn has run since. */
+export function latestUndone(store: Store, workspace: string): TurnRow {
+  const latest = latestTurn(store, workspace);
+  const log = store.operations;
+  const since = log.ofTurn(latest.seq)[0]?.id ?? Number.MAX_SAFE_INTEGER;
+  const undone = log
+    .targetsOf(latest.checkout_id, since)
+    .map((seq) => ({ seq, undo: log.latestTargeting(seq)! }))
+    // An undo from before the log has no snapshots of its own, and no known place in it.
+    .filter(({ undo }) => undo.state !== 'applied' && undo.before !== undo.after)
+    .sort((a, b) => a.undo.id - b.undo.id);
+  return undone.length > 0 ? store.turns.bySeq(undone.at(-1)!.seq)! : latest;
 }
 
 export function turnByToken(store: Store, token: string): TurnRow {

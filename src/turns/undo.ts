@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { emptyResult } from '../apply/result.ts';
 import type { UndoableTurn } from '../apply/turn-pass.ts';
 import { reverseTurns } from '../apply/undo.ts';
-import { overlapping } from '../checkouts/checkout.ts';
+import { checkoutsAround } from '../checkouts/checkout.ts';
 import type { PathReason } from '../contract/error.ts';
 import type { Direction, MovedTurn, UndoRequest, UndoResult } from '../contract/undo.ts';
 import { lastRead } from '../history/changes.ts';
@@ -20,7 +20,7 @@ import { claimCheckout } from './claim-checkout.ts';
 import { findTurn } from './find.ts';
 import { refuseAttempt, type TurnContext } from './plan.ts';
 import { shortId, subjectOf, whoRan } from './report/receipt.ts';
-import { checkoutOf, readTurnState, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
+import { checkoutOf, readTurnState, refuseExpired, snapshotsOfTurn, type TurnState } from './turn-state.ts';
 
 export type ReverseContext = Pick<TurnContext, 'signal' | 'onProgress'> & {
   /** Seconds to wait for a busy workspace. */ wait?: number;
@@ -110,7 +110,8 @@ function undoableTurn(store: Store, turn: TurnRow): UndoableTurn {
       fix: 'Wait for it, or cancel it.',
     });
   }
-  return { seq: turn.seq, operations, mentioned: readTurnState(store, turn).mentioned };
+  const { mentioned, policy } = store.turns.state<TurnState>(turn.seq);
+  return { seq: turn.seq, operations, mentioned, hasMoved: policy.workspace !== turn.workspace };
 }
 
 function describeTurn(store: Store, { id, session_id, seq }: TurnRow): MovedTurn {
@@ -120,8 +121,10 @@ function describeTurn(store: Store, { id, session_id, seq }: TurnRow): MovedTurn
 
 /** A workspace inside or around this one has a history of its own, so its later turns are named and not undone. */
 function laterTurnsNearby(store: Store, checkout: Checkout, since: TurnRow): PathReason[] {
-  const nearby = new Map(overlapping(store, checkout.workspace).map((other) => [other.workspace, other]));
-  return [...nearby.values()].flatMap(({ id, workspace }) => {
+  const nearby = checkoutsAround(store, checkout.workspace).filter(
+    ({ workspace }) => workspace !== checkout.workspace,
+  );
+  return nearby.flatMap(({ id, workspace }) => {
     const reachesHere = ({ path }: { path: string }) => isInside(checkout.workspace, join(workspace, path));
     const stands = ({ seq }: TurnRow) => {
       const { changes, folders, git } = store.turns.summary(seq);

@@ -57,14 +57,15 @@ describe('H3', () => {
 
 test("H4: what an attempt's first, failing check wrote is not applied", async () => {
   const root = tempRepository({ a: numbered(9) });
-  const check = `if [ -e fixed ]; then true; else mkdir report; echo failed > report/out; sed -i '9s/.*/check/' a; false; fi`;
+  const check = `if [ -e fixed ]; then true; else mkdir report; echo failed | tee report/out notes; sed -i '9s/.*/check/' a; false; fi`;
   const steps = [
     { shell: `sed -i '1s/.*/first/' a` },
-    { next: [{ shell: `touch fixed; sed -i '5s/.*/second/' a` }] },
+    { next: [{ shell: `touch fixed; echo agent >> notes; sed -i '5s/.*/second/' a` }] },
   ];
   const id = await attempt(root, steps, '--fix', '1', '--verify', check);
   expect(await app.receipt(id)).toMatchObject({ fix_rounds: 1, verdict: { state: 'passed' } });
-  expect((await applied(root, id)).changes.map(({ path }) => path)).toEqual(['a', 'fixed']);
+  expect((await applied(root, id)).changes.map(({ path }) => path)).toEqual(['a', 'fixed', 'notes']);
+  expect(readText(root, 'notes')).toBe('agent\n');
   expect([readText(root, 'a'), existsSync(join(root, 'report'))]).toEqual([
     numbered(9, { 1: 'first', 5: 'second' }),
     false,

@@ -118,7 +118,10 @@ test('blame and log --path follow a file through edits, undo and redo', async ()
     { line: 3, text: 'two', turn_id: two.turn_id, session_id: two.session_id, agent: 'command' },
   ]);
   for (const path of ['src', 'src/', 'src/a'])
-    expect(await json(root, 'log', '--path', path)).toMatchObject([{ turn_id: one.turn_id }]);
+    expect(await json(root, 'log', '--path', path)).toMatchObject([
+      { turn_id: two.turn_id },
+      { turn_id: one.turn_id },
+    ]);
 });
 
 test('blame follows a file that a turn renamed and edited, and back through an undo', async () => {
@@ -136,6 +139,21 @@ test('blame follows a file that a turn renamed and edited, and back through an u
   expect(await authors('old/a')).toEqual([both[0]]);
   await redo(root);
   expect(await authors('new/a')).toEqual(both);
+});
+
+test('blame gives a turn no line that it only checked out, and masks secrets', async () => {
+  const root = tempRepository({ a: 'first\n', '.gitignore': '.env' });
+  shell(
+    root,
+    'git checkout -qb theirs; echo user >> a; git commit -qam User; git checkout -q main; echo API_KEY=sk-1234567890abcdef > .env',
+  );
+  await turn(root, 'git checkout -q theirs');
+  const { turn_id } = await turn(root, 'git checkout -qb mine; cat .env >> a; git add a');
+  expect(await json(root, 'blame', 'a')).toMatchObject([
+    { turn_id: null },
+    { turn_id: null },
+    { turn_id, text: 'API_KEY=[masked]' },
+  ]);
 });
 
 test('blame refuses what it cannot or must not show, and prints no escape', async () => {

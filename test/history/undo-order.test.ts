@@ -49,6 +49,7 @@ describe('H2', () => {
       'out.txt',
     ],
     'a tracked target': [{}, 'OUT = out.txt\n$(OUT): in.txt\n\tcp in.txt $@\n', 'out.txt'],
+    'a target that variables spell': [{}, 'DIR := $(CURDIR)\n$(DIR)/made: in.txt\n\tcp in.txt $@\n', 'made'],
     'the target of a pattern': [{}, 'all: in.html\n%.html: %.txt\n\tcp $< $@\n', 'in.html'],
   };
 
@@ -75,6 +76,23 @@ describe('H2', () => {
     await undo(root);
     expect(statSync(join(root, 'in.txt')).mtimeMs).toBeGreaterThan(statSync(built).mtimeMs);
   });
+
+  test.each(['config.h', 'src/target/x.c'])(
+    '%s is source, though it is ignored or lies where output does',
+    async (source) => {
+      const root = tempRepository({
+        '.gitignore': 'config.h\napp',
+        Makefile: `app: ${source}\n\tcp $< $@\n`,
+        [source]: 'old',
+      });
+      age(root, source);
+      await turn(root, `printf turn > ${source}`);
+      shell(root, 'make');
+      await undo(root);
+      shell(root, 'make');
+      expect(readText(root, 'app')).toBe('old');
+    },
+  );
 
   test('a redone output does not hide an edit made since the undo', async () => {
     const root = tempFolder({ Makefile: 'out.txt: in.txt\n\tcp in.txt $@\n', 'in.txt': 'old' });
@@ -149,6 +167,33 @@ describe('H9', () => {
     expect([readText(renamed, 'a'), readText(old, 'a')]).toEqual(['old', 'other']);
   });
 
+  test('an undo in a new folder under the old name, or through a server that saw no rename, reaches only the renamed one', async () => {
+    const { old, renamed, rename } = project();
+    const { revert_token } = await turn(old, 'rm a');
+    const { client } = await startServer(tempFolder());
+    rename();
+    writeFiles(old, { other: '' });
+    expect((await client.undo(revert_token)).restored).toEqual(['a']);
+    expect([readText(renamed, 'a'), (await undo(old)).error.code, existsSync(join(old, 'a'))]).toEqual([
+      'old',
+      'no_turns',
+      false,
+    ]);
+  });
+
+  test('a repository that now stands where the one around the workspace stood is left alone', async () => {
+    const { old, renamed, rename } = project();
+    await turn(join(old, 'pkg'), 'echo turn > b; git commit -qam Turn');
+    rename();
+    shell(renamed, `cp -a . ${old}`);
+    const head = git(old, 'rev-parse', 'HEAD');
+    expect(await undo(join(renamed, 'pkg'))).toMatchObject({
+      restored: ['b'],
+      kept: [{ reason: expect.stringContaining('has moved') }],
+    });
+    expect([git(old, 'rev-parse', 'HEAD'), readText(old, 'pkg/b')]).toEqual([head, 'turn\n']);
+  });
+
   test('a copy has no history, and takes none from its original', async () => {
     const { old, renamed } = project();
     await turn(old, 'echo turn > a');
@@ -178,6 +223,15 @@ describe('H13', () => {
     expect(describeTree(root)).toEqual(before);
     const redone = await redo(root);
     expect(redone.turns.map(({ turn_id }) => turn_id)).toEqual([turns[0].turn_id, turns[2].turn_id]);
+    expect(describeTree(root)).toEqual(after);
+  });
+
+  test('a plain redo takes back the latest undo, whichever turns that was of', async () => {
+    const { root, before, after, turns } = await threeTurns();
+    await undo(root);
+    await undo(root, [turns[0].turn_id, '--and-later']);
+    expect(describeTree(root)).toEqual(before);
+    expect([(await redo(root)).restored, (await redo(root)).restored]).toEqual([['a'], ['theirs']]);
     expect(describeTree(root)).toEqual(after);
   });
 

@@ -109,6 +109,20 @@ test('turns, partial undos, redos, a race and memory open whole, and still undo,
   expect(old('log')).toEqual(log);
 }, 240_000);
 
+test('H1: an undo that the released program used up on another branch is not used up', async () => {
+  const { cwd, old, oldTurn, now } = place({ a: 'old' });
+  shell(cwd, 'git checkout -qb feature');
+  oldTurn('echo turn > a');
+  shell(cwd, 'git commit -qam Turn; git checkout -q main');
+  old('undo');
+  shell(cwd, 'git checkout -q feature');
+  expect([old('show').undone, (await now('show')).undone, (await now('undo')).restored]).toEqual([
+    true,
+    false,
+    ['a'],
+  ]);
+});
+
 test('an undo and an apply that were killed before the upgrade are finished after it', async () => {
   const undoing = place({ a: 'old', b: 'old' });
   undoing.oldTurn('echo turn | tee a b');

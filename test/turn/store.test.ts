@@ -24,7 +24,7 @@ test('conversations stored in the first format are found by a search, and their 
     db.exec(`
       INSERT INTO sessions (id, workspace, title, provider, created_at, updated_at, revision) VALUES ('s', '/w', '', 'claude', '', '', 1);
       INSERT INTO turns VALUES (1, 't', 's', '/w', 'r', NULL, 'done', 0, 'idle', 'none');
-      INSERT INTO turn_records VALUES (1, '{}', '{"message": "Why?", "answer": "Ärger"}');
+      INSERT INTO turn_records VALUES (1, '{}', '{"message": "Why?", "answer": "Ärger", "changes": []}');
     `);
   }
   const { client } = await startServer(tempFolder(), { env: { CHIMERA_HOME } });

@@ -26,9 +26,11 @@ export function logTurn(root, operations, paths = []) {
     id,
     operations.flatMap(({ before, after }) => [before, after]),
   );
+  const policy = { workspace: root, cwd: root, agent: null, allow: { pass_env: [] } };
+  const state = { before: operations[0].before, limits: {}, policy };
   return store.transaction(() => {
     store.sessions.enter(checkout.id, { id, title: '', provider: 'command', provider_command: null });
-    const { seq } = store.turns.insert(checkout.id, receipt, {});
+    const { seq } = store.turns.insert(checkout.id, receipt, state);
     for (const operation of operations)
       store.operations.append(checkout.id, seq, { kind: 'work', ...operation });
     store.turns.finish(seq, { error: null, verdict: { state: 'none' } });

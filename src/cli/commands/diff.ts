@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { buffer } from 'node:stream/consumers';
-import type { Change } from '../../contract/change.ts';
+import type { PathReason } from '../../contract/error.ts';
 import { usageError } from '../../platform/errors.ts';
 import type { App } from '../../runtime/app.ts';
 import { omittedSection } from '../../turns/report/omitted.ts';
@@ -26,16 +26,23 @@ export const diff = (turn: string | undefined, flags: DiffFlags) =>
   withApp(flags, async ({ app, workspace }) => {
     const { includeIgnored, includeSecrets, all } = flags;
     const { subject, named } = await subjectFrom(app, workspace, turn, flags.session);
-    if (flags.stat) return printStat(await app.changes(subject, { all }), named, flags);
     const { patch, omitted } = await app.patch(subject, { includeIgnored, includeSecrets, all });
-    if (flags.json) {
+    if (flags.stat) {
+      const changes = await app.changes(subject, { all });
+      if (flags.json) await printLongJson({ ...named, changes, omitted: omitted.filter(isUnlisted) });
+      else printSections(out, [changesSection({ changes, executor: 'command' }, true)], Infinity);
+    } else if (flags.json) {
       const bytes = await buffer(limited(patch));
       const encoding = isUtf8(bytes) ? 'utf8' : 'base64';
       await printLongJson({ ...named, patch: bytes.toString(encoding), encoding, omitted });
     } else {
       await printPatch(out, patch);
     }
-    printSections(err, omittedSection(omitted, { withOptions: true }), err.stream.isTTY ? 20 : Infinity);
+    printSections(
+      err,
+      omittedSection(flags.stat ? omitted.filter(isUnlisted) : omitted, { withOptions: true }),
+      err.stream.isTTY ? 20 : Infinity,
+    );
     return EXIT.done;
   });
 
@@ -61,11 +68,8 @@ async function subjectFrom(
   return { subject: { from, to }, named: { turn_id: to, from_turn_id: from } };
 }
 
-async function printStat(changes: Change[], named: object, { json }: Flags) {
-  if (json) await printLongJson({ ...named, changes });
-  else printSections(out, [changesSection({ changes, executor: 'command' }, true)], Infinity);
-  return EXIT.done;
-}
+/** A list of files also has those whose content a patch leaves out. */
+const isUnlisted = ({ reason }: PathReason) => ['others', 'undone', 'expired'].includes(reason);
 
 async function* limited(patch: AsyncIterable<Uint8Array>) {
   let bytes = 0;

@@ -27,7 +27,8 @@ interface UndoFlags extends Flags {
 
 const move = (direction: Direction) => (turn: string | undefined, flags: UndoFlags) =>
   withApp(flags, async ({ app, workspace, cwd, signal }) => {
-    const turnId = app.findTurn(turn, workspace);
+    const isPlainRedo = direction === 'redo' && turn === undefined && !flags.andLater;
+    const turnId = isPlainRedo ? app.latestUndone(workspace) : app.findTurn(turn, workspace);
     const locate = async (path: string) =>
       pathInTurn(path, await app.receipt(turnId).catch(() => ({ workspace, changes: [] })), cwd);
     const request: UndoRequest = {
@@ -37,7 +38,7 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
         (await Promise.all(flags.hunk.map(async (hunk) => ({ ...hunk, path: await locate(hunk.path) })))),
       all: flags.all,
       and_later: flags.andLater,
-      together: turn === undefined,
+      together: isPlainRedo,
       dry_run: flags.dryRun,
       on_conflict: flags.onConflict,
     };
