@@ -113,6 +113,7 @@ export class Plan implements RestorePlan {
         Object.assign(proposal, { to: move.to, clash: request.fleeting ? undefined : merged.clash });
       else Object.assign(proposal, { to: merged.version, blended: proposal.blended || merged.blended });
     }
+    if (changes(proposal)) proposal.clash ??= request.clash;
     // A pipe or socket cannot be made again.
     if (proposal.to?.type === 'uncovered' && proposal.to !== from) proposal.to = null;
     return proposal;

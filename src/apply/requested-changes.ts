@@ -33,13 +33,15 @@ export interface Asked {
 
 const UNKNOWN = 'The executor does not seem to have made this change. `--all` undoes it too.';
 
+const CONTESTED = 'Someone else wrote to it at the same time as the turn.';
+
 const NOTHING_UNDONE: Undone = { moves: [] };
 
 const reversed = ({ from, to }: Move): Move => ({ from: to, to: from });
 
 /** What a request asks of each of a turn's files and folders, given what is `undone` already. */
 export async function requestedChanges(
-  { snapshots, byPath }: Changes,
+  { snapshots, byPath, operations }: Changes,
   units: Map<string, string>,
   undone: Map<string, Undone>,
   asked: Asked,
@@ -51,16 +53,15 @@ export async function requestedChanges(
   );
   // A side file can appear at any time. It counts only while its database has somewhere to go.
   const isDue = (path: string) => {
-    const { moves = [], operations = [], displaced } = undone.get(path) ?? {};
+    const { moves = [], operations: taken = [], displaced } = undone.get(path) ?? {};
     if (direction === 'redo') return moves.length > 0;
     return (
       displaced ||
-      byPath
-        .get(path)
-        ?.some((edit) => !operations.includes(edit.operation) && !sameEntry(edit.before, edit.after))
+      byPath.get(path)?.some((edit) => !taken.includes(edit.operation) && !sameEntry(edit.before, edit.after))
     );
   };
   const dueUnits = new Set(units.entries().flatMap(([path, unit]) => (isDue(path) ? [unit] : [])));
+  const contested = operations.map((operation) => new Set(operation.contested));
   const recorded = undone.keys().filter((key) => !isGitKey(key));
 
   for (const path of new Set([...byPath.keys(), ...recorded])) {
@@ -108,6 +109,10 @@ export async function requestedChanges(
       record,
       unit,
       git: edits[0]?.git,
+      clash:
+        direction === 'undo' && !all && chosen.some(({ operation }) => contested[operation]!.has(path))
+          ? CONTESTED
+          : undefined,
       quiet: !covered && !hunks,
       fleeting: !!unit && isSharedMemory(path),
     });

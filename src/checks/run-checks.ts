@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import type { CheckResult } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
-import { spawnChild } from '../sandbox/spawn.ts';
+import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
 import { Excerpt } from './excerpt.ts';
 import type { PinnedChecks } from './pin.ts';
 import { Report } from './report.ts';
@@ -18,17 +18,17 @@ export interface CheckRun extends Omit<CheckResult, 'before'> {
   passedFiles: string[];
 }
 
-type Variables = Record<string, string>;
-
 // Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
 const ENVIRONMENT = { CI: '1', PYTHONDONTWRITEBYTECODE: '1' };
 const LONGEST_LINE = 16_000;
+
+type Options = Pick<ChildOptions, 'env' | 'onLog'>;
 
 /** Runs every check, also after one has failed. They share one time limit. */
 export async function runChecks(
   checks: PinnedChecks,
   policy: ChildPolicy,
-  { seconds, signal, env }: { seconds: number; signal: AbortSignal; env?: Variables },
+  { seconds, signal, ...options }: { seconds: number; signal: AbortSignal } & Options,
 ): Promise<CheckRun[]> {
   const limit = new AbortController();
   const late = `The checks took over ${seconds} s. The config key \`verify_timeout\` allows more.`;
@@ -36,7 +36,7 @@ export async function runChecks(
   const stop = AbortSignal.any([signal, limit.signal]);
   const inFolder = { ...policy, cwd: join(policy.workspace, checks.folder) };
   const runs: CheckRun[] = [];
-  for (const command of checks.commands) runs.push(await runCheck(command, inFolder, stop, env));
+  for (const command of checks.commands) runs.push(await runCheck(command, inFolder, stop, options));
   clearTimeout(timer);
   return runs;
 }
@@ -45,7 +45,7 @@ async function runCheck(
   command: string,
   policy: ChildPolicy,
   signal: AbortSignal,
-  env?: Variables,
+  options: Options,
 ): Promise<CheckRun> {
   const excerpt = new Excerpt();
   const report = new Report();
@@ -64,13 +64,19 @@ async function runCheck(
   });
   let code: number | null;
   try {
-    code = await runInShell(command, policy, signal, { ...ENVIRONMENT, ...env }, (raw) => {
-      const plain = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');
-      // Test names can hold paths, and must compare equal between a side copy and the workspace.
-      const lines = policy.copy ? plain.replaceAll(policy.copy, policy.workspace) : plain;
-      excerpt.add(lines);
-      report.add(lines);
-    });
+    code = await runInShell(
+      command,
+      policy,
+      signal,
+      { ...options, env: { ...ENVIRONMENT, ...options.env } },
+      (raw) => {
+        const plain = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');
+        // Test names can hold paths, and must compare equal between a side copy and the workspace.
+        const lines = policy.copy ? plain.replaceAll(policy.copy, policy.workspace) : plain;
+        excerpt.add(lines);
+        report.add(lines);
+      },
+    );
   } catch (error) {
     return result('abstained', errorMessage(error));
   }
@@ -88,7 +94,7 @@ async function runInShell(
   command: string,
   policy: ChildPolicy,
   signal: AbortSignal,
-  env: Variables,
+  options: Options,
   onLines: (lines: string) => void,
 ): Promise<number | null> {
   signal.throwIfAborted();
@@ -96,7 +102,11 @@ async function runInShell(
     process.platform === 'win32'
       ? [process.env.ComSpec ?? 'cmd.exe', '/d', '/s', '/c', `"${command}"`]
       : ['/bin/sh', '-c', `exec 2>&1; ${command}`];
-  const child = await spawnChild(argv, policy, { stdio: ['ignore', 'pipe', 'pipe'], env, verbatim: true });
+  const child = await spawnChild(argv, policy, {
+    ...options,
+    stdio: ['ignore', 'pipe', 'pipe'],
+    verbatim: true,
+  });
   const reading = Promise.all([child.stdout!, child.stderr!].map((stream) => readLines(stream, onLines)));
   const stop = () => void child.kill();
   signal.addEventListener('abort', stop);

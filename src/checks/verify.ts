@@ -6,6 +6,7 @@ import type { Settings } from '../platform/settings.ts';
 import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
 import { explainBlocked } from '../sandbox/blocked.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
+import type { ChildOptions } from '../sandbox/spawn.ts';
 import { chooseBackend } from '../sandbox/confinement/probe.ts';
 import { withSideCopy } from '../checkouts/copies/copies.ts';
 import { repointedVariables } from '../checkouts/copies/repoint.ts';
@@ -26,6 +27,8 @@ export interface VerifyInput extends TurnFiles {
   /** Its reason's message is why the verdict abstains. */
   signal: AbortSignal;
   notice(notice: Notice): void;
+  /** For the checks that run in the workspace itself. */
+  onLog?: ChildOptions['onLog'];
 }
 
 /** `ran` says whether anything was started in the workspace. Never throws. */
@@ -52,7 +55,11 @@ export async function verify(
     signal.throwIfAborted();
     input.notice({ code: 'verifying', message: `Running ${verdict.command}` });
     ran = true;
-    const runs = await runChecks(checks, policy, { seconds: settings.verify_timeout, signal });
+    const runs = await runChecks(checks, policy, {
+      seconds: settings.verify_timeout,
+      signal,
+      onLog: input.onLog,
+    });
     await abstainIfSilent(input, runs, 'after');
     blocked = runs.flatMap((run) => abstainIfBlocked(run, policy));
     verdict = { ...verdict, ...summarize(runs, await findBaseline(input, runs)) };

@@ -18,6 +18,7 @@ export const Doctor = z
     external_agents: z.array(AgentStatus),
     model_providers: z.array(ModelProviderStatus).describe('For the native loop.'),
     sandbox: SandboxStatus,
+    write_log: z.object({ available: z.boolean(), reason: z.string().nullable() }),
     config: z.object({ path: z.string(), problems: z.array(PathReason) }),
     store: z.object({
       path: z.string(),

@@ -3,7 +3,7 @@ import { Change, FolderChange } from './change.ts';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Permission, TaintSource } from './permission.ts';
 import { Question } from './question.ts';
-import { Blocked, SandboxUse } from './sandbox.ts';
+import { Attribution, Blocked, SandboxUse } from './sandbox.ts';
 import { sentences } from './sentence.ts';
 import { GitChange } from './undo.ts';
 import { Verdict } from './verdict.ts';
@@ -50,6 +50,7 @@ export const Receipt = z
     posture: z.string().describe('The posture line that held for this turn.'),
     stopped_reason: StoppedReason,
     error: ErrorInfo.nullable(),
+    attribution: Attribution,
     changes: z.array(Change),
     folders: z.array(FolderChange).describe('Empty folders that came or went, and folders with a new mode.'),
     git: z.array(GitChange),

@@ -10,6 +10,12 @@ export const SandboxStatus = z.object({
 });
 export type SandboxStatus = z.infer<typeof SandboxStatus>;
 
+export const Attribution = z
+  .enum(['observed', 'inferred'])
+  .describe(
+    'observed: the kernel said who wrote each file. inferred: it is judged from times and tool calls.',
+  );
+
 export const Blocked = z
   .object({
     reason: z.string().describe('What was withheld, and how that showed.'),
@@ -25,6 +31,7 @@ export const Posture = z
     workspace: z.string(),
     sandbox: SandboxUse,
     sandbox_off: z.boolean().describe('The user turned the sandbox off; else, if inactive, none works here.'),
+    attribution: Attribution,
     writes: z
       .enum(['none', 'region', 'workspace', 'anywhere'])
       .describe('The widest that the turn can write, apart from temp folders, caches and agent state.'),

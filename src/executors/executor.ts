@@ -6,6 +6,7 @@ import type { Question } from '../contract/question.ts';
 import type { Receipt, StoppedReason, Usage } from '../contract/receipt.ts';
 import type { Guarantees } from '../sandbox/guarantees.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
+import type { ChildOptions } from '../sandbox/spawn.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { AgentPool } from './acp/pool.ts';
 
@@ -93,6 +94,8 @@ export interface TurnHost {
   taint(source: TaintSource): void;
   /** The conversation's untrusted sources so far. */
   taintSources(): TaintSource[];
+  /** To be passed to `spawnChild` for every child that works in the workspace. */
+  readonly onLog: ChildOptions['onLog'];
   /** What the child that does the work was given. */
   recordChild(facts: Pick<Receipt, 'sandbox' | 'env_forwarded' | 'env_withheld'>): void;
   /** Output of its commands that no `tool` event holds. It is only searched for what the sandbox blocked. */

@@ -1,7 +1,7 @@
 import type { Doctor } from '../contract/doctor.ts';
 import { agentStatuses } from '../executors/acp/catalogue.ts';
 import { modelProviderStatuses } from '../executors/native/providers.ts';
-import { sandboxStatus } from '../sandbox/confinement/probe.ts';
+import { sandboxStatus, writeLogProblem } from '../sandbox/confinement/probe.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { userConfigFile } from '../platform/paths.ts';
@@ -22,13 +22,18 @@ export async function doctor(workspace: string): Promise<Doctor> {
       reason: `Not trusted, so these are not used: ${waiting.join(', ')}. Run \`chimera trust\`.`,
     });
 
-  const [external_agents, sandbox] = await Promise.all([agentStatuses(), sandboxStatus()]);
+  const [external_agents, sandbox, reason] = await Promise.all([
+    agentStatuses(),
+    sandboxStatus(),
+    writeLogProblem('auto'),
+  ]);
   return {
     version: version(),
     node: process.versions.node,
     external_agents,
     model_providers: modelProviderStatuses(),
     sandbox,
+    write_log: { available: reason === null, reason },
     config: { path: userConfigFile(), problems },
     store: storeSizes(loaded?.settings.store ?? {}),
   };

@@ -3,7 +3,7 @@ import type { Posture } from '../contract/sandbox.ts';
 import { isInside } from '../platform/paths.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Guarantees } from './guarantees.ts';
-import { chooseBackend } from './confinement/probe.ts';
+import { chooseBackend, writeLogProblem } from './confinement/probe.ts';
 import { findRepository } from './confinement/repository.ts';
 
 type Facts = Omit<Posture, 'line'>;
@@ -21,7 +21,10 @@ export async function describePosture(
   workspace: string,
   { interactive }: { interactive: boolean },
 ): Promise<Posture> {
-  const backend = await chooseBackend(settings.sandbox, workspace);
+  const [logProblem, backend] = await Promise.all([
+    writeLogProblem(settings.sandbox, workspace),
+    chooseBackend(settings.sandbox, workspace),
+  ]);
   const situation = { sandboxed: backend !== null, interactive };
   const powers = guarantees.mediatesEverything
     ? mediatedPowers(settings, situation)
@@ -31,6 +34,7 @@ export async function describePosture(
     workspace,
     sandbox: { active: backend !== null, backend: backend?.name ?? null },
     sandbox_off: settings.sandbox === 'off',
+    attribution: logProblem ? 'inferred' : 'observed',
     write_region: settings.write_region,
     also_writes: [...gitFolderOutside(workspace, powers), ...settings.allow_write],
     ...powers,
@@ -90,6 +94,10 @@ const REQUESTS: Record<Facts['requests'], string | null> = {
   denied: 'Requests are denied.',
   none: null,
 };
+const ATTRIBUTION: Record<Facts['attribution'], string> = {
+  observed: 'The kernel reports what the turn writes, so your own changes meanwhile stay yours.',
+  inferred: "Who wrote is inferred, so your own changes meanwhile may count as the turn's.",
+};
 const UNDO =
   'A snapshot is taken and the turn can be undone; undo does not reach a push, a remote database or a service.';
 
@@ -102,6 +110,7 @@ function postureLine(facts: Facts, { agent }: Guarantees): string {
     !native && region && `Writes outside ${region} are ${regionOutcome(facts)}.`,
     gated ? 'Requests are approved automatically until untrusted content is read.' : REQUESTS[facts.requests],
     UNDO,
+    ATTRIBUTION[facts.attribution],
   ]
     .filter(Boolean)
     .join(' ');

@@ -1,4 +1,4 @@
-import type { ChildProcess, IOType } from 'node:child_process';
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
@@ -7,18 +7,23 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Receipt } from '../contract/receipt.ts';
 import { checkLauncherArguments } from '../platform/argv.ts';
 import { errorMessage, executorError } from '../platform/errors.ts';
+import { isInside } from '../platform/paths.ts';
 import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
 import { newMarker } from '../platform/processes/tree.ts';
 import { mayAccess, statIfPresent } from '../platform/real-path.ts';
 import { hostPath, type ChildPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
 import { startLaunch, type Stdio } from './confinement/launch.ts';
-import { essentialMounts, planMounts } from './confinement/mounts.ts';
+import { essentialMounts, type Mount, planMounts } from './confinement/mounts.ts';
 import { chooseBackend } from './confinement/probe.ts';
 import { reachOf } from './confinement/reach.ts';
 import { policyEnvironment } from './confinement/variables.ts';
+import type { Root } from './write-log/places.ts';
+import { probeWriteLog, takeWriteLog } from './write-log/probe.ts';
+import type { WriteLog } from './write-log/write-log.ts';
 
 export interface Child {
+  log: WriteLog | null;
   stdin: Writable | null;
   stdout: Readable | null;
   stderr: Readable | null;
@@ -31,12 +36,14 @@ export interface Child {
   suits(policy: ChildPolicy): boolean;
 }
 
-interface ChildOptions {
-  stdio: IOType | Stdio;
+export interface ChildOptions {
+  stdio: Stdio[number] | Stdio;
   /** Set on top of the filtered environment. */
   env?: Record<string, string>;
   /** For cmd.exe, which does not read the quoting that other Windows programs do. */
   verbatim?: boolean;
+  /** Gets the child's write log, where it can have one. Its writes to the workspace wait for `log.record`. */
+  onLog?(log: WriteLog): void;
 }
 
 /** The one way that Chimera starts a child. */
@@ -50,7 +57,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   checkLauncherArguments(program, args, process.platform);
 
   const { stdio: given } = options;
-  const stdio = typeof given === 'string' ? [given, given, given] : given;
+  const stdio = Array.isArray(given) ? given : [given, given, given];
   const terminal = (stdio[0] === 'inherit' || stdio[0] === 0) && [0, 1, 2].some(isatty);
   const reach = () => reachOf(policy, { ...environment, variables }, [program, ...args]);
   const rules = backend && reach();
@@ -61,13 +68,19 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     ? backend.wrap(argv, { ...policy, rules, mounts, terminal })
     : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
 
-  const start = windows ? (await import('cross-spawn')).spawn : undefined;
+  const isLogged = backend && options.onLog && !(await probeWriteLog(backend.program));
+  let log: WriteLog | undefined;
+  async function startLogged(first: string, rest: string[], spawnOptions: SpawnOptions) {
+    log = await takeWriteLog();
+    return log.spawn([first, ...rest], spawnOptions, loggedRoots(policy, mounts));
+  }
+  const start = isLogged ? startLogged : windows ? (await import('cross-spawn')).spawn : undefined;
   const marker = newMarker();
   // A child that shares the terminal must stay in its foreground group.
   const detached = !terminal && !windows;
   const env = { ...variables, [marker]: '1' };
   const spawnOptions = { env, detached, windowsHide: !terminal, windowsVerbatimArguments: options.verbatim };
-  const { child, exited, kill } = await superviseTree(marker, {
+  const supervised = await superviseTree(marker, {
     start: () => startLaunch(launch, stdio, spawnOptions, start),
     leadsGroup: detached,
     findInit: launch.reportsInit ? reportedInit : undefined,
@@ -80,12 +93,17 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     );
   });
 
+  const { child } = supervised;
+  const exited = supervised.exited.finally(() => log?.finish()).finally(launch.cleanUp);
+  if (log) options.onLog!(log);
+
   return {
+    log: log ?? null,
     stdin: child.stdin,
     stdout: child.stdout,
     stderr: child.stderr,
-    exited: exited.finally(launch.cleanUp),
-    kill,
+    exited,
+    kill: async () => void (await Promise.all([supervised.kill(), exited])),
     facts: {
       sandbox: { active: backend !== null, backend: backend?.name ?? null },
       env_forwarded: environment.forwarded,
@@ -97,6 +115,16 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
       (!backend || essentialMounts(planMounts(reach(), policy)).every((mount) => mounted.has(mount))),
   };
 }
+
+/** What a snapshot holds and a child can write: the workspace, and its git folder if that lies outside. */
+const loggedRoots = ({ workspace, copy = workspace }: ChildPolicy, mounts: Mount[]): Root[] => [
+  { path: '', onHost: copy, inSandbox: workspace },
+  ...mounts
+    .filter(
+      ({ path, subject, access }) => subject === 'git' && access === 'write' && !isInside(workspace, path),
+    )
+    .map(({ path }) => ({ path, onHost: path, inSandbox: path })),
+];
 
 const movedIntoCopy = (policy: ChildPolicy): ChildPolicy => ({
   ...policy,

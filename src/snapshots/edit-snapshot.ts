@@ -1,4 +1,6 @@
-import { type Entry, type Manifest, NO_STAMP, type SnapshotId } from './entry.ts';
+import { isAbsolute } from 'node:path';
+import { type Entry, type Manifest, NO_STAMP, type Repository, type SnapshotId } from './entry.ts';
+import { childPath } from './names.ts';
 import { PIECE_BYTES, pieceList, sha256 } from './objects/hash.ts';
 import { type ObjectKind, PackWriter } from './objects/packs.ts';
 import { pacer } from './pausable.ts';
@@ -17,6 +19,7 @@ export function editSnapshot(
   store: SnapshotStore,
   base: SnapshotId,
   entries: Map<string, Version>,
+  candidates?: Repository[],
 ): Promise<SnapshotId> {
   return store.writing(async (prefix) => {
     using writer = new PackWriter(store.objects.packs, prefix);
@@ -57,7 +60,15 @@ export function editSnapshot(
     };
     for (const [root, branch] of branchesOf(roots, entries))
       roots[root] = await pending.seal(edit('', roots[root] ?? null, branch), sealer);
-    const id = sealer.keep(Buffer.from(JSON.stringify({ ...manifest, roots })));
+    const entryAt = (path: string) => (entries.has(path) ? entries.get(path) : store.trees.entry(base, path));
+    const repositories =
+      candidates?.filter(
+        ({ worktree, gitFolder }, at) =>
+          candidates.findIndex((other) => other.gitFolder === gitFolder) === at &&
+          entryAt(gitFolder) &&
+          (isAbsolute(worktree) || entryAt(childPath(worktree, '.git'))),
+      ) ?? manifest.repositories;
+    const id = sealer.keep(Buffer.from(JSON.stringify({ ...manifest, roots, repositories })));
     await store.add({ packs: await writer.finish(), links: [] });
     store.record(id, store.isSound(base));
     return id;

@@ -88,9 +88,16 @@ export class Snapshots {
     return this.#recording((store) => this.#recorder.snapshotPaths(store, base, paths));
   }
 
-  /** `base` with these entries in place of its own. Nothing is read from the disk. */
-  withEntries(base: SnapshotId, entries: Map<string, Version>): Promise<SnapshotId> {
-    return this.#recording((store) => editSnapshot(store, base, entries));
+  /**
+   * `base` with these entries in place of its own. Nothing is read from the disk. It has the base's repositories, or
+   * those of `repositories` that it holds.
+   */
+  withEntries(
+    base: SnapshotId,
+    entries: Map<string, Version>,
+    repositories?: Repository[],
+  ): Promise<SnapshotId> {
+    return this.#recording((store) => editSnapshot(store, base, entries, repositories));
   }
 
   /** Whether gc has left the snapshot. */

@@ -26,6 +26,8 @@ export interface ChangeRequest {
   quiet?: boolean;
   /** A later change to it is nobody's work, and is overwritten. */
   fleeting?: boolean;
+  /** Why it collides, whatever the path holds now. */
+  clash?: string;
   /** Nobody asked for it now, so where it collides it is dropped without a word. */
   optional?: boolean;
 }

@@ -15,6 +15,8 @@ export interface NewOperation {
   others?: string[];
   /** Someone else moved HEAD, refs, the index or the stash meanwhile. */
   othersGit?: boolean;
+  /** The paths that someone else wrote at the same time as its author, so that the two cannot be told apart. */
+  contested?: string[];
   /** The paths that the executor wrote after it had ended its turn. */
   late?: string[];
   /** Set where only these paths were read, and the rest is as the operation before left it. */

@@ -7,7 +7,7 @@ import type { FolderLock } from '../platform/folder-lock.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { recoverTurn } from './recovery.ts';
+import { recoverJournals, recoverTurn } from './recovery.ts';
 import { shortId, subjectOf } from './report/receipt.ts';
 import { checkoutOf } from './turn-state.ts';
 
@@ -59,6 +59,7 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
       if (sharesLock(checkout, other)) await finishInterrupted(store, other);
     // A live turn here would hold the lock.
     for (const turn of unfinishedAround(store, checkout)) await recoverTurn(store, turn);
+    await recoverJournals(store, (turn) => sharesLock(checkout, checkoutOf(store, turn)));
   } catch (error) {
     lock.release();
     throw error;

@@ -9,11 +9,11 @@ import { workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
-import type { Evidence } from './attribution.ts';
+import type { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { readRegularFile, replaceFile } from './host-files.ts';
 import { addLateOperation, LateWrites } from './late-writes.ts';
-import { readOperation } from './operations.ts';
+import { type Closing, readOperations } from './operations.ts';
 import { Permissions } from './permissions.ts';
 import type { TurnPlan } from './plan.ts';
 import { Questions } from './questions.ts';
@@ -33,6 +33,9 @@ export class Host implements TurnHost {
   readonly permissions: Permissions;
   readonly questions: Questions;
   readonly lateWrites: LateWrites;
+  /** null without the write log. */
+  readonly writes: TurnWrites | null;
+  readonly onLog: TurnHost['onLog'];
   /** Whether the executor has said or done anything. */
   heardFrom = false;
   lagMs = () => 0;
@@ -48,13 +51,15 @@ export class Host implements TurnHost {
   #unswept = new Set<string>();
   #observed = '';
 
-  constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion) {
+  constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion, writes: TurnWrites | null) {
+    this.writes = writes;
+    this.onLog = writes ? (log) => writes.watch(log) : undefined;
     this.#record = record;
     this.#plan = plan;
     this.permissions = new Permissions(record, plan, inRegion, this.#clock);
     this.questions = new Questions(record, this.#clock, plan.questions);
     this.#secrets = new SecretWatch(record.snapshots, record.state, record.mask);
-    this.lateWrites = new LateWrites(record);
+    this.lateWrites = new LateWrites(record, writes);
     if (plan.executor.guarantees.reportsToolCalls) record.state.windows = this.#clock.windows;
   }
 
@@ -106,13 +111,14 @@ export class Host implements TurnHost {
     const real = realPath(resolve(policy.workspace, path)) ?? path;
     for (const shown of new Set([this.#shown(path), this.#shown(real)])) {
       if (isAbsolute(shown) || shown === '') continue;
-      if (this.#stage === 'done') this.lateWrites.reported(shown);
+      if (this.#stage === 'done' && !this.writes) this.lateWrites.reported(shown);
       else this.#noteWrite(shown);
     }
   }
 
   #noteWrite(path: string) {
-    if (this.#stage === 'ended') for (const paths of [this.#late.paths, this.#unswept]) paths.add(path);
+    if (this.#stage === 'ended' && !this.writes)
+      for (const paths of [this.#late.paths, this.#unswept]) paths.add(path);
     if (this.#mentioned.has(path)) return;
     this.#mentioned.add(path);
     this.#record.state.mentioned.push(path);
@@ -144,6 +150,7 @@ export class Host implements TurnHost {
     const shown = this.#shown(real);
     if (isSecretFile(real)) this.#record.mask.learn(new TextDecoder().decode(content));
     if (isAbsolute(shown)) return replaceFile(real, content);
+    if (this.writes) this.#noteWrite(shown);
     if (this.#stage === 'done') {
       // The wait for the workspace can be long, so the path is checked again after it.
       return this.lateWrites.write(shown, async () =>
@@ -151,7 +158,8 @@ export class Host implements TurnHost {
       );
     }
     this.#noteWrite(shown);
-    const write = replaceFile(real, content).finally(() => {
+    const replace = () => replaceFile(real, content);
+    const write = (this.writes?.ownWrite(shown, replace) ?? replace()).finally(() => {
       this.#writing.delete(write);
       this.#noteWrite(shown);
     });
@@ -213,8 +221,8 @@ export class Host implements TurnHost {
   async diff() {
     const { snapshots, state, operations, mask } = this.#record;
     const { toPatch } = await import('../history/patch.ts');
-    const { operation } = await readOperation(this.#record, 'work', this.evidence);
-    const { patch } = await toPatch(await turnDiff(snapshots, state.before, [...operations, operation]), {});
+    const { operations: soFar } = await readOperations(this.#record, 'work', this.evidence);
+    const { patch } = await toPatch(await turnDiff(snapshots, state.before, [...operations, ...soFar]), {});
     return mask.forModel.text(Buffer.concat(await Array.fromAsync(patch)).toString());
   }
 
@@ -225,7 +233,8 @@ export class Host implements TurnHost {
   newPlainSecrets = () => this.#record.mask.forModel.newPlainSecrets();
   markOrdinary = (word: string) => this.#record.mask.forModel.markOrdinary(word);
 
-  beginWork() {
+  async beginWork() {
+    await this.writes?.setExecutor('work');
     this.#stage = 'working';
     this.#late = { paths: new Set(), sinceMs: Infinity };
     this.permissions.open();
@@ -248,8 +257,9 @@ export class Host implements TurnHost {
   }
 
   /** Who could have written, for the snapshot that is about to be taken. */
-  get evidence(): { evidence: Evidence; late: { paths: Set<string>; sinceMs: number } } {
+  get evidence(): Closing {
     return {
+      writes: this.writes,
       evidence: { mentioned: this.#mentioned, windows: this.#record.state.windows },
       late: this.#late,
     };
@@ -264,7 +274,9 @@ export class Host implements TurnHost {
       await addLateOperation(this.#record, this.#record.operations.at(-1)!.after, paths);
     }
     this.#stage = 'done';
+    if (this.writes?.hasNews) await this.writes.logNews();
     this.#record.finish();
+    this.lateWrites.follow();
   }
 
   /** The turn cannot be recorded now, so nothing more is done for it. */

@@ -5,6 +5,8 @@ import { lastRead } from '../history/changes.ts';
 import { readUndoneAt, undoState } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
 import { sameEntry } from '../snapshots/entry.ts';
+import { addLateJournal } from './authorship/late-journal.ts';
+import type { TurnWrites } from './authorship/turn-writes.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import type { TurnRecord } from './record.ts';
 import { checkoutOf } from './turn-state.ts';
@@ -14,15 +16,45 @@ const WAIT_MS = 3_600_000;
 const REPORT_LAG_MS = 2000;
 /** An announced write may not have landed yet. */
 const SECOND_LOOK_MS = 500;
+/** Each operation costs more than the last, so a server that keeps writing is logged less and less often. */
+const FIRST_PAUSE_MS = 20;
+const LONGEST_PAUSE_MS = 30_000;
 
 /** A conversation's agent stays alive, and can write after its turn has its receipt. This adds such writes to the turn. */
 export class LateWrites {
   readonly #record: TurnRecord;
   readonly #stop = new AbortController();
+  readonly #writes: TurnWrites | null;
   #queue: Promise<unknown> = Promise.resolve();
+  #pauseMs = FIRST_PAUSE_MS;
 
-  constructor(record: TurnRecord) {
+  constructor(record: TurnRecord, writes: TurnWrites | null) {
     this.#record = record;
+    this.#writes = writes;
+    if (writes) writes.logNews = () => this.#logJournal(writes);
+  }
+
+  /** From now on, what the write log records joins the turn soon after. */
+  follow() {
+    const writes = this.#writes;
+    if (!writes) return;
+    writes.isTurnDone = true;
+    writes.onNews = () => {
+      setTimeout(() => this.#logNews(), this.#pauseMs).unref();
+      this.#pauseMs = Math.min(2 * this.#pauseMs, LONGEST_PAUSE_MS);
+    };
+    if (writes.hasNews) writes.onNews();
+    writes.close();
+  }
+
+  #logNews() {
+    const writes = this.#writes;
+    if (writes?.hasNews)
+      this.#exclusively(async () => (writes.hasNews ? writes.logNews() : undefined)).catch(() => {});
+  }
+
+  #logJournal(writes: TurnWrites) {
+    return writes.cut({ isWhole: false }, (next, journal) => addLateJournal(this.#record, journal, next));
   }
 
   /** A write through Chimera. It waits for the workspace, so that it never lands in another turn. */
@@ -32,13 +64,14 @@ export class LateWrites {
       if (undoState(store, row.seq) === 'undone') {
         throw usageError('turn_undone', 'The turn has ended and was undone.', 'Write it in the next turn.');
       }
+      if (this.#writes) return this.#writes.ownWrite(path, write).finally(this.#writes.logNews);
       const before = await snapshots.snapshotPaths(this.#head(), [path]);
       await write();
       await this.#add(before, [path]);
     });
   }
 
-  /** A write that the agent makes itself, and reports before or after. */
+  /** A write that the agent makes itself, and reports before or after. Only without the write log. */
   reported(path: string) {
     const { store, snapshots, row } = this.#record;
     const reportedAt = Date.now();
@@ -107,6 +140,7 @@ export class LateWrites {
 
   /** Waits for a write that has begun, and takes no more. */
   async close() {
+    this.#logNews();
     await Promise.race([this.#queue, new Promise((resolve) => setTimeout(resolve, SECOND_LOOK_MS).unref())]);
     this.refuse();
     await this.#queue;
@@ -127,6 +161,6 @@ export async function addLateOperation(record: TurnRecord, before: string, paths
   if (!changed && paths.every(isAsLeft)) return false;
   state.mentioned = [...new Set([...state.mentioned, ...paths])];
   receipt.verdict.stale ||= changed;
-  await record.addOperation({ kind: 'late', before, after, only: paths });
+  await record.addOperations([{ kind: 'late', before, after, only: paths }]);
   return true;
 }

@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import type { PathReason } from '../contract/error.ts';
 import { gitArrivals } from '../git/arrivals.ts';
 import { gitSpans, gitWrites } from '../git/changes.ts';
 import type { AuthoredChange } from '../history/diff.ts';
+import type { SnapshotId } from '../snapshots/entry.ts';
 import type { NewOperation } from '../store/operations.ts';
 import type { TurnRow } from '../store/turns.ts';
 import {
@@ -10,31 +12,74 @@ import {
   unknownDuringExecution,
   unknownDuringVerification,
 } from './attribution.ts';
+import { journalPath } from './authorship/journal-files.ts';
+import { observedOperations } from './authorship/observed-operations.ts';
+import type { TurnWrites } from './authorship/turn-writes.ts';
 import { isGitUnknown, unknownRepositories, unknownSettings } from './git-attribution.ts';
 import type { TurnRecord, TurnView } from './record.ts';
 import { FILE_CLOCK_MS } from './tool-call-times.ts';
 
-interface Closing {
+export interface Closing {
   evidence: Evidence;
+  /** Of a turn that runs in this process, under the write log. */
+  writes?: TurnWrites | null;
   /** Paths that the executor has written or mentioned since it ended its turn, and when it did end it. */
   late?: { paths: Set<string>; sinceMs: number };
 }
 
+interface Read {
+  operations: NewOperation[];
+  uncovered: PathReason[];
+}
+
 /**
- * Takes a snapshot, and gives all that changed since the turn's last one as an operation, with what in it others
- * seem to have written. Nothing is logged yet.
+ * Takes a snapshot, and gives all that changed since the turn's last one as operations, each with its author. Nothing
+ * is logged yet. `isObserved` is false where that had to be inferred.
  */
-export async function readOperation(
+export async function readOperations(
   turn: TurnView,
   kind: 'work' | 'checks',
-  { evidence, late }: Closing,
-): Promise<{ operation: NewOperation; uncovered: PathReason[] }> {
+  closing: Closing,
+): Promise<Read & { isObserved: boolean }> {
   const { snapshots, state } = turn;
   const before = turn.operations.at(-1)?.after ?? state.before;
   const { id: after, uncovered } = await snapshots.snapshot({ limits: state.limits, afterTurn: true });
   // The way here is then logged as an edit, outside the turn.
   if (state.logsOwnChanges && kind === 'work')
-    return { operation: { kind, before: after, after }, uncovered };
+    return { operations: [{ kind, before: after, after }], uncovered, isObserved: true };
+  const journal = state.journal && journalPath(state.journal);
+  const { diedAtMs } = closing.evidence;
+  const observed =
+    journal &&
+    existsSync(journal) &&
+    (await observedOperations(snapshots, { before, after, journal, diedAtMs }));
+  const isObserved = !!observed && observed.isComplete;
+  const read = isObserved
+    ? await withWorktrees(
+        turn,
+        observed.operations.length > 0 ? observed.operations : [{ kind, before, after }],
+      )
+    : await inferOperation(turn, { kind, before, after }, closing);
+  return { operations: read.operations, uncovered: [...uncovered, ...read.uncovered], isObserved };
+}
+
+/** A worktree that the turn added or removed outside the workspace is beyond undo. */
+async function withWorktrees({ snapshots }: TurnView, operations: NewOperation[]): Promise<Read> {
+  const uncovered: PathReason[] = [];
+  for (const { before, after } of operations.filter(({ kind }) => kind !== 'edit')) {
+    const { worktrees } = await gitArrivals(snapshots, await gitSpans(snapshots, before, after));
+    uncovered.push(...worktrees.map(({ path, reason }) => ({ path, reason })));
+  }
+  return { operations, uncovered };
+}
+
+/** One operation, with what in it others seem to have written. */
+async function inferOperation(
+  turn: TurnView,
+  { kind, before, after }: { kind: 'work' | 'checks'; before: SnapshotId; after: SnapshotId },
+  { evidence, late }: Closing,
+): Promise<Read> {
+  const { snapshots } = turn;
   const changes = await snapshots.compare(before, after, { countsLines: false });
 
   const latePaths = new Set(
@@ -68,18 +113,28 @@ export async function readOperation(
     others: unknown.filter((path) => !latePaths.has(path)),
     othersGit: kind === 'checks' || isGitUnknown(await gitWrites(snapshots, git), evidence, sinceMs),
   };
-  return { operation, uncovered: [...uncovered, ...worktrees.map(({ path, reason }) => ({ path, reason }))] };
+  return { operations: [operation], uncovered: worktrees.map(({ path, reason }) => ({ path, reason })) };
 }
 
-/** Ends a stretch of the turn by logging it as an operation. Gives the turn's changes so far. */
+/** Ends a stretch of the turn by logging its operations. Gives the turn's changes so far. */
 export async function closeOperation(
   record: TurnRecord,
   kind: 'work' | 'checks',
   closing: Closing,
 ): Promise<AuthoredChange[]> {
-  const { operation, uncovered } = await readOperation(record, kind, closing);
-  record.list('uncovered', uncovered);
-  return record.addOperation(operation);
+  async function close(nextJournal?: string) {
+    const { operations, uncovered, isObserved } = await readOperations(record, kind, closing);
+    record.list('uncovered', uncovered);
+    if (!isObserved && record.receipt.attribution === 'observed') {
+      record.receipt.attribution = 'inferred';
+      record.notice(
+        'attribution_inferred',
+        'The write log missed some writes, as it does those of a 32-bit program. Who wrote each file is inferred.',
+      );
+    }
+    return record.addOperations(operations, nextJournal);
+  }
+  return closing.writes ? closing.writes.cut({ isWhole: true }, close) : close();
 }
 
 /** The kind of operation that an unfinished turn is in. */

@@ -4,7 +4,7 @@ import type { NewOperation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { findSession } from './find.ts';
-import { openKind, readOperation } from './operations.ts';
+import { openKind, readOperations } from './operations.ts';
 import { maskOfTurn } from './secrets.ts';
 import { summarizeTurn } from './summary.ts';
 import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
@@ -12,8 +12,11 @@ import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 /** A turn's receipt: what its process stored, the summary of its operations, and what the log says of it since. */
 export function currentReceipt(store: Store, turn: TurnRow): Receipt {
   const { state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
+  // Receipts from before the write log do not say.
+  const { attribution = 'inferred', ...stored } = store.turns.receipt(turn.seq);
   return store.answers.complete(turn.seq, {
-    ...store.turns.receipt(turn.seq),
+    ...stored,
+    attribution,
     workspace: turn.workspace,
     undone: state === 'undone',
     partly_undone: state === 'partial',
@@ -35,7 +38,7 @@ export async function operationsSoFar(store: Store, turn: TurnRow): Promise<NewO
     operations,
   };
   const evidence = { mentioned: new Set(state.mentioned), windows: state.windows };
-  return [...operations, (await readOperation(view, openKind(turn), { evidence })).operation];
+  return [...operations, ...(await readOperations(view, openKind(turn), { evidence })).operations];
 }
 
 /** The receipt that a running turn would get if it ended now, but for its verdict and its answer. */

@@ -145,20 +145,33 @@ export class TurnRecord {
     this.unsaved = true;
   }
 
-  /** Logs an operation of the turn, and derives the receipt's summary anew. Gives the turn's changes so far. */
-  async addOperation(operation: NewOperation): Promise<AuthoredChange[]> {
+  /**
+   * Logs operations of the turn, and derives the receipt's summary anew. Gives the turn's changes so far. `journal`
+   * is where the writes after them go, if anywhere.
+   */
+  async addOperations(added: NewOperation[], journal?: string): Promise<AuthoredChange[]> {
     const { store, snapshots, row, state, mask } = this;
-    snapshots.pin(row.id, [operation.before, operation.after]);
-    const operations = [...this.operations, operation];
+    snapshots.pin(
+      row.id,
+      added.flatMap(({ before, after }) => [before, after]),
+    );
+    const operations = [...this.operations, ...added];
     const { summary, files } = await summarizeTurn(snapshots, state, operations);
     for (const { path } of files)
       if (isSecretFile(path) && !path.includes('node_modules/'))
         await learnFile(mask, snapshots, lastRead(operations, path)!, path);
     Object.assign(this.receipt, summary);
-    this.save(() => {
-      store.operations.append(row.checkout_id, row.seq, operation);
-      store.turns.saveSummary(row.seq, mask.json(summary));
-    });
+    const previous = state.journal;
+    state.journal = journal;
+    try {
+      this.save(() => {
+        for (const operation of added) store.operations.append(row.checkout_id, row.seq, operation);
+        store.turns.saveSummary(row.seq, mask.json(summary));
+      });
+    } catch (error) {
+      state.journal = previous;
+      throw error;
+    }
     return files;
   }
 

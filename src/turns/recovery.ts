@@ -5,9 +5,12 @@ import { noVerdict } from '../checks/verdict.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
+import { abandonedJournals, removeJournal } from './authorship/journal-files.ts';
+import { addLateJournal } from './authorship/late-journal.ts';
 import { BEAT_MS } from './heartbeat.ts';
 import { closeOperation, openKind } from './operations.ts';
 import { TurnRecord } from './record.ts';
+import { maskOfTurn } from './secrets.ts';
 import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** The host died within a beat of its last one, and its children soon after. */
@@ -25,6 +28,30 @@ export function unrecorded(receipt: Receipt, cause: unknown): Receipt {
       fix: `${fix} The next command finishes the record, and the turn can then be undone.`,
     },
   };
+}
+
+/**
+ * Removes the journals that dead processes left. One that a finished turn's agent wrote to joins that turn first,
+ * if `isLocked` says that the caller holds its checkout's lock.
+ */
+export async function recoverJournals(store: Store, isLocked: (turn: TurnRow) => boolean) {
+  for (const { name, turnId } of abandonedJournals()) {
+    const row = store.turns.get(turnId);
+    const state = row && readTurnState(store, row);
+    if (
+      row &&
+      state?.journal === name &&
+      row.race_id === null &&
+      snapshotsOfTurn(store, row).isPinned(row.id)
+    ) {
+      if (row.phase !== 'done' || !isLocked(row)) continue;
+      await addLateJournal(
+        new TurnRecord(store, snapshotsOfTurn(store, row), row, await maskOfTurn(store, row)),
+        name,
+      );
+    }
+    removeJournal(name);
+  }
 }
 
 /** Gives a turn whose host died its receipt. The caller holds the lock. */

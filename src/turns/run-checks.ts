@@ -2,6 +2,7 @@ import { verify } from '../checks/verify.ts';
 import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
+import type { TurnWrites } from './authorship/turn-writes.ts';
 import type { TurnRecord } from './record.ts';
 import { checkoutOf, type TurnState } from './turn-state.ts';
 
@@ -14,10 +15,11 @@ interface Case {
   signal: AbortSignal;
   /** The user asks for it after the turn, whose log has ended. */
   again?: boolean;
+  writes?: TurnWrites | null;
 }
 
 /** Runs a turn's pinned checks on the workspace as it is now. */
-export function runChecks(record: TurnRecord, { after, changes, settings, signal, again }: Case) {
+export function runChecks(record: TurnRecord, { after, changes, settings, signal, again, writes }: Case) {
   const { store, snapshots, row, state } = record;
   const earlier = store.turns
     .judged(checkoutOf(store, row).store, EARLIER_VERDICTS)
@@ -37,6 +39,7 @@ export function runChecks(record: TurnRecord, { after, changes, settings, signal
     policy: { ...state.policy, agent: null, allow },
     earlier,
     signal,
+    onLog: writes ? (log) => writes.watch(log, 'checks') : undefined,
     notice: ({ code, message }) => again || record.notice(code, message),
   });
 }

@@ -1,3 +1,4 @@
+import type { ErrorInfo } from '../contract/error.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
@@ -5,6 +6,7 @@ import type { ExecutorResult, PromptPart } from '../executors/executor.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import type { AuthoredChange } from '../history/diff.ts';
 import { toChimeraError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { runnerKey } from './choose-executor.ts';
 import { catchUp, fullDigest } from './digest.ts';
@@ -98,7 +100,7 @@ async function execute(
   const refuseRequests = () => host.refuseRequests();
   signal.addEventListener('abort', refuseRequests);
 
-  host.beginWork();
+  await host.beginWork();
   const input = {
     sessionId,
     workspace: policy.workspace,
@@ -120,6 +122,8 @@ async function execute(
   await host.endWork();
 
   Object.assign(receipt, result.usage, { stopped_reason: result.stopped, error: result.error ?? null });
+  if (host.writes?.failure)
+    Object.assign(receipt, { stopped_reason: 'error', error: logFailure(host.writes.failure) });
   if (cancel.aborted) Object.assign(receipt, { stopped_reason: 'cancelled', error: null });
   else if (timeout.signal.aborted) {
     const error = {
@@ -150,17 +154,33 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
     changes: own,
     settings: plan.settings,
     signal,
+    writes: host.writes,
   });
   Object.assign(receipt, { verdict });
+  // A check that was killed with its listener says nothing of the code.
+  if (ran && host.writes?.failure && verdict.state === 'failed')
+    Object.assign(verdict, { state: 'abstained', reason: logFailure(host.writes.failure).message });
   state.judged = after;
   host.addBlocked(blocked);
   if (!ran) return false;
 
+  const earlier = record.operations.length;
   await closeOperation(record, 'checks', host.evidence);
-  const { before, after: checked, late = [] } = record.operations.at(-1)!;
-  const meanwhile = await record.snapshots.compare(before, checked, { countsLines: false });
-  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || late.length > 0;
+  const meanwhile = await record.snapshots.compare(after, record.latest, { countsLines: false });
+  const isLate = record.operations
+    .slice(earlier)
+    .some(({ kind, late }) => (kind === 'late' && meanwhile.some(({ ignored }) => !ignored)) || late?.length);
+  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || isLate;
   return blocked.length > 0;
+}
+
+function logFailure(cause: Error): ErrorInfo {
+  const { code, message, fix } = toChimeraError(cause);
+  return {
+    code: code === 'internal' ? 'write_log_failed' : code,
+    message: sentence`The write log failed, so its program was stopped: ${message}`,
+    fix,
+  };
 }
 
 const fixMessage = ({ command, output }: Verdict) =>

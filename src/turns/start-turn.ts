@@ -12,6 +12,7 @@ import { sparedAsRace } from '../snapshots/gc/pins.ts';
 import { openCopySnapshots } from '../snapshots/snapshots.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import { readAttachments } from './attachments.ts';
+import { TurnWrites } from './authorship/turn-writes.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import { Host } from './host.ts';
 import { newId, type TurnContext, type TurnPlan } from './plan.ts';
@@ -59,6 +60,9 @@ export async function startTurn(
     stopChecks: 'A new message came before the checks had ended.',
     onProgress,
   });
+  const turnId = newId();
+  let writes: TurnWrites | null = null;
+  let agent: Awaited<ReturnType<TurnWrites['takeOver']>> | undefined;
   try {
     const [posture, checks, attachments, inRegion] = await Promise.all([
       describePosture(executor.guarantees, settings, workspace, { interactive }),
@@ -66,6 +70,10 @@ export async function startTurn(
       readAttachments(prompt.attachments ?? [], policy),
       compileRegion(settings.write_region),
     ]);
+
+    if (posture.attribution === 'observed') writes = new TurnWrites(checkout.id, turnId, policy.workspace);
+    const idleLog = agents.idleLog(sessionId);
+    if (idleLog) agent = await writes?.takeOver(idleLog);
 
     const startedAt = new Date();
     const before = await snapshots.snapshot({
@@ -87,6 +95,7 @@ export async function startTurn(
     const taint = store.sessions.taint(sessionId);
     const receipt: Receipt = {
       ...blankReceipt(),
+      turn_id: turnId,
       session_id: sessionId,
       workspace,
       started_at: startedAt.toISOString(),
@@ -94,6 +103,7 @@ export async function startTurn(
       executor: executor.guarantees.kind,
       external: executor.external,
       posture: posture.line,
+      attribution: posture.attribution,
       sandbox: posture.sandbox,
       uncovered: before.uncovered,
       tainted: taint.length > 0 || (executor.guarantees.mediatesEverything ? false : null),
@@ -102,6 +112,7 @@ export async function startTurn(
     };
     const state: TurnState = {
       before: before.id,
+      journal: writes?.journalName,
       mentioned: [],
       windows: executor.guarantees.reportsToolCalls ? [] : null,
       logsOwnChanges: executor.guarantees.logsOwnChanges,
@@ -112,7 +123,6 @@ export async function startTurn(
       limits: settings.snapshot,
     };
 
-    const turnId = receipt.turn_id;
     const title = [
       ...message
         .trim()
@@ -137,11 +147,14 @@ export async function startTurn(
     const record = new TurnRecord(store, snapshots, row, mask);
     for (const { code, message: text } of plan.notices) record.notice(code, text);
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
-    const host = new Host(record, plan, inRegion);
+    const host = new Host(record, plan, inRegion, writes);
+    writes?.begin();
     context.onPosture?.(mask.text(posture.line));
     const finished = runTurn({ record, plan, host, agents, message: prompt.message, attachments, signal });
     return { turnId, sessionId, host, receipt: finished.finally(() => lock.release()) };
   } catch (error) {
+    agent?.giveBack();
+    writes?.close();
     lock.release();
     throw error;
   }
@@ -154,7 +167,7 @@ function describeUncovered(uncovered: Receipt['uncovered']) {
 }
 
 const blankReceipt = (): Receipt => ({
-  turn_id: newId(),
+  turn_id: '',
   session_id: '',
   workspace: '',
   started_at: '',
@@ -165,6 +178,7 @@ const blankReceipt = (): Receipt => ({
   posture: '',
   stopped_reason: 'end_turn',
   error: null,
+  attribution: 'inferred',
   changes: [],
   folders: [],
   git: [],

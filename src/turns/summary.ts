@@ -24,11 +24,21 @@ export async function summarizeTurn(
   const [changes, folders, git, ...hazards] = await Promise.all([
     listChanges(files, state),
     folderChanges(diff),
-    gitChanges(snapshots, diff.before, diff.after),
+    ownGitChanges(snapshots, operations),
     ...stretches.map(({ before, after }) => findHazards(snapshots, before, after)),
   ]);
   const distinct = new Map(hazards.flat().map((hazard) => [JSON.stringify(hazard), hazard]));
   return { summary: { changes, folders, git, hazards: [...distinct.values()] }, files };
+}
+
+/** What moved in git during each unbroken run of the turn's own operations. */
+async function ownGitChanges(snapshots: Snapshots, operations: NewOperation[]) {
+  const runs: Pick<NewOperation, 'before' | 'after'>[] = [];
+  for (const { before, after } of operations.filter(({ kind }) => kind !== 'edit')) {
+    if (runs.at(-1)?.after === before) runs.at(-1)!.after = after;
+    else runs.push({ before, after });
+  }
+  return (await Array.fromAsync(runs, ({ before, after }) => gitChanges(snapshots, before, after))).flat();
 }
 
 /** The changes as the receipt lists them. */

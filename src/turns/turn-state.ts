@@ -12,6 +12,8 @@ import type { ToolWindow } from './tool-call-times.ts';
 /** A turn's working record, stored beside its receipt: what its checks, its undo and recovery after a crash need. */
 export interface TurnState {
   before: SnapshotId;
+  /** The file with the writes since the turn's last operation. Only under the write log. */
+  journal?: string;
   mentioned: string[];
   /** When tool calls ran. null for an executor that has reported none. */
   windows: ToolWindow[] | null;

@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { quoteArgument } from '../../src/platform/argv.ts';
 import { LAUNCHER } from '../support/cli.ts';
+import { processesIn } from '../support/processes-in.ts';
 import { tempFolder } from '../support/tree.ts';
 
 /** An interactive shell in a terminal of its own, in which `chimera` is the built CLI behind `prefix`. */
@@ -25,7 +26,11 @@ export function openTerminal(cwd, prefix = []) {
     '--rcfile',
     join(folder, 'rc'),
   );
-  onTestFinished(() => void tmux('kill-server'));
+  onTestFinished(async () => {
+    tmux('kill-server');
+    // A turn that is hung up on still writes its receipt.
+    await vi.waitUntil(() => processesIn(cwd).length === 0, { timeout: 30_000 });
+  });
   return {
     tmux,
     press: (...keys) => tmux('send-keys', ...keys),

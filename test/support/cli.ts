@@ -7,6 +7,16 @@ export const LAUNCHER = join(CHECKOUT, 'bin/chimera.js');
 /** A command prefix: uid 1000 with no capabilities, owning the caller's files, so that permission bits bind. */
 export const AS_NORMAL_USER = ['unshare', '--user', '--map-user=1000', '--map-group=1000'];
 
+const TAKE_LISTENER = `import ctypes, os, platform, struct, sys
+libc, allow_all = ctypes.CDLL(None), ctypes.create_string_buffer(struct.pack('HBBI', 6, 0, 0, 0x7fff0000))
+libc.prctl(38, 1, 0, 0, 0)
+seccomp = 317 if platform.machine() == 'x86_64' else 277
+os.set_inheritable(libc.syscall(seccomp, 1, 8, struct.pack('HP', 1, ctypes.addressof(allow_all))), True)
+os.execvp(sys.argv[1], sys.argv[1:])`;
+
+/** A command prefix that takes the process tree's one seccomp listener, so that the sandbox works and the write log does not. */
+export const WITHOUT_WRITE_LOG = ['/usr/bin/python3', '-c', TAKE_LISTENER];
+
 /** Starts the built CLI. `prefix` wraps the command; `env` adds to the test's environment. */
 export function startChimera(args, { cwd, env, input, prefix = [] } = {}) {
   const [program, ...rest] = [...prefix, process.execPath, LAUNCHER, ...args];

@@ -3,9 +3,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { unknownDuringExecution } from '../../src/turns/attribution.ts';
-import { chimeraJson } from '../support/cli.ts';
+import { chimeraJson, WITHOUT_WRITE_LOG } from '../support/cli.ts';
 import { describeTree, git, readText, tempRepository, writeFiles } from '../support/tree.ts';
-import { authors, stage } from './stage.ts';
+import { authors, stage as stageWith } from './stage.ts';
+
+// These are the rules for where there is no write log.
+const stage = (files) => stageWith(files, { prefix: WITHOUT_WRITE_LOG });
 
 const files = {
   'a.txt': 'a\n',

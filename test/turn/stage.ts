@@ -22,10 +22,10 @@ export function cues() {
 }
 
 /** A repository, a server on it, and turns of the scripted agent. */
-export async function stage(files) {
+export async function stage(files, serverOptions) {
   const workspace = tempRepository(files);
   const cue = cues();
-  const server = await startServer(workspace);
+  const server = await startServer(workspace, serverOptions);
   const { client } = server;
   const request = (steps, fields) => ({
     message: script(...steps),

@@ -27,7 +27,16 @@ function row(ready: boolean, name: string, text: string | null) {
   out.line(`  ${mark} ${name.padEnd(11)} ${wrapped(text ?? '')}`);
 }
 
-function printReport({ version, node, external_agents, model_providers, sandbox, config, store }: Doctor) {
+function printReport({
+  version,
+  node,
+  external_agents,
+  model_providers,
+  sandbox,
+  write_log,
+  config,
+  store,
+}: Doctor) {
   out.line(`Chimera ${version} on Node ${node}`);
 
   heading('Agents (--agent KEY)');
@@ -45,6 +54,7 @@ function printReport({ version, node, external_agents, model_providers, sandbox,
     sandbox.backend ?? 'none',
     sandbox.available ? 'A test write outside was refused.' : sandbox.fix,
   );
+  row(write_log.available, 'write log', write_log.reason ?? 'The kernel reports who writes each file.');
 
   heading('Config');
   out.line(`  ${oneLine(config.path)}`);

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import type * as acp from '@agentclientprotocol/sdk';
 import type { ChildPolicy } from '../../sandbox/policy.ts';
-import { type Child, spawnChild } from '../../sandbox/spawn.ts';
+import { type Child, type ChildOptions, spawnChild } from '../../sandbox/spawn.ts';
 import { type ChimeraError, executorError } from '../../platform/errors.ts';
 import type { Launch } from './catalogue.ts';
 import { messageStream, MessageTooLarge } from './wire.ts';
@@ -26,7 +26,7 @@ const HANDLED_UPDATES = new Set<unknown>([
 const SIGNS_OF_WORK = new Set<unknown>(['agent_message_chunk', 'agent_thought_chunk', 'tool_call', 'plan']);
 
 /** What an agent may tell or ask of Chimera. There is no terminal: it would bypass the sandbox. */
-export interface AgentHandlers {
+export interface AgentHandlers extends Pick<ChildOptions, 'onLog'> {
   update(update: acp.SessionUpdate): void;
   permission(
     request: acp.RequestPermissionRequest,
@@ -62,7 +62,11 @@ export class AgentProcess {
   #ending = false;
 
   static async start(launch: Launch, policy: ChildPolicy, handlers: AgentHandlers) {
-    const child = await spawnChild(launch.argv, policy, { stdio: 'pipe', env: launch.env });
+    const child = await spawnChild(launch.argv, policy, {
+      stdio: 'pipe',
+      env: launch.env,
+      onLog: handlers.onLog,
+    });
     return new AgentProcess(child, launch.traits.label, handlers);
   }
 

@@ -52,6 +52,7 @@ export class LiveAgent {
     agent.link = link;
     const turn = async () => agent.link ?? Promise.reject(new Error('No turn is running.'));
     agent.process = await AgentProcess.start(setup.launch, setup.policy, {
+      onLog: link?.host.onLog,
       update: (update) => agent.#update(update),
       permission: async (request, withdrawn) => (await turn()).permission(request, withdrawn),
       question: async (request, withdrawn) => (await turn()).question(request, withdrawn),

@@ -66,6 +66,11 @@ export class AgentPool {
     return entry?.agent;
   }
 
+  /** The write log of a conversation's agent, which its next turn takes over. */
+  idleLog(sessionId: string) {
+    return this.#idle.get(sessionId)?.agent.process.child.log;
+  }
+
   keepIdle(sessionId: string, agent: LiveAgent): void {
     if (!this.#alive.has(agent)) return;
     this.#idle.set(sessionId, {

@@ -19,7 +19,10 @@ export function commandExecutor(argv: string[], output: CommandOutput): Executor
     async run({ policy }, host, signal): Promise<ExecutorResult> {
       // A terminal stays the program's own. Anything else is read on the way, for signs of the sandbox.
       const stderr = isatty(2) ? 2 : 'pipe';
-      const child = await spawnChild(argv, policy, { stdio: [0, output === 'inherit' ? 1 : 2, stderr] });
+      const child = await spawnChild(argv, policy, {
+        stdio: [0, output === 'inherit' ? 1 : 2, stderr],
+        onLog: host.onLog,
+      });
       host.recordChild(child.facts);
       const drained = child.stderr ? once(child.stderr, 'close') : null;
       child.stderr

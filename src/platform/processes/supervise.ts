@@ -11,7 +11,7 @@ export interface Exit {
 }
 
 interface Supervision {
-  start(): ChildProcess;
+  start(): ChildProcess | Promise<ChildProcess>;
   leadsGroup: boolean;
   /** For a child that wraps a PID namespace: its first process, which takes all the others with it. */
   findInit?(child: ChildProcess): Promise<number | undefined>;
@@ -28,7 +28,7 @@ export async function superviseTree(marker: string, { start, leadsGroup, findIni
   watchTree(tree);
   let child: ChildProcess;
   try {
-    child = start();
+    child = await start();
     if (!child.pid) await once(child, 'spawn');
   } catch (error) {
     unwatchTree(tree);

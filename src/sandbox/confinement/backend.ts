@@ -23,5 +23,6 @@ export type Confinement = Pick<ChildPolicy, 'cwd' | 'network'> & {
 
 export interface Backend {
   name: 'bubblewrap' | 'sandbox-exec';
+  program: string;
   wrap(argv: string[], confinement: Confinement): Launch;
 }

@@ -15,6 +15,7 @@ const HEED_KEYS = [ENV, '--default-signal=INT,QUIT', '--'];
 
 export const bubblewrap = (program: string): Backend => ({
   name: 'bubblewrap',
+  program,
   wrap: (argv, confinement) => wrap(program, argv, confinement),
 });
 

@@ -1,19 +1,21 @@
 import { spawn, type ChildProcess, type IOType, type SpawnOptions } from 'node:child_process';
-import type { Stream, Writable } from 'node:stream';
+import type { Writable } from 'node:stream';
 import type { Launch } from './backend.ts';
 
-export type Stdio = (IOType | Stream | number | null | undefined)[];
+export type Stdio = (Exclude<IOType, 'overlapped'> | number)[];
+
+type Start = (program: string, args: string[], options: SpawnOptions) => ChildProcess | Promise<ChildProcess>;
 
 /** Starts a launch and feeds it its inputs. The last descriptor is its report, if it makes one. */
-export function startLaunch(
+export async function startLaunch(
   launch: Launch,
   stdio: Stdio,
   options: SpawnOptions,
-  start = spawn,
-): ChildProcess {
+  start: Start = spawn,
+): Promise<ChildProcess> {
   const { argv, cwd, inputs = [], reportsInit } = launch;
   const pipes = Array<'pipe'>(inputs.length + (reportsInit ? 1 : 0)).fill('pipe');
-  const child = start(argv[0]!, argv.slice(1), {
+  const child = await start(argv[0]!, argv.slice(1), {
     ...options,
     cwd,
     env: { ...options.env, ...launch.env },

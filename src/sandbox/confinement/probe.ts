@@ -5,6 +5,7 @@ import type { SandboxStatus } from '../../contract/sandbox.ts';
 import { errorMessage, usageError } from '../../platform/errors.ts';
 import { isInside } from '../../platform/paths.ts';
 import type { ChildPolicy } from '../policy.ts';
+import { probeWriteLog } from '../write-log/probe.ts';
 import type { Backend } from './backend.ts';
 import { bubblewrap } from './bubblewrap.ts';
 import { startLaunch } from './launch.ts';
@@ -70,7 +71,10 @@ async function tryWrites(backend: Backend): Promise<string | null> {
       network: true,
       terminal: false,
     });
-    const child = startLaunch(launch, ['ignore', 'ignore', 'pipe'], { env: {}, timeout: PROBE_LIMIT_MS });
+    const child = await startLaunch(launch, ['ignore', 'ignore', 'pipe'], {
+      env: {},
+      timeout: PROBE_LIMIT_MS,
+    });
     let stderr = '';
     child.stderr!.on('data', (chunk) => (stderr += chunk));
     await new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
@@ -86,6 +90,19 @@ async function tryWrites(backend: Backend): Promise<string | null> {
 export async function sandboxStatus(workspace?: string): Promise<SandboxStatus> {
   const { backend, fix } = await probeOnce(workspace);
   return { available: backend !== null, backend: backend?.name ?? null, fix };
+}
+
+/** Why the workspace's children get no write log, or null if they get one. Like `sandboxStatus`, it can be called early. */
+export async function writeLogProblem(
+  setting: ChildPolicy['sandbox'],
+  workspace?: string,
+): Promise<string | null> {
+  if (setting === 'off') return probeWriteLog(undefined);
+  const [problem, { backend }] = await Promise.all([
+    probeWriteLog(findBubblewrap(workspace)),
+    probeOnce(workspace),
+  ]);
+  return backend ? problem : probeWriteLog(undefined);
 }
 
 /** The sandbox that a child gets, if any. */

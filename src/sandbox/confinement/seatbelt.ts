@@ -44,6 +44,7 @@ export function seatbeltProfile(rules: Rule[], network: boolean): string {
 
 export const seatbelt = (program: string): Backend => ({
   name: 'sandbox-exec',
+  program,
   wrap(argv, { rules, network, cwd }) {
     const temp = realpathSync(mkdtempSync(join(tmpdir(), 'chimera-')));
     rules.set(temp, 'write', 'allowed');

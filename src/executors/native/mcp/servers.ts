@@ -28,7 +28,11 @@ async function serverTools(
       });
     // Most servers exist to reach a service, so they keep the network and each call counts as a request.
     const argv = [server.command, ...(server.args ?? [])];
-    const child = await spawnChild(argv, childPolicy(turn, true), { stdio: 'pipe', env: server.env });
+    const child = await spawnChild(argv, childPolicy(turn, true), {
+      stdio: 'pipe',
+      env: server.env,
+      onLog: turn.host.onLog,
+    });
     cleanup.defer(() => child.kill());
     child.stderr!.setEncoding('utf8').on('data', (text) => (stderr = (stderr + text).slice(-1000)));
     return childTransport(child, limit);

@@ -39,7 +39,11 @@ async function readOutput(streams: Readable[]): Promise<string> {
 async function runCommand(turn: Turn, command: string, seconds: number, network: boolean): Promise<Outcome> {
   const policy = childPolicy(turn, network);
   const env = { NO_COLOR: '1', TERM: 'dumb', PAGER: 'cat', GIT_EDITOR: 'true', GIT_TERMINAL_PROMPT: '0' };
-  const child = await spawnChild([...SHELL, command], policy, { stdio: ['ignore', 'pipe', 'pipe'], env });
+  const child = await spawnChild([...SHELL, command], policy, {
+    stdio: ['ignore', 'pipe', 'pipe'],
+    env,
+    onLog: turn.host.onLog,
+  });
   turn.host.recordChild(child.facts);
   const reading = readOutput([child.stdout!, child.stderr!]);
   const stop = Promise.withResolvers<undefined>();

@@ -1,0 +1,221 @@
+// The system calls that Node lacks. Only the listener's thread loads this.
+import { closeSync, constants, readSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { constants as system } from 'node:os';
+import { getSystemErrorMessage, getSystemErrorName } from 'node:util';
+import type * as Koffi from 'koffi';
+import type { Architecture } from './calls.ts';
+
+// Its CommonJS build loads in half the time.
+const koffi = createRequire(import.meta.url)('koffi') as typeof Koffi;
+const libc = koffi.load(null);
+const syscall = libc.func('long syscall(long, long, long, long)');
+const prctl = libc.func('int prctl(int, ulong, ulong, ulong, ulong)');
+const ioctl = libc.func('int ioctl(int, ulong, void *)');
+const fcntl = libc.func('int fcntl(int, int, long)');
+const poll = libc.func('int poll(void *, ulong, int)');
+const eventfd = libc.func('int eventfd(uint, int)');
+const socketpair = libc.func('int socketpair(int, int, int, void *)');
+const readProcess = libc.func('long process_vm_readv(int, void *, ulong, void *, ulong, ulong)');
+const inotifyInit = libc.func('int inotify_init1(int)');
+const inotifyAdd = libc.func('int inotify_add_watch(int, const char *, uint)');
+const inotifyRemove = libc.func('int inotify_rm_watch(int, int)');
+
+export const architecture = process.arch as Architecture;
+
+const SECCOMP = { x64: 317, arm64: 277 }[architecture];
+const IOCTL = { x64: 16, arm64: 29 }[architecture];
+const PIDFD_OPEN = 434;
+const PIDFD_GETFD = 438;
+const IN_MODIFY = 2;
+const IN_CLOSE_WRITE = 8;
+const O_CLOEXEC = 0o2000000;
+
+function lastError(call: string) {
+  const errno = -koffi.errno();
+  return Object.assign(new Error(`${call}: ${getSystemErrorMessage(errno)}`), {
+    code: getSystemErrorName(errno),
+  });
+}
+
+function checked(call: string, result: number): number {
+  if (result < 0) throw lastError(call);
+  return result;
+}
+
+/** Outside the JavaScript heap, so that its address holds. */
+const fixedBuffer = (bytes: number) => Buffer.from(new ArrayBuffer(Math.max(bytes, 128)));
+
+/** Filters this thread and all that it starts from now on, for good. Gives the listener's descriptor. */
+export function installFilter(filter: Buffer): number {
+  const [PR_SET_NO_NEW_PRIVS, SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV] = [38, 1, 8, 32];
+  const [SET_FLAGS, SYNC_WAKE_UP] = [0x40082104, 1];
+  // `struct sock_fprog`, followed by the instructions that it points to.
+  const program = fixedBuffer(16 + filter.length);
+  const address = koffi.address(program);
+  program.writeUInt16LE(filter.length / 8);
+  program.writeBigUInt64LE(address + 16n, 8);
+  filter.copy(program, 16);
+  checked('prctl', prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+  const listener = checked(
+    'seccomp',
+    syscall(SECCOMP, SET_MODE_FILTER, NEW_LISTENER | WAIT_KILLABLE_RECV, address),
+  );
+  // The buffer is used here, so it outlives the call above.
+  program.fill(0);
+  // Caller and listener then take turns on one CPU, which is faster. Kernels before 6.6 refuse it.
+  syscall(IOCTL, listener, SET_FLAGS, SYNC_WAKE_UP);
+  return listener;
+}
+
+/** A call that waits for its answer: `struct seccomp_notif`. */
+export class Notification {
+  readonly #bytes = Buffer.allocUnsafe(80).fill(0);
+  static readonly #reply = fixedBuffer(24);
+
+  /** null if the caller was interrupted or killed first. */
+  static receive(listener: number): Notification | null {
+    const notification = new Notification();
+    if (ioctl(listener, 0xc0502100, notification.#bytes) === 0) return notification;
+    const error = lastError('seccomp');
+    if (error.code === 'ENOENT' || error.code === 'EINTR') return null;
+    throw error;
+  }
+
+  get thread() {
+    return this.#bytes.readUInt32LE(8);
+  }
+
+  get number() {
+    return this.#bytes.readInt32LE(16);
+  }
+
+  get architecture() {
+    return this.#bytes.readUInt32LE(20);
+  }
+
+  int(argument: number) {
+    return this.#bytes.readInt32LE(32 + 8 * argument);
+  }
+
+  pointer(argument: number) {
+    return this.#bytes.readBigUInt64LE(32 + 8 * argument);
+  }
+
+  /** Lets the call go on, or fails it with `errno`. */
+  answer(listener: number, errno = 0) {
+    const reply = Notification.#reply;
+    this.#bytes.copy(reply, 0, 0, 8);
+    reply.writeInt32LE(-errno, 16);
+    reply.writeUInt32LE(errno ? 0 : 1, 20);
+    // It fails only if the caller was killed meanwhile.
+    ioctl(listener, 0xc0182101, reply);
+  }
+}
+
+const memory = fixedBuffer(4096);
+const local = new BigUint64Array(fixedBuffer(16).buffer).fill(koffi.address(memory), 0, 1);
+const remote = new BigUint64Array(fixedBuffer(16).buffer);
+
+/** Up to `length` bytes of a process, which hold until the next call. */
+export function readMemory(thread: number, address: bigint, length: number): Buffer {
+  remote[0] = address;
+  local[1] = remote[1] = BigInt(length);
+  return memory.subarray(0, checked('process_vm_readv', readProcess(thread, local, 1, remote, 1, 0)));
+}
+
+/** Throws where the system forbids the call altogether, as some container profiles do. */
+export const tryReadingMemory = () => void readMemory(process.pid, local[0]!, 1);
+
+/** Waits until some of a fixed list of descriptors can be read. A negative one is passed over. */
+export class Poller {
+  readonly #entries: Int32Array;
+  readonly #count: number;
+
+  constructor(count: number) {
+    this.#count = count;
+    this.#entries = new Int32Array(fixedBuffer(8 * count).buffer);
+  }
+
+  wait(descriptors: number[], timeoutMs: number): boolean[] {
+    const POLLIN = 1;
+    for (const [index, descriptor] of descriptors.entries())
+      this.#entries.set([descriptor, POLLIN], 2 * index);
+    if (poll(this.#entries, this.#count, timeoutMs) < 0 && koffi.errno() !== system.errno.EINTR)
+      throw lastError('poll');
+    return descriptors.map((_, index) => this.#entries[2 * index + 1]! >>> 16 !== 0);
+  }
+}
+
+export const openEventCounter = () => checked('eventfd', eventfd(0, O_CLOEXEC));
+
+/** Readable once the process has ended. */
+export const openProcess = (pid: number) => checked('pidfd_open', syscall(PIDFD_OPEN, pid, 0, 0));
+
+/** A descriptor of ours for what a process has open. */
+export function copyDescriptor(pid: number, descriptor: number): number {
+  const handle = openProcess(pid);
+  try {
+    return checked('pidfd_getfd', syscall(PIDFD_GETFD, handle, descriptor, 0));
+  } finally {
+    closeSync(handle);
+  }
+}
+
+/** The kind of pipe that Node itself gives a child. */
+export function openSocketPair(): [number, number] {
+  const [AF_UNIX, SOCK_STREAM] = [1, 1];
+  const ends = new Int32Array(fixedBuffer(8).buffer);
+  checked('socketpair', socketpair(AF_UNIX, SOCK_STREAM | O_CLOEXEC, 0, ends));
+  return [ends[0]!, ends[1]!];
+}
+
+/**
+ * Whether any process has the file open or mapped for writing: only then is a read lease refused.
+ * null where it cannot be known, as for another user's file or on a network mount.
+ */
+export function hasWriters(file: number): boolean | null {
+  const [F_SETSIG, F_SETLEASE, F_RDLCK, F_UNLCK] = [10, 1024, 0, 2];
+  // A writer that arrives during the lease signals its holder, by default fatally.
+  fcntl(file, F_SETSIG, system.signals.SIGURG);
+  if (fcntl(file, F_SETLEASE, F_RDLCK) < 0) return koffi.errno() === system.errno.EAGAIN ? true : null;
+  fcntl(file, F_SETLEASE, F_UNLCK);
+  return false;
+}
+
+/** Tells when anyone writes to a watched file, and when they close it. */
+export class FileEvents {
+  /** -1 until the first watch, and where the user's inotify instances are used up. */
+  descriptor = -1;
+  readonly #events = Buffer.alloc(16 * 256);
+
+  watch(file: number): number | undefined {
+    if (this.descriptor < 0) this.descriptor = inotifyInit(O_CLOEXEC | constants.O_NONBLOCK);
+    const watch = inotifyAdd(this.descriptor, `/proc/self/fd/${file}`, IN_MODIFY | IN_CLOSE_WRITE);
+    return watch < 0 ? undefined : watch;
+  }
+
+  unwatch(watch: number) {
+    inotifyRemove(this.descriptor, watch);
+  }
+
+  *read(): Generator<[watch: number, event: 'written' | 'closed']> {
+    const events = this.#events;
+    for (let length = events.length; length === events.length && this.#hasEvents();) {
+      length = readSync(this.descriptor, events);
+      // An event of a watched file has no name, and so a fixed size.
+      for (let at = 0; at < length; at += 16) {
+        const mask = events.readUInt32LE(at + 4);
+        if (mask & (IN_MODIFY | IN_CLOSE_WRITE))
+          yield [events.readInt32LE(at), mask & IN_MODIFY ? 'written' : 'closed'];
+      }
+    }
+  }
+
+  readonly #poller = new Poller(1);
+  #hasEvents = () => this.descriptor >= 0 && this.#poller.wait([this.descriptor], 0)[0];
+
+  close() {
+    if (this.descriptor >= 0) closeSync(this.descriptor);
+  }
+}

@@ -1,0 +1,169 @@
+import { accessSync, constants, fstatSync } from 'node:fs';
+import { systemCode } from '../../platform/errors.ts';
+import { ifPresent } from '../../platform/real-path.ts';
+import { systemPath } from '../../snapshots/names.ts';
+import { writingCalls } from './calls.ts';
+import { Capture, type Destination } from './capture.ts';
+import { decodeCall, type Intent } from './decode-call.ts';
+import { NATIVE } from './filter.ts';
+import { architecture, Notification } from './kernel.ts';
+import type { Report } from './messages.ts';
+import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
+import { lstatOf, type Root } from './places.ts';
+import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
+
+const CALLS = writingCalls(architecture);
+
+/** Answers the stopped calls of one process tree. A write to a logged file waits until there is a journal for it. */
+export class Listener {
+  readonly writes = new OpenWrites();
+  readonly #descriptor: number;
+  readonly #resolver: PathResolver;
+  readonly #report: (report: Report) => void;
+  #inherited: number[];
+  #capture: Capture | null = null;
+  #hasWritten = false;
+  #wasBlind = false;
+  #wantsHold = false;
+  /** At most one for each of the tree's threads. */
+  #waiting: Notification[] = [];
+  #copying: { notification: Notification; intent: Intent; call: RunningCall } | null = null;
+
+  /** `inherited` are descriptors of ours that the child has too. */
+  constructor(descriptor: number, roots: Root[], inherited: number[], report: (report: Report) => void) {
+    this.#descriptor = descriptor;
+    this.#resolver = new PathResolver(roots);
+    this.#inherited = inherited.filter((file) => ifPresent(() => fstatSync(file).isFile()));
+    this.#report = report;
+  }
+
+  /** When `advance` next has work. */
+  get dueMs() {
+    return this.#capture && !this.#copying ? this.writes.dueMs : Infinity;
+  }
+
+  record(to: Destination) {
+    this.#capture = new Capture(to);
+    this.#hasWritten = false;
+    this.writes.recordTo(this.#capture);
+    for (const file of this.#inherited.splice(0)) {
+      const target = this.#resolver.resolve(process.pid, descriptorPath(process.pid, file), false);
+      if (target) this.writes.inherit(target);
+    }
+  }
+
+  hold() {
+    this.#wantsHold = true;
+  }
+
+  receive() {
+    const notification = Notification.receive(this.#descriptor);
+    if (!notification) return;
+    this.writes.heardFrom(notification.thread);
+    if (this.writes.isMoving) this.#settle('due');
+    this.#handle(notification);
+  }
+
+  copied(errno: number) {
+    const { notification, intent, call } = this.#copying!;
+    this.#copying = null;
+    this.writes.replaced(intent.target);
+    call.sinceMs = performance.now();
+    notification.answer(this.#descriptor, errno);
+  }
+
+  /** Records the writes that have ended, and takes up the calls that no longer need to wait. */
+  advance() {
+    this.#settle(this.#wantsHold ? 'all' : 'due');
+    if (this.#wasBlind && this.#capture) {
+      this.#capture.journal.add('blind', '');
+      this.#wasBlind = false;
+    }
+    if (this.#mayWrite) for (const notification of this.#waiting.splice(0)) this.#handle(notification);
+    this.#capture?.journal.flush();
+    if (!this.#wantsHold || this.#copying || this.writes.isMoving) return;
+    this.#wantsHold = false;
+    this.#capture = null;
+    this.#report({ type: 'held', open: this.writes.paths });
+  }
+
+  /** The tree is gone, so every write is over. */
+  finish() {
+    this.#waiting = [];
+    this.#copying = null;
+    this.#settle('all');
+    this.advance();
+  }
+
+  get #mayWrite() {
+    return this.#capture !== null && !this.#wantsHold && !this.#copying && !this.writes.isMoving;
+  }
+
+  #settle(which: Occasion) {
+    if (!this.#capture || this.#copying) return;
+    const wasMoving = this.writes.isMoving;
+    if (this.writes.settle(which)) this.#noteWrite();
+    if (wasMoving) this.#resolver.forget();
+  }
+
+  #noteWrite() {
+    if (!this.#hasWritten) this.#report({ type: 'wrote' });
+    this.#hasWritten = true;
+  }
+
+  #handle(notification: Notification) {
+    const intent = this.#decode(notification);
+    if (intent && !this.#mayWrite) return void this.#waiting.push(notification);
+    if (!intent) this.#settle('call');
+    const call = intent && this.#begin(notification, intent);
+    this.#capture?.journal.flush();
+    if (call && this.#isShared(notification.thread, intent, call)) {
+      this.#copying = { notification, intent, call };
+      this.#report({ type: 'copy', onHost: intent.target.onHost });
+    } else notification.answer(this.#descriptor);
+  }
+
+  #decode(notification: Notification): Intent | null {
+    const call = notification.architecture === NATIVE[architecture] && CALLS.get(notification.number);
+    try {
+      if (call) return decodeCall(notification, call, this.#resolver);
+    } catch (error) {
+      // With a bad address or descriptor the call fails by itself, and one whose caller has died never runs.
+      if (['EFAULT', 'EBADF', 'ENOENT', 'ESRCH', 'EINVAL', 'ENAMETOOLONG'].includes(systemCode(error)!))
+        return null;
+    }
+    this.#wasBlind = true;
+    return null;
+  }
+
+  #begin({ thread, number }: Notification, intent: Intent) {
+    const { writes } = this;
+    // Unpacking sets each file's times and mode while it is open, and nothing is learnt by looking at it then.
+    if (intent.inSandbox !== undefined || !writes.isOpen(intent.target.path)) {
+      const unsettled = [intent.target, intent.to ?? []].flat().filter(({ path }) => writes.has(path));
+      this.#settle('call');
+      for (const target of unsettled) {
+        writes.settlePath(target.path);
+        target.stat = lstatOf(target.onHost);
+      }
+    }
+    const call = this.writes.begin(intent, thread, number);
+    if (call) this.#noteWrite();
+    return call;
+  }
+
+  /** Whether the call would also change the file under another name: in pnpm's store, say, or in a snapshot. */
+  #isShared(thread: number, { effect, target, inSandbox }: Intent, call: RunningCall) {
+    const { stat } = target;
+    if (!stat?.isFile() || stat.nlink < 2 || inSandbox === undefined) return false;
+    // A descriptor that the child already has would be left on the old inode.
+    if ((effect !== 'open' && effect !== 'modify') || call.findsOpen) return false;
+    try {
+      accessSync(systemPath(seenBy(thread, inSandbox)), constants.W_OK);
+      return true;
+    } catch (error) {
+      // A call that the sandbox or the file's mode is about to refuse needs no copy.
+      return systemCode(error) !== 'EROFS' && !(systemCode(error) === 'EACCES' && effect === 'open');
+    }
+  }
+}

@@ -1,0 +1,34 @@
+// What the main thread and a listener's thread say to each other.
+import type { Destination } from './capture.ts';
+import type { Root } from './places.ts';
+
+export interface SpawnRequest {
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  detached: boolean;
+  /** A number is a descriptor of Chimera's. */
+  stdio: (number | 'pipe' | 'ignore')[];
+  roots: Root[];
+}
+
+export type Command =
+  | ({ type: 'spawn' } & SpawnRequest)
+  | { type: 'record'; to: Destination }
+  | { type: 'hold' }
+  | { type: 'copied'; errno: number }
+  /** The child's tree is gone, or Chimera is about to exit. */
+  | { type: 'finish' };
+
+export type Report =
+  /** The filter is installed. The main thread owns both descriptors, and writes to `wake` after each command. */
+  | { type: 'ready'; listener: number; wake: number }
+  | { type: 'spawned'; pid: number; pipes: (number | null)[] }
+  | { type: 'exited'; code: number | null; signal: NodeJS.Signals | null }
+  /** A write has begun or ended, for the first time since `record`. */
+  | { type: 'wrote' }
+  /** The journal is complete and no longer used. `open` files can still change. */
+  | { type: 'held'; open: string[] }
+  | { type: 'finished' }
+  /** A hard-linked file needs an inode of its own. */
+  | { type: 'copy'; onHost: string };

@@ -1,0 +1,181 @@
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import { EventEmitter } from 'node:events';
+import { closeSync, writeSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { constants } from 'node:os';
+import { Worker } from 'node:worker_threads';
+import { entryFile } from '../../platform/paths.ts';
+import { signalEach } from '../../platform/processes/tree.ts';
+import type { Destination } from './capture.ts';
+import type { Command, Report, SpawnRequest } from './messages.ts';
+import type { Root } from './places.ts';
+
+const ONE = new BigUint64Array([1n]);
+const live = new Set<WriteLog>();
+
+// Node waits for its threads at exit, and cannot interrupt one that sleeps in the kernel.
+function finishAll() {
+  for (const log of live) void log.finish();
+}
+
+/**
+ * The write log of one child, as the main thread sees it. The child's writes to logged files wait until `record`
+ * is called. It emits `wrote` at the first one after each `record`.
+ */
+export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
+  /** Rejects, with the cause, where the kernel refuses the filter. */
+  readonly ready: Promise<void>;
+  /** What ended the listener before its time. The child ends with it. */
+  failure: Error | null = null;
+  isRecording = false;
+  /** It takes no more commands. */
+  isFinished = false;
+  readonly #worker = new Worker(entryFile('sandbox/write-log/listener.entry.ts'), {
+    execArgv: [],
+    // With no variables and no output of its own, Node has no reason to write a file on that thread.
+    env: {},
+    stdout: true,
+    stderr: true,
+    resourceLimits: { maxYoungGenerationSizeMb: 4 },
+  });
+  readonly #ready = Promise.withResolvers<void>();
+  readonly #spawned = Promise.withResolvers<Extract<Report, { type: 'spawned' }>>();
+  readonly #finished = Promise.withResolvers<void>();
+  readonly #holds: ((open: string[]) => void)[] = [];
+  readonly #child = new EventEmitter();
+  #descriptors: { listener: number; wake: number } | undefined;
+  /** While the child runs. */
+  #pid: number | undefined;
+  #isComplete = false;
+
+  constructor() {
+    super();
+    this.ready = this.#ready.promise;
+    for (const { promise } of [this.#ready, this.#spawned]) promise.catch(() => {});
+    if (live.add(this).size === 1) process.on('exit', finishAll);
+    this.#worker
+      .on('message', (report: Report) => this.#receive(report))
+      .on('error', (error: Error) => (this.failure = error))
+      .on('exit', () => this.#onThreadEnd());
+  }
+
+  /** Starts the child, like Node's `spawn`. The result has only `pid`, the streams and the `exit` event. */
+  async spawn(argv: string[], options: SpawnOptions, roots: Root[]): Promise<ChildProcess> {
+    const given = options.stdio as (SpawnRequest['stdio'][number] | 'inherit' | undefined)[];
+    const stdio = given.map((each, index) => (each === 'inherit' ? index : (each ?? 'pipe')));
+    this.#worker.ref();
+    this.#send({
+      type: 'spawn',
+      argv,
+      cwd: String(options.cwd),
+      env: options.env ?? {},
+      detached: !!options.detached,
+      stdio,
+      roots,
+    });
+    const { pid, pipes } = await this.#spawned.promise;
+    const streams = pipes.map((fd, index) =>
+      fd === null ? null : new Socket({ fd, readable: index > 0, writable: index === 0 || index > 2 }),
+    );
+    const [stdin, stdout, stderr] = streams;
+    this.#child.once('exit', () => {
+      stdin?.destroy();
+      // As Node does, so that output which nobody reads does not keep its pipe open.
+      for (const stream of streams.slice(1))
+        if (stream?.readableFlowing === null && !stream.listenerCount('readable')) stream.resume();
+    });
+    return Object.assign(this.#child, {
+      pid,
+      stdin,
+      stdout,
+      stderr,
+      stdio: streams,
+    }) as unknown as ChildProcess;
+  }
+
+  /** Lets writes go on, each recorded first. Call `hold` before the journal is closed, or changed for another. */
+  record(to: Destination) {
+    this.isRecording = true;
+    this.#send({ type: 'record', to });
+  }
+
+  /** Completes the journal and makes new writes wait. Gives the files that are open, and so can still change. */
+  hold(): Promise<string[]> {
+    this.isRecording = false;
+    if (this.#isComplete) return Promise.resolve([]);
+    this.#send({ type: 'hold' });
+    return new Promise((resolve) => this.#holds.push(resolve));
+  }
+
+  /** Records the end of every write, and ends the thread. For when the child's tree is gone. */
+  finish(): Promise<void> {
+    this.isFinished = true;
+    this.#send({ type: 'finish' });
+    return this.#finished.promise;
+  }
+
+  #send(command: Command) {
+    this.#worker.postMessage(command);
+    if (this.#descriptors) writeSync(this.#descriptors.wake, ONE);
+  }
+
+  #receive(report: Report) {
+    switch (report.type) {
+      case 'ready':
+        this.#descriptors = report;
+        this.#worker.unref();
+        return this.#ready.resolve();
+      case 'spawned':
+        this.#pid = report.pid;
+        return this.#spawned.resolve(report);
+      case 'exited':
+        return this.#onExit(report.code, report.signal);
+      case 'wrote':
+        return void this.emit('wrote');
+      case 'held':
+        for (const resolve of this.#holds.splice(0)) resolve(report.open);
+        return;
+      case 'finished':
+        return this.#onFinished();
+      case 'copy':
+        return void import('./own-inode.ts')
+          .then(({ giveOwnInode }) => giveOwnInode(report.onHost))
+          .then(
+            () => 0,
+            ({ errno }: NodeJS.ErrnoException) => (errno ? -errno : constants.errno.EIO),
+          )
+          .then((errno) => this.#send({ type: 'copied', errno }));
+    }
+  }
+
+  #onExit(code: number | null, signal: string | null) {
+    this.#pid = undefined;
+    // Whoever awaits `spawn` has yet to listen, if both reports came at once.
+    setImmediate(() => this.#child.emit('exit', code, signal));
+  }
+
+  #onFinished() {
+    if (this.#isComplete) return;
+    this.#isComplete = this.isFinished = true;
+    this.emit('finished');
+    for (const resolve of this.#holds.splice(0)) resolve([]);
+    this.#finished.resolve();
+  }
+
+  #onThreadEnd() {
+    live.delete(this);
+    if (live.size === 0) process.off('exit', finishAll);
+    // bubblewrap dies with the thread that started it, unless it had no time to ask for that.
+    if (this.#pid !== undefined) {
+      signalEach([this.#pid], 'SIGKILL');
+      this.failure ??= new Error('Its thread ended.');
+      this.#onExit(null, 'SIGKILL');
+    }
+    for (const { reject } of [this.#ready, this.#spawned]) reject(this.failure);
+    // From here on a stopped call fails: none goes on unrecorded.
+    for (const descriptor of this.#descriptors ? [this.#descriptors.listener, this.#descriptors.wake] : [])
+      closeSync(descriptor);
+    this.#descriptors = undefined;
+    this.#onFinished();
+  }
+}
