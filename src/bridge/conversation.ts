@@ -61,6 +61,7 @@ export class Conversation {
 
   async replay({ turns }: SessionDetail): Promise<void> {
     for (const { turn_id, message, receipt } of turns) {
+      if (receipt?.replaced_by) continue;
       await this.#send(textUpdates(message, 'user_message_chunk'));
       if (!receipt) continue;
       const transcript = new Transcript(turn_id, this.#state.setup.workspace);

@@ -61,6 +61,12 @@ export function defineCommands(program: Command, finish: (code: number) => void)
       }),
     )
       .option('--attach <path>', 'a file or an image to send along (repeatable)', each(nonEmpty))
+      .addOption(
+        flag('--edit <turn>', "send it in place of that turn's message; undoes the conversation from there")
+          .argParser(nonEmpty)
+          .conflicts('continue'),
+      )
+      .addOption(conflictFlag())
       .addOption(flag('--events', 'print each event as a line of JSON').conflicts('json')),
   );
   addTurnFlags(

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { NativeOptions } from './native.ts';
+import { UndoRequest } from './undo.ts';
 
 export const AgentKey = z.enum(['claude', 'gemini', 'codex', 'opencode']);
 export type AgentKey = z.infer<typeof AgentKey>;
@@ -65,6 +66,12 @@ export type TurnSetup = z.infer<typeof TurnSetup>;
 export const TurnRequest = TurnSetup.extend({
   message: z.string().max(4_000_000).regex(/\S/, 'must not be empty'),
   attachments: z.array(Attachment).max(50).optional(),
+  replaces: text
+    .optional()
+    .describe(
+      "A turn whose message this is an edit of. It and its conversation's later turns are undone first.",
+    ),
+  on_conflict: UndoRequest.shape.on_conflict.describe('For that undo. By default a conflict stops the turn.'),
   stream: z.boolean().optional(),
   interactive: z
     .boolean()

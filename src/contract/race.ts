@@ -19,6 +19,8 @@ export const RaceRequest = TurnRequest.omit({
   provider_command: true,
   stream: true,
   questions: true,
+  replaces: true,
+  on_conflict: true,
 })
   .extend({
     agents: z

@@ -74,6 +74,11 @@ export const Receipt = z
     taint_sources: z.array(TaintSource),
     ...Usage.shape,
     timing_ms: z.object({ snapshot: z.int(), executor: z.int(), changes: z.int(), verify: z.int() }),
+    replaces: z.string().optional().describe('The turn whose message this one is an edit of.'),
+    replaced_by: z
+      .string()
+      .optional()
+      .describe('The turn that took its place, after an edit of this or an earlier message.'),
     revert_token: z.string(),
     undone: z.boolean(),
     partly_undone: z.boolean(),

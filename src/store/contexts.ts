@@ -41,6 +41,14 @@ export class ContextTable {
     return this.#sql.one<Seen>(query, sessionId, executor) ?? { turn: 0, operation: 0 };
   }
 
+  /** Puts an executor back to what it knew earlier, or with null to knowing nothing. */
+  reset(sessionId: string, executor: string, to: { state: unknown; seen: Seen } | null) {
+    const query =
+      'REPLACE INTO executor_states (session_id, executor, state, seen_turn, seen_operation) VALUES (?, ?, ?, ?, ?)';
+    const { turn = 0, operation = 0 } = to?.seen ?? {};
+    this.#sql.run(query, sessionId, executor, JSON.stringify(to?.state ?? null), turn, operation);
+  }
+
   /** The executor now knows the conversation up to this turn, and every undo and redo so far. */
   markSeen(sessionId: string, executor: string, turn: number) {
     this.#sql.run(

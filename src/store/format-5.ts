@@ -78,6 +78,7 @@ const TABLES = `
 
   ALTER TABLE sessions ADD COLUMN checkout_id INTEGER REFERENCES checkouts ON DELETE CASCADE;
   ALTER TABLE turns ADD COLUMN checkout_id INTEGER REFERENCES checkouts ON DELETE CASCADE;
+  ALTER TABLE turns ADD COLUMN replaced_by TEXT;
   ALTER TABLE turn_records RENAME COLUMN trail TO state;
   ALTER TABLE executor_states RENAME COLUMN seen_reversal TO seen_operation;
 `;

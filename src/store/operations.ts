@@ -87,9 +87,9 @@ export class OperationLog {
     return this.#all(`id IN (${TARGETED} WHERE turn_seq = ?) ORDER BY id`, seq);
   }
 
-  /** The undos and redos of a conversation's turns, past operation `after`. */
+  /** The undos and redos of a conversation's turns, but for replaced ones, past operation `after`. */
   targetingSession(sessionId: string, after: number) {
-    const turns = 'SELECT seq FROM turns WHERE session_id = ?';
+    const turns = 'SELECT seq FROM turns WHERE session_id = ? AND replaced_by IS NULL';
     return this.#all(
       `id IN (${TARGETED} WHERE turn_seq IN (${turns}) AND operation_id > ?) ORDER BY id`,
       sessionId,

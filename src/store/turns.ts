@@ -21,6 +21,8 @@ export interface TurnRow {
   phase: Phase;
   /** When that phase began, in milliseconds. */
   phase_at: number;
+  /** The id of the turn that took its place, when its message or an earlier one was edited. */
+  replaced_by: string | null;
 }
 
 /** A request to the process that runs a turn. */
@@ -35,7 +37,7 @@ export type Summary = Pick<Receipt, 'changes' | 'folders' | 'git' | 'hazards'>;
 
 export const NO_CHANGES: Summary = { changes: [], folders: [], git: [], hazards: [] };
 
-const SELECT = `SELECT seq, turns.id, session_id, checkout_id, workspace, race_id, phase, phase_at
+const SELECT = `SELECT seq, turns.id, session_id, checkout_id, workspace, race_id, phase, phase_at, replaced_by
   FROM turns JOIN checkouts ON checkouts.id = checkout_id`;
 
 export class TurnTable {
@@ -148,6 +150,15 @@ export class TurnTable {
 
   lastInSession(sessionId: string) {
     return this.#sql.one<TurnRow>(`${SELECT} WHERE session_id = ? ORDER BY seq DESC LIMIT 1`, sessionId);
+  }
+
+  /** The same, without those that an edit replaced. */
+  standing(sessionId: string, after = 0) {
+    return this.inSession(sessionId, after).filter(({ replaced_by }) => replaced_by === null);
+  }
+
+  markReplaced(seq: number, by: string) {
+    this.#sql.run('UPDATE turns SET replaced_by = ? WHERE seq = ?', by, seq);
   }
 
   unfinished() {

@@ -19,7 +19,7 @@ export const fullDigest = (store: Store, turn: TurnRow) =>
   digest(store, turn, { turn: 0, operation: 0 }, 'The conversation so far, which you may not remember.');
 
 function digest(store: Store, current: TurnRow, seen: Seen, opening: string) {
-  const turns = store.turns.inSession(current.session_id, seen.turn).filter(({ seq }) => seq < current.seq);
+  const turns = store.turns.standing(current.session_id, seen.turn).filter(({ seq }) => seq < current.seq);
   const reversals = store.operations
     .targetingSession(current.session_id, seen.operation)
     .filter(({ moved }) => moved?.length);

@@ -52,6 +52,9 @@ export interface TurnPlan {
   /** Someone answers permission requests, and someone answers questions. */
   interactive: boolean;
   questions: boolean;
+  /** The id of the turn whose message this one's is an edit of. */
+  replaces?: string;
+  onConflict?: TurnRequest['on_conflict'];
   notices: Notice[];
 }
 
@@ -72,12 +75,28 @@ export async function planTurn(
     provider_command,
     interactive,
     questions = false,
+    replaces,
+    on_conflict,
     stream,
     ...options
   } = request;
   // A conversation follows its folder, if that is the one named and has been renamed.
   if (named) findCheckout(store, realFolder(named, defaultWorkspace));
-  const session = session_id ? findSession(store, session_id) : null;
+  const replaced = replaces ? (await import('./replace.ts')).replaceableTurn(store, replaces) : undefined;
+  if (on_conflict && !replaced)
+    throw usageError(
+      'bad_usage',
+      'A choice for conflicts is only for an edited message.',
+      'Leave it out, or name the turn to edit.',
+    );
+  const conversation = session_id ?? replaced?.session_id;
+  const session = conversation ? findSession(store, conversation) : null;
+  if (replaced && replaced.session_id !== session!.id)
+    throw usageError(
+      'wrong_session',
+      `Turn ${replaced.id} is not in conversation ${session!.id}.`,
+      'Leave the conversation out: the turn names it.',
+    );
   const workspace = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
   if (session && session.workspace !== workspace) {
     const message = `Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
@@ -118,6 +137,8 @@ export async function planTurn(
     // A caller that waits for the receipt alone never sees a request.
     interactive: interactive ?? (settings.permissions === 'ask' && stream !== false),
     questions,
+    replaces: replaced?.id,
+    onConflict: on_conflict,
     notices: waiting.length > 0 ? [{ code: 'untrusted_config', message: untrusted }] : [],
   };
 }

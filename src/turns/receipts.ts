@@ -18,6 +18,7 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
     ...stored,
     attribution,
     workspace: turn.workspace,
+    ...(turn.replaced_by && { replaced_by: turn.replaced_by }),
     undone: state === 'undone',
     partly_undone: state === 'partial',
     ...(kind === 'undo' && kept.length > 0 && { undo_kept: kept }),

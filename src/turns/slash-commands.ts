@@ -15,8 +15,15 @@ export const SLASH_COMMANDS = [
   { name: 'verify', description: "Run the project's checks again", hint: '[TURN]' },
 ] as const;
 
-export interface SlashCommand {
-  name: (typeof SLASH_COMMANDS)[number]['name'];
+/** Only for `chat`: an editor cannot be told to drop the turns that an edit replaces. */
+export const EDIT_COMMAND = {
+  name: 'edit',
+  description: 'Change an earlier message and run it again. That undoes its turn and the later ones',
+  hint: '[TURN] [--on-conflict keep|overwrite]',
+} as const;
+
+export interface SlashCommand<Name = (typeof SLASH_COMMANDS)[number]['name']> {
+  name: Name;
   /** An id or its start. */
   turn: string | undefined;
   request: UndoRequest;
@@ -30,15 +37,21 @@ const OPTIONS = {
 } as const;
 
 /** null for a message that is none of Chimera's commands. */
-export function parseSlashCommand(message: string): SlashCommand | null {
+export const parseSlashCommand = (message: string) => parseCommand(message, SLASH_COMMANDS);
+export const parseEditCommand = (message: string) => parseCommand(message, [EDIT_COMMAND]);
+
+function parseCommand<Name extends string>(
+  message: string,
+  commands: readonly { name: Name; hint: string }[],
+): SlashCommand<Name> | null {
   const word = /^\s*\/(\w+)(?=\s|$)/.exec(message)?.[1];
-  const command = SLASH_COMMANDS.find(({ name }) => name === word);
+  const command = commands.find(({ name }) => name === word);
   if (!command) return null;
   const { name, hint } = command;
   try {
     const args = splitCommand(message).slice(1);
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-    if (positionals.length > 1 || (hint !== SELECTION && args.length > positionals.length))
+    if (positionals.length > 1 || Object.keys(values).some((option) => !hint.includes(`--${option}`)))
       throw new Error(`/${name} does not take "${args.join(' ')}".`);
     const choice = values['on-conflict'] ?? 'abort';
     if (choice !== 'abort' && choice !== 'keep' && choice !== 'overwrite')
@@ -63,7 +76,8 @@ export function parseSlashCommand(message: string): SlashCommand | null {
  * The turn that a command means when it names none, among a conversation's receipts, oldest first.
  * A turn that only talked is passed over, so /undo after a question takes back the work before it.
  */
-export function impliedTurn(name: SlashCommand['name'], receipts: Receipt[]): Receipt | undefined {
+export function impliedTurn(name: SlashCommand['name'], all: Receipt[]): Receipt | undefined {
+  const receipts = all.filter(({ replaced_by }) => !replaced_by);
   const worked = receipts.findLast(changedAnything);
   const undone = receipts.findLast(({ undone, partly_undone }) => undone || partly_undone);
   return (name === 'redo' ? undone : undefined) ?? worked ?? receipts.at(-1);

@@ -3,6 +3,7 @@ import { enterCheckout, snapshotsOf } from '../checkouts/checkout.ts';
 import type { Attachment } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
+import { checkpointOf } from '../executors/checkpoint.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { describePosture } from '../sandbox/posture.ts';
 import { pinChecks } from '../checks/pin.ts';
@@ -13,10 +14,12 @@ import { openCopySnapshots } from '../snapshots/snapshots.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import { readAttachments } from './attachments.ts';
 import { TurnWrites } from './authorship/turn-writes.ts';
+import { runnerKey } from './choose-executor.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import { Host } from './host.ts';
 import { newId, type TurnContext, type TurnPlan } from './plan.ts';
 import { TurnRecord } from './record.ts';
+import type { Replacement } from './replace.ts';
 import { learnMcpCredentials } from './secrets.ts';
 import { runTurn } from './run-turn.ts';
 import type { TurnState } from './turn-state.ts';
@@ -63,7 +66,13 @@ export async function startTurn(
   const turnId = newId();
   let writes: TurnWrites | null = null;
   let agent: Awaited<ReturnType<TurnWrites['takeOver']>> | undefined;
+  let replacement: Replacement | undefined;
   try {
+    if (plan.replaces) {
+      // An attachment that cannot be read must stop the turn before anything is undone.
+      await readAttachments(prompt.attachments ?? [], policy);
+      replacement = await (await import('./replace.ts')).beginReplacement(store, plan, signal);
+    }
     const [posture, checks, attachments, inRegion] = await Promise.all([
       describePosture(executor.guarantees, settings, workspace, { interactive }),
       pinChecks(policy.workspace, policy.cwd, settings),
@@ -100,6 +109,7 @@ export async function startTurn(
       workspace,
       started_at: startedAt.toISOString(),
       message,
+      ...(plan.replaces && { replaces: plan.replaces }),
       executor: executor.guarantees.kind,
       external: executor.external,
       posture: posture.line,
@@ -123,19 +133,19 @@ export async function startTurn(
       limits: settings.snapshot,
     };
 
-    const title = [
-      ...message
-        .trim()
-        .slice(0, 2 * TITLE_CHARACTERS)
-        .split('\n')[0]!,
-    ]
-      .slice(0, TITLE_CHARACTERS)
-      .join('')
-      .trim();
+    const title = titleOf(message);
     snapshots.pin(turnId, [before.id], attempt && sparedAsRace());
     const row = store.durably(() => {
       store.sessions.enter(checkout.id, { id: sessionId, title, ...plan.runner });
       store.operations.catchUp(checkout.id, before.id);
+      if (replacement) {
+        const first = store.turns.standing(sessionId)[0]!;
+        const named = titleOf(store.turns.facts(first.seq).message) === store.sessions.get(sessionId)!.title;
+        // A title that came from the edited message follows it.
+        if (first.id === plan.replaces && named) store.sessions.rename(sessionId, title);
+        replacement.commit(turnId);
+      }
+      state.context = contextBefore(store, plan);
       const inserted = store.turns.insert(checkout.id, receipt, state);
       store.events.append(inserted.seq, [
         { event: 'session', data: { session_id: sessionId, turn_id: turnId, posture: posture.line } },
@@ -145,7 +155,8 @@ export async function startTurn(
     });
 
     const record = new TurnRecord(store, snapshots, row, mask);
-    for (const { code, message: text } of plan.notices) record.notice(code, text);
+    for (const { code, message: text } of [...plan.notices, ...(replacement?.notices ?? [])])
+      record.notice(code, text);
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
     const host = new Host(record, plan, inRegion, writes);
     writes?.begin();
@@ -156,9 +167,26 @@ export async function startTurn(
     agent?.giveBack();
     writes?.close();
     lock.release();
-    throw error;
+    throw replacement?.explain(error) ?? error;
   }
 }
+
+function contextBefore({ contexts }: Store, { sessionId, runner, executor }: TurnPlan): TurnState['context'] {
+  const key = runnerKey(runner);
+  const checkpoint = checkpointOf(executor.guarantees.kind, contexts.state(sessionId, key));
+  return { executor: key, seen: contexts.seen(sessionId, key), checkpoint };
+}
+
+const titleOf = (message: string) =>
+  [
+    ...message
+      .trim()
+      .slice(0, 2 * TITLE_CHARACTERS)
+      .split('\n')[0]!,
+  ]
+    .slice(0, TITLE_CHARACTERS)
+    .join('')
+    .trim();
 
 function describeUncovered(uncovered: Receipt['uncovered']) {
   const named = uncovered.slice(0, NAMED_UNCOVERED).map(({ path, reason }) => `${path} (${reason})`);

@@ -5,6 +5,7 @@ import { usageError } from '../platform/errors.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { PinnedChecks } from '../checks/pin.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
+import type { Seen } from '../store/contexts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import type { ToolWindow } from './tool-call-times.ts';
@@ -25,6 +26,8 @@ export interface TurnState {
   policy: ChildPolicy;
   writeRegion: string[];
   limits: Partial<SnapshotLimits>;
+  /** What its executor knew before it, for an edit of its message. Turns from before format 5 have none. */
+  context?: { executor: string; seen: Seen; checkpoint: unknown };
 }
 
 export function readTurnState(store: Store, { seq, workspace, race_id }: TurnRow): TurnState {

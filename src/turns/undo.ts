@@ -45,28 +45,11 @@ export async function reverseTurn(
   const checkout = checkoutOf(store, turn);
 
   const run = async () => {
-    using _ = await snapshots.hold(context.signal);
     const turns = chosenTurns(store, direction, findTurn(store, turn.id), request);
-    const undoable = turns.map((each) => undoableTurn(store, each));
-    try {
-      const { result, moved } = await reverseTurns(store, checkout, direction, undoable, request);
-      result.turns = turns.filter(({ seq }) => moved.has(seq)).map((each) => describeTurn(store, each));
-      if (request.and_later && direction === 'undo')
-        result.kept.push(...laterTurnsNearby(store, checkout, turn));
-      return result;
-    } catch (error) {
-      const { code, message, fix } = toChimeraError(error);
-      if (code !== 'damaged_object' && code !== 'disk_full') throw error;
-      // It stopped before it knew its paths, and wrote nothing.
-      const paths = new Set(
-        turns.flatMap(({ seq }) => store.turns.summary(seq).changes.map(({ path }) => path)),
-      );
-      const failed = [...(paths.size > 0 ? paths : ['.'])].map((path) => ({
-        path,
-        reason: `${message} ${fix}`,
-      }));
-      return { ...emptyResult(), ok: false, failed };
-    }
+    const result = await reverseUnderLock(store, direction, turns, request, context.signal);
+    if (request.and_later && direction === 'undo')
+      result.kept.push(...laterTurnsNearby(store, checkout, turn));
+    return result;
   };
   // A preview must not stop the checks, nor wait for them.
   if (request.dry_run) return run();
@@ -80,6 +63,36 @@ export async function reverseTurn(
     onProgress: context.onProgress,
   });
   return run().finally(lock.release);
+}
+
+/** Moves `turns`, oldest first, as one step. Unless it is a dry run, the caller holds their checkout's lock. */
+export async function reverseUnderLock(
+  store: Store,
+  direction: Direction,
+  turns: TurnRow[],
+  request: UndoRequest,
+  signal?: AbortSignal,
+): Promise<UndoResult> {
+  const checkout = checkoutOf(store, turns[0]!);
+  using _ = await snapshotsOfTurn(store, turns[0]!).hold(signal);
+  const undoable = turns.map((each) => undoableTurn(store, each));
+  try {
+    const { result, moved } = await reverseTurns(store, checkout, direction, undoable, request);
+    result.turns = turns.filter(({ seq }) => moved.has(seq)).map((each) => describeTurn(store, each));
+    return result;
+  } catch (error) {
+    const { code, message, fix } = toChimeraError(error);
+    if (code !== 'damaged_object' && code !== 'disk_full') throw error;
+    // It stopped before it knew its paths, and wrote nothing.
+    const paths = new Set(
+      turns.flatMap(({ seq }) => store.turns.summary(seq).changes.map(({ path }) => path)),
+    );
+    const failed = [...(paths.size > 0 ? paths : ['.'])].map((path) => ({
+      path,
+      reason: `${message} ${fix}`,
+    }));
+    return { ...emptyResult(), ok: false, failed };
+  }
 }
 
 /** Oldest first. */

@@ -9,7 +9,7 @@ const files = import.meta.glob('../../src/web/i18n/server/translations/*.json', 
 });
 const translations = Object.assign({}, ...Object.values(files));
 const places = (wording) => new Set(wording.match(/\{\d+\}/g));
-const CONVERTED = /^executors\/(?!acp\/agent-process)/;
+const CONVERTED = /^executors\//;
 
 test('C19: each sentence that can reach the screen has its tag and its translations', () => {
   const sentences = sourceSentences().filter(({ file }) => CONVERTED.test(file));

@@ -3,7 +3,12 @@ import type { Receipt } from '../../contract/receipt.ts';
 import { toChimeraError } from '../../platform/errors.ts';
 import { oneLine, plainText } from '../../platform/terminal-text.ts';
 import { shortId } from '../../turns/report/receipt.ts';
-import { parseSlashCommand, SLASH_COMMANDS } from '../../turns/slash-commands.ts';
+import {
+  EDIT_COMMAND,
+  parseEditCommand,
+  parseSlashCommand,
+  SLASH_COMMANDS,
+} from '../../turns/slash-commands.ts';
 import { chosenSession, type ConversationFlags } from '../conversation.ts';
 import { EXIT, EXIT_BY_ERROR, exitCodeOf } from '../exit-code.ts';
 import { turnSetup } from '../flags.ts';
@@ -11,16 +16,16 @@ import { canAsk, followTurn } from '../follow.ts';
 import { onInterrupt, stopOrQuit } from '../interrupt.ts';
 import { pipedMessages } from '../message.ts';
 import { err, out, printJson } from '../output.ts';
-import { typedMessages } from '../prompt.ts';
+import { type Editing, typedMessages } from '../prompt.ts';
 import { printError } from '../render/error.ts';
 import { printReceipt } from '../render/receipt.ts';
 import { printSections } from '../render/sections.ts';
 import { postureText, progressPrinter, Transcript } from '../render/transcript.ts';
-import { runSlashCommand } from '../slash.ts';
+import { beginEdit, runSlashCommand, standingTurns } from '../slash.ts';
 import { type Context, withApp } from '../with-app.ts';
 
 const HELP = [
-  ...SLASH_COMMANDS.map(
+  ...[...SLASH_COMMANDS, EDIT_COMMAND].map(
     ({ name, description, hint }) => `/${name.padEnd(7)} ${description}\n${' '.repeat(11)}${hint}`,
   ),
   '/new     Start a new conversation',
@@ -54,6 +59,7 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
   let unsent: Pick<TurnSetup, 'mode' | 'model'> = { mode, model };
   const receipts: Receipt[] = [];
   let sessionId = chosenSession(context, flags);
+  const editing: Editing = {};
   let code: number = EXIT.done;
 
   const posture = await app.posture({ ...setup, ...unsent, session_id: sessionId });
@@ -63,7 +69,7 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
   );
   output.line(postureText(output, posture.line));
   for (const { message, receipt } of sessionId
-    ? (await app.session(sessionId)).turns.slice(-RECALLED_TURNS.shown)
+    ? (await standingTurns(app, sessionId)).slice(-RECALLED_TURNS.shown)
     : []) {
     printSections(
       output,
@@ -76,6 +82,10 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
   }
 
   async function respond(message: string, signal: AbortSignal) {
+    const edited = editing.of;
+    editing.of = undefined;
+    const edit = parseEditCommand(message);
+    if (edit) return void (editing.of = await beginEdit(edit, { app, sessionId, output }));
     if (message === '/help') return output.line(HELP);
     if (message === '/new') {
       sessionId = undefined;
@@ -85,7 +95,7 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     const command = parseSlashCommand(message);
     if (command) return runSlashCommand(command, { app, sessionId, output, signal });
 
-    const request = { ...setup, ...unsent, message, session_id: sessionId };
+    const request = { ...setup, ...unsent, ...edited?.request, message, session_id: sessionId };
     const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });
     sessionId = turn.sessionId;
     const transcript = new Transcript(output, { knownPosture: posture.line });
@@ -96,16 +106,22 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     printReceipt(output, receipt, { hint: '/diff · /undo' });
   }
 
-  const messages = canAsk() ? typedMessages(await earlierMessages(context), leaving) : pipedMessages(leaving);
+  const messages = canAsk()
+    ? typedMessages(await earlierMessages(context), editing, leaving)
+    : pipedMessages(leaving);
+  let stuck = false;
   for await (const message of messages) {
     if (message === '/exit' || message === '/quit' || leaving.aborted) break;
     current.work = new AbortController();
     await respond(message, current.work.signal).catch((cause: unknown) => {
+      // In a script, the line after a failed /edit would run as a new message.
+      stuck = !canAsk() && /^\/edit(\s|$)/.test(message);
       const error = toChimeraError(cause);
       code = EXIT_BY_ERROR[error.kind];
       printError(err, error);
     });
     current.work = undefined;
+    if (stuck) break;
     output.line();
   }
 

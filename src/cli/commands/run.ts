@@ -1,4 +1,5 @@
 import type { TurnEvent } from '../../contract/event.ts';
+import type { TurnRequest } from '../../contract/options.ts';
 import { chosenSession, type ConversationFlags } from '../conversation.ts';
 import { exitCodeOf } from '../exit-code.ts';
 import { turnSetup } from '../flags.ts';
@@ -12,6 +13,8 @@ import { withApp } from '../with-app.ts';
 interface RunFlags extends ConversationFlags {
   events?: boolean;
   attach?: string[];
+  edit?: string;
+  onConflict?: TurnRequest['on_conflict'];
 }
 
 export async function run(argument: string, flags: RunFlags) {
@@ -24,6 +27,8 @@ export async function run(argument: string, flags: RunFlags) {
       message,
       workspace,
       session_id: chosenSession(context, flags),
+      replaces: flags.edit,
+      on_conflict: flags.onConflict,
       attachments: readAttachments(flags.attach ?? [], workspace, cwd),
       interactive: canAsk(),
       questions: canAsk(),

@@ -3,6 +3,7 @@ import type * as acp from '@agentclientprotocol/sdk';
 import type { ChildPolicy } from '../../sandbox/policy.ts';
 import { type Child, type ChildOptions, spawnChild } from '../../sandbox/spawn.ts';
 import { type ChimeraError, executorError } from '../../platform/errors.ts';
+import { joinSentences, sentence } from '../../platform/sentence.ts';
 import type { Launch } from './catalogue.ts';
 import { messageStream, MessageTooLarge } from './wire.ts';
 
@@ -24,6 +25,13 @@ const HANDLED_UPDATES = new Set<unknown>([
 ] satisfies acp.SessionUpdate['sessionUpdate'][]);
 
 const SIGNS_OF_WORK = new Set<unknown>(['agent_message_chunk', 'agent_thought_chunk', 'tool_call', 'plan']);
+
+/** Cursors are not yet in the stable protocol, so the SDK would drop them. */
+interface RawUpdate {
+  sessionUpdate?: unknown;
+  cursorId?: unknown;
+  capabilities?: { fork?: unknown } | null;
+}
 
 /** What an agent may tell or ask of Chimera. There is no terminal: it would bypass the sandbox. */
 export interface AgentHandlers extends Pick<ChildOptions, 'onLog'> {
@@ -55,6 +63,8 @@ export class AgentProcess {
   readonly gone: Promise<void>;
   /** Set whenever its model says, thinks or does something. */
   hasWorked = false;
+  /** Its latest mark at which its session can be forked, unless it has worked on since. */
+  cursor: string | undefined;
   readonly #label: string;
   readonly #connection: Promise<acp.ClientConnection>;
   #tail = '';
@@ -126,18 +136,21 @@ export class AgentProcess {
   }
 
   /** An error that carries the last lines that the agent printed. */
-  failure(code: string, what: string, fix: string): ChimeraError {
+  failure(code: string, message: string, fix: string): ChimeraError {
     const lines = this.#tail.trimEnd().split('\n');
     // The first line may have been cut, and half a secret would escape the mask.
     if (this.#tail.length === TAIL_CHARACTERS) lines.shift();
     const tail = lines.slice(-TAIL_LINES).join('\n');
-    return executorError(code, `${this.#label} ${what}.${tail && ` Its last output:\n${tail}`}`, fix);
+    return executorError(code, joinSentences(message, tail && sentence`Its last output:\n${tail}`), fix);
   }
 
   #screen(message: acp.AnyMessage): boolean {
     if (!('method' in message)) return typeof message.id === 'number';
-    const kind = (message.params as Partial<acp.SessionNotification> | null | undefined)?.update
-      ?.sessionUpdate;
+    const update = (message.params as { update?: RawUpdate } | null | undefined)?.update;
+    const kind = update?.sessionUpdate;
+    if (SIGNS_OF_WORK.has(kind)) this.cursor = undefined;
+    if (kind === 'cursor_update' && update!.capabilities?.fork && typeof update!.cursorId === 'string')
+      this.cursor = update!.cursorId;
     this.hasWorked ||= 'id' in message || SIGNS_OF_WORK.has(kind);
     if (message.method === '$/cancel_request') return true;
     return 'id' in message || (message.method === 'session/update' && HANDLED_UPDATES.has(kind));
@@ -152,19 +165,23 @@ export class AgentProcess {
     if (cause instanceof MessageTooLarge) {
       return this.failure(
         'agent_message_too_large',
-        `sent a line with ${cause.message}, and was stopped`,
+        sentence`${this.#label} sent a line with ${cause.message}, and was stopped.`,
         'Check that the command starts an ACP agent, and have it print less at a time.',
       );
     }
     const { code, signal } = this.#exit ?? {};
     const how = this.#exit
       ? signal
-        ? `was ended by ${signal}`
-        : `exited with code ${code}`
-      : 'stopped talking';
+        ? sentence`was ended by ${signal}`
+        : sentence`exited with code ${code}`
+      : sentence`stopped talking`;
     return method === 'session/prompt'
-      ? this.failure('agent_crashed', `${how} in mid-turn`, 'Send the message again: a new agent will start.')
-      : this.failure('agent_start_failed', `${how} at its start`, START_FIX);
+      ? this.failure(
+          'agent_crashed',
+          sentence`${this.#label} ${how} in mid-turn.`,
+          'Send the message again: a new agent will start.',
+        )
+      : this.failure('agent_start_failed', sentence`${this.#label} ${how} at its start.`, START_FIX);
   }
 }
 

@@ -16,6 +16,8 @@ const AUTH_REQUIRED = -32000;
 const SETUP_LIMIT_MS = 120_000;
 const SILENCE_MS = 30_000;
 const SAVE_HISTORY_MS = 2000;
+/** With `cursors`, an agent says where its session can be forked. */
+const SESSION_CAPABILITIES = { notices: {}, cursors: {} };
 
 /** All that is fixed when an agent starts. */
 export interface AgentSetup {
@@ -66,6 +68,10 @@ export class LiveAgent {
     this.#setup = setup;
   }
 
+  get #label() {
+    return this.#setup.launch.traits.label;
+  }
+
   suits(setup: AgentSetup): boolean {
     return (
       this.process.usable &&
@@ -74,8 +80,8 @@ export class LiveAgent {
     );
   }
 
-  /** Opens the agent's session, and says whether it is the `earlier` one with its context. */
-  async open({ cwd, earlier }: { cwd: string; earlier?: string }): Promise<boolean> {
+  /** Opens the agent's session, and says whether it is the `earlier` one with its context, or its fork at `forkAt`. */
+  async open({ cwd, earlier, forkAt }: { cwd: string; earlier?: string; forkAt?: string }): Promise<boolean> {
     await this.#initialize();
     const { mcpCapabilities, sessionCapabilities, loadSession } = this.declared.capabilities;
     const params = {
@@ -85,13 +91,19 @@ export class LiveAgent {
       ),
     };
     const reopen = sessionCapabilities?.resume ? 'session/resume' : loadSession && 'session/load';
+    if (earlier !== undefined && forkAt !== undefined)
+      earlier = await this.#fork({ ...params, sessionId: earlier, cursorId: forkAt });
     if (earlier !== undefined && reopen && (await this.#reopen(reopen, { ...params, sessionId: earlier }))) {
       this.sessionId = earlier;
       return true;
     }
     const opened = await this.#setUp<acp.NewSessionResponse>('session/new', params);
     if (!opened.sessionId || typeof opened.sessionId !== 'string')
-      throw this.process.failure('agent_start_failed', 'opened a session without an id', START_FIX);
+      throw this.process.failure(
+        'agent_start_failed',
+        sentence`${this.#label} opened a session without an id.`,
+        START_FIX,
+      );
     this.sessionId = opened.sessionId;
     this.declared.opened(opened);
     return false;
@@ -106,8 +118,9 @@ export class LiveAgent {
   }
 
   prompt(prompt: acp.ContentBlock[]): Promise<acp.PromptResponse> {
-    const silent = sentence`${this.#setup.launch.traits.label} has said nothing for ${SILENCE_MS / 1000} s. If its key is wrong or its model cannot be reached, it may retry for minutes.`;
+    const silent = sentence`${this.#label} has said nothing for ${SILENCE_MS / 1000} s. If its key is wrong or its model cannot be reached, it may retry for minutes.`;
     this.process.hasWorked = this.#replaying = false;
+    this.process.cursor = undefined;
     const timer = setTimeout(
       () => this.process.hasWorked || this.link?.notice('agent_silent', silent),
       SILENCE_MS,
@@ -158,7 +171,7 @@ export class LiveAgent {
           fs: { readTextFile: true, writeTextFile: true },
           terminal: false,
           elicitation: { form: {} },
-          session: { notices: {} },
+          session: SESSION_CAPABILITIES,
         },
       } satisfies acp.InitializeRequest,
       this.#setup.launch.startLimitMs,
@@ -166,22 +179,34 @@ export class LiveAgent {
     if (response.protocolVersion !== PROTOCOL_VERSION) {
       throw this.process.failure(
         'agent_protocol_version',
-        `speaks ACP version ${response.protocolVersion}, and Chimera speaks version ${PROTOCOL_VERSION}`,
+        sentence`${this.#label} speaks ACP version ${response.protocolVersion}, and Chimera speaks version ${PROTOCOL_VERSION}.`,
         sentence`Use a release of the agent that supports version ${PROTOCOL_VERSION}.`,
       );
     }
     this.declared.initialized(response);
   }
 
+  /** The id of the fork, if the agent could make one. */
+  async #fork(params: acp.LoadSessionRequest & { cursorId: string }): Promise<string | undefined> {
+    const { sessionId } = (await this.#restore<{ sessionId?: unknown }>('session/fork', params)) ?? {};
+    return typeof sessionId === 'string' ? sessionId : undefined;
+  }
+
   async #reopen(method: string, params: acp.LoadSessionRequest): Promise<boolean> {
+    const opened = await this.#restore<OpenedSession>(method, params);
+    if (opened) this.declared.opened(opened);
+    return opened !== null;
+  }
+
+  /** A request about an earlier session. null if the agent refuses it. */
+  async #restore<Response>(method: string, params: object): Promise<Response | null> {
     // Loading replays the history as updates, which are on record already. Some agents answer first,
     // so all is dropped up to the prompt.
     this.#replaying = true;
     try {
-      this.declared.opened(await this.#setUp<OpenedSession>(method, params));
-      return true;
+      return await this.#setUp<Response>(method, params);
     } catch (error) {
-      if (error instanceof ChimeraError && error.code === 'agent_error') return false;
+      if (error instanceof ChimeraError && error.code === 'agent_error') return null;
       this.lostInLoading = !this.process.usable;
       throw error;
     }
@@ -194,7 +219,7 @@ export class LiveAgent {
     await this.process.close();
     throw this.process.failure(
       'agent_unresponsive',
-      `did not answer \`${method}\` in ${limitMs / 1000} s`,
+      sentence`${this.#label} did not answer \`${method}\` in ${limitMs / 1000} s.`,
       START_FIX,
     );
   }

@@ -82,7 +82,13 @@ export async function runAgentTurn(
   agent.link!.settle(!keep);
   const usage = prompting && turnUsage(agent, launch.traits, usdBefore, response);
   const { mode, model } = agent.declared.features;
-  if (prompting) Object.assign(state, { mode, model, totalUsd: (agent.totalUsd ??= usdBefore) });
+  if (prompting)
+    Object.assign(state, {
+      mode,
+      model,
+      cursor: agent.process.cursor,
+      totalUsd: (agent.totalUsd ??= usdBefore),
+    });
   state.reportsToolCalls ||= agent.link!.sawToolCall;
   host.saveState(state);
   return { ...(signal.aborted ? { stopped: 'cancelled' } : result), usage };
@@ -121,12 +127,15 @@ async function prepare(
     const resumed = await agent.open({
       cwd: input.cwd,
       earlier: state.unloadable ? undefined : state.session,
+      forkAt: state.forks ? state.cursor : undefined,
     });
     if (!resumed && state.session !== undefined) {
       const message = sentence`${traits.label} could not bring back its context. It goes on from a digest of the conversation.`;
       agent.link!.notice('context_lost', message);
       state.totalUsd = undefined;
     }
+    if (resumed && state.forks)
+      Object.assign(state, { session: agent.sessionId, cursor: undefined, forks: undefined });
     await restoreChoices(agent, state);
   }
   if (input.settings.model !== undefined) await chooseModel(agent, input.settings.model);
@@ -156,7 +165,7 @@ function sendPrompt(
       'The message and its attachments are more than the 32 MiB that an agent takes at once.',
       'Attach fewer or smaller images.',
     );
-  state.unloadable = undefined;
+  state.unloadable = state.cursor = state.forks = undefined;
   state.untold = (isCommand && context) || undefined;
   state.session = agent.sessionId;
   state.run = agent.lastRun = randomUUID();

@@ -274,6 +274,11 @@ export const undoStatus = ({ expired, undone, partly_undone }: Receipt) =>
 
 function undoSection(receipt: Receipt): Section[] {
   const status = undoStatus(receipt);
-  const summary = joined(status, receipt.expired && 'its snapshots were freed, so it stays as it is');
-  return status ? [{ label: 'State', tone: 'warn', summary }] : [];
+  const summary = joined(
+    status,
+    receipt.replaced_by && `replaced by ${shortId(receipt.replaced_by)}`,
+    receipt.replaces && `an edit of ${shortId(receipt.replaces)}, in place of that turn and the later ones`,
+    receipt.expired && 'its snapshots were freed, so it stays as it is',
+  );
+  return summary ? [{ label: 'State', tone: 'warn', summary }] : [];
 }

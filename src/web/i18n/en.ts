@@ -216,6 +216,16 @@ export const en = {
     in_progress: 'In progress',
     completed: 'Done',
   },
+  edit: {
+    keep: 'Keep my version of the files that collide',
+    start: 'Edit this message',
+    editing: 'Editing “{{message}}”',
+    undoes: 'Sending undoes its turn, and the agent forgets it.',
+    undoesLater:
+      'Sending undoes its turn and the later ones ({{count, number}}), and the agent forgets them.',
+    cancel: 'Cancel',
+    replaced: 'Turns replaced by an edit ({{count, number}})',
+  },
   question: {
     title: 'The agent asks',
     yourAnswer: 'Your answer',

@@ -219,6 +219,16 @@ export const es: Translation = {
     in_progress: 'En curso',
     completed: 'Hecho',
   },
+  edit: {
+    keep: 'Conservar mi versión de los archivos que chocan',
+    start: 'Editar este mensaje',
+    editing: 'Editando «{{message}}»',
+    undoes: 'Al enviar se deshace su turno, y el agente lo olvida.',
+    undoesLater:
+      'Al enviar se deshacen su turno y los posteriores ({{count, number}}), y el agente los olvida.',
+    cancel: 'Cancelar',
+    replaced: 'Turnos sustituidos por una edición ({{count, number}})',
+  },
   question: {
     title: 'El agente pregunta',
     yourAnswer: 'Tu respuesta',

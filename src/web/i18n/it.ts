@@ -220,6 +220,15 @@ export const it: Translation = {
     in_progress: 'In corso',
     completed: 'Fatto',
   },
+  edit: {
+    keep: 'Tieni la mia versione dei file in conflitto',
+    start: 'Modifica questo messaggio',
+    editing: 'Modifica di «{{message}}»',
+    undoes: 'L’invio annulla il suo turno, e l’agente lo dimentica.',
+    undoesLater: 'L’invio annulla il suo turno e i successivi ({{count, number}}), e l’agente li dimentica.',
+    cancel: 'Lascia com’è',
+    replaced: 'Turni sostituiti da una modifica ({{count, number}})',
+  },
   question: {
     title: 'L’agente chiede',
     yourAnswer: 'La tua risposta',

@@ -219,6 +219,16 @@ export const ja: Translation = {
     in_progress: '進行中',
     completed: '完了',
   },
+  edit: {
+    keep: '衝突するファイルは自分の編集を残す',
+    start: 'このメッセージを編集',
+    editing: '「{{message}}」を編集中',
+    undoes: '送信すると、このターンは元に戻され、エージェントの記憶からも消えます。',
+    undoesLater:
+      '送信すると、このターンと後の {{count, number}} ターンは元に戻され、エージェントの記憶からも消えます。',
+    cancel: 'キャンセル',
+    replaced: '編集で置き換えられたターン（{{count, number}}）',
+  },
   question: {
     title: 'エージェントからの質問',
     yourAnswer: '回答',

@@ -22,6 +22,8 @@ export interface Writing {
   /** Ids, for `readImage`. */
   images: string[];
   comments: LineComment[];
+  /** Set for an edit of an earlier turn's message. */
+  edit?: { replaces: string; on_conflict?: 'keep' };
 }
 
 /** Left out, the server chooses as `chimera run` does. */
@@ -38,7 +40,7 @@ export interface Draft extends Writing {
   entrants: Entrant[] | null;
 }
 
-export const BLANK: Writing = { text: '', files: [], images: [], comments: [] };
+export const BLANK: Writing = { text: '', files: [], images: [], comments: [], edit: undefined };
 const EMPTY: Draft = { ...BLANK, runner: {}, entrants: null };
 
 interface Drafts {
@@ -89,5 +91,6 @@ export function giveBack(key: string, writings: Writing[]) {
     files: all.flatMap(({ files }) => files),
     images: [...new Set(all.flatMap(({ images }) => images))],
     comments: all.flatMap(({ comments }) => comments),
+    edit: all.find(({ edit }) => edit)?.edit,
   });
 }

@@ -90,7 +90,13 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
       return edit(key, EMPTY);
     }
     const { session_id, turn_id } = await api.startTurn(
-      { ...turn, ...agents[0], session_id: place.session?.id, questions: true },
+      {
+        ...turn,
+        ...agents[0],
+        session_id: place.session?.id,
+        questions: true,
+        ...letter.writing.edit,
+      },
       stop.signal,
     );
     // The turn runs from here, a moment before the screen has read it.
@@ -142,8 +148,8 @@ let letters = 0;
 export function sendDraft(place: Place, shown: Plan | undefined) {
   const key = draftKeyOf(place);
   const running = place.session?.turns.at(-1)?.receipt === null;
-  const { text, files, images, comments } = readDraft(key);
-  const letter = { id: ++letters, writing: { text, files, images, comments } };
+  const { text, files, images, comments, edit: editing } = readDraft(key);
+  const letter = { id: ++letters, writing: { text, files, images, comments, edit: editing } };
   editDraft(key, BLANK);
   const { starting, queue } = read(key);
   if (!running && !starting && queue.length === 0) return void start(place, letter, shown);

@@ -4,6 +4,7 @@ import type { Step, Timeline } from './timeline.ts';
 
 export type Row = { key: string; turn: SessionTurn } & (
   | { kind: 'message' | 'folded' | 'working' }
+  | { kind: 'replaced'; count: number }
   | { kind: 'step'; step: Step; last: boolean }
   | { kind: 'receipt'; receipt: Receipt }
 );
@@ -37,7 +38,7 @@ function summarySteps(receipt: Receipt) {
   return summaries.get(receipt)!;
 }
 
-export function turnRows(turn: SessionTurn, timeline: Timeline | undefined, latest: boolean): Row[] {
+function turnRows(turn: SessionTurn, timeline: Timeline | undefined, latest: boolean): Row[] {
   const { turn_id: id, receipt } = turn;
   const rows: Row[] = [{ key: `${id} message`, kind: 'message', turn }];
   if (!timeline && !latest) rows.push({ key: `${id} folded`, kind: 'folded', turn });
@@ -50,4 +51,25 @@ export function turnRows(turn: SessionTurn, timeline: Timeline | undefined, late
       : { key: `${id} working`, kind: 'working', turn },
   );
   return rows;
+}
+
+/** Each run of turns that edits replaced is one row, followed by those turns while it is open. */
+export function conversationRows(
+  turns: SessionTurn[],
+  timelines: Record<string, Timeline>,
+  open: Record<string, boolean>,
+): Row[] {
+  let fold: (Row & { kind: 'replaced' }) | undefined;
+  return turns.flatMap((turn) => {
+    const own = () => turnRows(turn, timelines[turn.turn_id], turn === turns.at(-1));
+    if (!turn.receipt?.replaced_by) {
+      fold = undefined;
+      return own();
+    }
+    const start = fold
+      ? []
+      : [(fold = { key: `${turn.turn_id} replaced`, kind: 'replaced', turn, count: 0 })];
+    fold.count++;
+    return open[fold.key] ? [...start, ...own()] : start;
+  });
 }

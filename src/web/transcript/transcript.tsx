@@ -6,9 +6,11 @@ import { t } from '../i18n/language.ts';
 import { ReceiptCard } from '../receipt/card.tsx';
 import { readEvents, useTimelines } from '../state/conversation.ts';
 import { Button } from '../ui/button.tsx';
+import { useFolds } from '../ui/fold.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { reportFailure } from '../ui/toast.tsx';
-import { type Row, turnRows } from './rows.ts';
+import { EditMessageButton, ReplacedTurns } from './edit-message.tsx';
+import { conversationRows, type Row } from './rows.ts';
 import { StepView } from './step.tsx';
 import { WORK_LINE } from './tool-call.tsx';
 import { UserMessage } from './user-message.tsx';
@@ -18,7 +20,9 @@ function RowView({ row, latest }: { row: Row; latest: boolean }) {
   const { turn } = row;
   switch (row.kind) {
     case 'message':
-      return <UserMessage id={row.key} text={turn.message} />;
+      return <UserMessage id={row.key} text={turn.message} action={<EditMessageButton turn={turn} />} />;
+    case 'replaced':
+      return <ReplacedTurns id={row.key} count={row.count} />;
     case 'folded':
       return (
         <button
@@ -43,11 +47,9 @@ const NEAR_END_PX = 24;
 
 export function Transcript({ turns }: { turns: SessionTurn[] }) {
   const timelines = useTimelines();
+  const folds = useFolds();
   const latest = turns.at(-1);
-  const rows = useMemo(
-    () => turns.flatMap((turn) => turnRows(turn, timelines[turn.turn_id], turn === latest)),
-    [turns, timelines, latest],
-  );
+  const rows = useMemo(() => conversationRows(turns, timelines, folds), [turns, timelines, folds]);
   const scroller = useRef<HTMLDivElement>(null);
   // The view keeps to the end until the user scrolls up or opens something.
   const pinned = useRef(true);
@@ -110,7 +112,11 @@ export function Transcript({ turns }: { turns: SessionTurn[] }) {
           <Virtualizer scrollRef={scroller} data={rows} bufferSize={400}>
             {(row) => (
               <div key={row.key} className="column flow-root">
-                <RowView row={row} latest={row.turn === latest} />
+                <div
+                  className={`flow-root ${row.kind !== 'replaced' && row.turn.receipt?.replaced_by ? 'border-l-2 pl-4' : ''}`}
+                >
+                  <RowView row={row} latest={row.turn === latest} />
+                </div>
               </div>
             )}
           </Virtualizer>

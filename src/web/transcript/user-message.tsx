@@ -1,14 +1,16 @@
+import type { ReactNode } from 'react';
 import { t } from '../i18n/language.ts';
 import { useFold } from '../ui/fold.tsx';
 
 const SHORT_MESSAGE = /^(?:.{0,120}\n?){0,12}/u;
 
-export function UserMessage({ id, text }: { id: string; text: string }) {
+export function UserMessage({ id, text, action }: { id: string; text: string; action?: ReactNode }) {
   const [whole, toggle] = useFold(id);
   const start = SHORT_MESSAGE.exec(text)![0];
   const long = start.length < text.trimEnd().length;
   return (
     <div className="mt-6 mb-2 rounded-lg bg-press/70 px-3.5 py-2.5">
+      {action}
       <p className="text-base wrap-anywhere whitespace-pre-wrap">
         {whole || !long ? text : `${start.trimEnd()}…`}
       </p>

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { create } from 'zustand';
 
 // Kept outside the rows, which a virtual list drops when they scroll away.
-const useFolds = create<Record<string, boolean>>(() => ({}));
+export const useFolds = create<Record<string, boolean>>(() => ({}));
 
 export function useFold(id: string, initiallyOpen = false) {
   const open = useFolds((folds) => folds[id]) ?? initiallyOpen;
