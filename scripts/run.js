@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { dieWithLauncher, isNewEnough, relaunch } from '../bin/runtime.js';
-import { build, installNewGit, installPackages, installSystemPackages, node, tool } from './steps.js';
+import { build, installCondaPackages, installPackages, installSystemPackages, node, tool } from './steps.js';
 
 const [name, ...args] = process.argv.slice(2);
 
@@ -45,8 +45,9 @@ const scripts = {
 function setUpRealParts() {
   scripts.build();
   installPackages('test/agents');
+  installPackages('test/runners');
   installSystemPackages(JSON.parse(readFileSync('test/system-packages.json', 'utf8')));
-  installNewGit();
+  installCondaPackages();
 }
 
 if (isNewEnough()) {

@@ -49,19 +49,28 @@ export function build() {
   tool('vite', 'build', '--logLevel', 'warn');
 }
 
-/** The tests of git's reftable format need a git that has it, which many systems' own does not. */
-export const NEW_GIT = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera/git-2.56');
+const inCache = (name) => join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera', name);
 
-export function installNewGit() {
-  if (existsSync(join(NEW_GIT, 'bin/git'))) return;
+/** The tests of git's reftable format need a git that has it, which many systems' own does not. */
+export const NEW_GIT = inCache('git-2.56');
+/** Test runners that Debian lacks, or has in too old a version. */
+export const RUNNERS = inCache('runners-1');
+
+export function installCondaPackages() {
+  installFromConda(NEW_GIT, 'git', ['git=2.56']);
+  installFromConda(RUNNERS, 'uv', ['deno=2', 'go-nocgo=1.26', 'just=1', 'nox', 'tox=4', 'uv']);
+}
+
+function installFromConda(folder, program, packages) {
+  if (existsSync(join(folder, 'bin', program))) return;
   if (spawnSync('micromamba', ['--version']).status !== 0) {
     console.error(
-      'The tests need git 2.56 from conda-forge, and micromamba to install it. Install micromamba first: https://mamba.readthedocs.io',
+      `The tests need ${packages.join(', ')} from conda-forge, and micromamba to install that. Install micromamba first: https://mamba.readthedocs.io`,
     );
     process.exit(1);
   }
-  console.error(`Installing git from conda-forge in ${NEW_GIT}`);
-  run('micromamba', ['create', '-qy', '-p', NEW_GIT, '-c', 'conda-forge', 'git=2.56']);
+  console.error(`Installing ${packages.join(', ')} from conda-forge in ${folder}`);
+  run('micromamba', ['create', '-qy', '-p', folder, '-c', 'conda-forge', ...packages]);
 }
 
 /** `needed` maps a Debian package to a command that succeeds when it is present. */

@@ -1,6 +1,6 @@
 import type { CheckResult, Verdict } from '../contract/verdict.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
-import type { PinnedChecks } from './pin.ts';
+import type { ChosenChecks } from './pin.ts';
 import { isCache } from './tampering/paths.ts';
 
 /** How each check stood on the untouched tree, in the order of the pinned commands. */
@@ -18,15 +18,15 @@ const MOST_COMPARED = 3;
 export async function reusableBaseline(
   snapshots: Snapshots,
   before: SnapshotId,
-  checks: PinnedChecks,
+  checks: ChosenChecks,
   earlier: EarlierVerdict[],
 ): Promise<Baseline | null> {
   const candidates = earlier.filter(
     ({ verdict }) =>
       verdict.folder === checks.folder &&
-      verdict.checks.length === checks.commands.length &&
+      verdict.checks.length === checks.list.length &&
       verdict.checks.every(({ command, state }, index) => {
-        return command === checks.commands[index] && state !== 'abstained';
+        return command === checks.list[index]!.label && state !== 'abstained';
       }),
   );
   for (const { snapshot, verdict } of candidates.slice(0, MOST_COMPARED)) {

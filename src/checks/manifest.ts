@@ -1,5 +1,3 @@
-import { smallFileText, statIfPresent } from '../platform/real-path.ts';
-
 export interface PackageJson {
   scripts?: Record<string, unknown>;
   [key: string]: unknown;
@@ -7,9 +5,6 @@ export interface PackageJson {
 
 /** A byte order mark and CRLF line ends change nothing about a project's checks. */
 export const normalizeText = (text: string) => text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
-
-export const readProjectFile = (file: string) =>
-  statIfPresent(file)?.isFile() ? normalizeText(smallFileText(file)) : null;
 
 export function parsePackageJson(text: string | null): PackageJson | null {
   try {

@@ -1,44 +1,90 @@
 import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
 import { usageError } from '../platform/errors.ts';
 import { workspacePath } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Settings } from '../platform/settings.ts';
-import { detectChecks } from './detect.ts';
+import type { DiskChange, SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import { Folder } from './packages/folder.ts';
 import { type Reach, traceReach } from './reach.ts';
+import { quote } from './runners/runner.ts';
 
-/** Fixed before the turn, so that the turn cannot choose its own checks. */
-export interface PinnedChecks extends Reach {
+/** What the settings said of the checks before the turn. */
+export interface PinnedChecks {
+  /** Empty where they are to be found in the project, or are turned off. */
   commands: string[];
   source: string | null;
-  /** Where they run, relative to the workspace. */
+  /** Where those commands run, or else where the turn started. Relative to the workspace. */
   folder: string;
-  /** They run even when the turn changed nothing but ignored files. */
+  /** The user named the checks, or turned them off. */
   requested: boolean;
 }
 
+export interface Check {
+  command: string;
+  /** Where it runs, relative to the workspace. */
+  folder: string;
+  source: string | null;
+}
+
+/** A package that the turn changed, with the indexes of the checks that can show it. */
+export interface TouchedPackage {
+  path: string;
+  hasCode: boolean;
+  own: number[];
+  dependents: number[];
+}
+
+export interface ChosenChecks extends Reach {
+  /** `label` is the command as it is typed in `folder`. */
+  list: (Check & { label: string })[];
+  /** The folder of them all, or the workspace where they differ. */
+  folder: string;
+  /** Each folder in which a check runs. */
+  folders: string[];
+  touched: TouchedPackage[];
+}
+
 export async function pinChecks(workspace: string, cwd: string, settings: Settings): Promise<PinnedChecks> {
-  const pin = (folder: string, commands: string[], source: string | null): PinnedChecks => ({
-    commands,
-    source,
-    folder: workspacePath(workspace, folder) || '.',
-    requested: settings.verify !== undefined,
-    ...traceReach(workspace, folder, commands),
+  const commands = settings.verify === undefined || settings.verify === false ? [] : [settings.verify].flat();
+  commands.forEach(checkSyntax);
+  const source = commands.length > 0 ? (settings.verify_source ?? '--verify') : null;
+  // A configured command must mean the same from whichever folder the turn starts.
+  const folder = source === null || source === '--verify' ? workspacePath(workspace, cwd) : '';
+  return { commands, source, folder: folder || '.', requested: settings.verify !== undefined };
+}
+
+interface Choice {
+  pinned: PinnedChecks;
+  snapshots: Snapshots;
+  before: SnapshotId;
+  after: SnapshotId;
+  changes: DiskChange[];
+  /** Every package's checks, whatever changed. */
+  everything?: boolean;
+}
+
+/** The change says which packages are checked. Their commands come from the tree before it, so a turn cannot write its own. */
+export async function chooseChecks(choice: Choice): Promise<ChosenChecks> {
+  const { pinned, snapshots, changes, everything = false } = choice;
+  const { commands, source, folder: start } = pinned;
+  const before = new Folder(snapshots, choice.before);
+  const { checks, touched } =
+    pinned.requested || commands.length > 0
+      ? { checks: commands.map((command) => ({ command, folder: start, source })), touched: [] }
+      : (await import('./packages/choose.ts')).chooseForChange({
+          before,
+          after: new Folder(snapshots, choice.after),
+          start,
+          paths: changes.flatMap(({ path, ignored }) => (ignored ? [] : path)),
+          everything,
+        });
+  const folders = [...new Set(checks.length > 0 ? checks.map(({ folder }) => folder) : [start])];
+  const folder = folders.length === 1 ? folders[0]! : '.';
+  const list = checks.map((check) => {
+    const inFolder = `(cd ${quote(check.folder.replace(/^-/, './-'))} && ${check.command})`;
+    return { ...check, label: check.folder === folder ? check.command : inFolder };
   });
-  if (settings.verify === false) return pin(cwd, [], null);
-  if (settings.verify !== undefined) {
-    const commands = [settings.verify].flat();
-    commands.forEach(checkSyntax);
-    const source = settings.verify_source ?? '--verify';
-    // A configured command must mean the same from whichever folder the turn starts.
-    return pin(source === '--verify' ? cwd : workspace, commands, source);
-  }
-  const found = detectChecks(workspace, cwd);
-  if (!found) return pin(cwd, [], null);
-  return pin(
-    found.folder,
-    found.checks.map(({ command }) => command),
-    found.checks.map(({ source }) => workspacePath(workspace, join(found.folder, source))).join(', '),
-  );
+  return { list, folder, folders, touched, ...traceReach(snapshots.root, before, checks) };
 }
 
 /** The shell's exit code for a typing error would otherwise read as failing tests. */
@@ -50,7 +96,7 @@ function checkSyntax(command: string) {
   if (!problem) return;
   throw usageError(
     'bad_verify_command',
-    `The check \`${command}\` is not a valid shell command: ${problem}`,
+    sentence`The check \`${command}\` is not a valid shell command: ${problem}`,
     'Correct it in `--verify`, or in the config key `verify`.',
   );
 }

@@ -1,6 +1,7 @@
-import { isAbsolute, join, resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { isInside, workspacePath } from '../platform/paths.ts';
-import { MAKEFILES, makeRules, parsePackageJson, readProjectFile } from './manifest.ts';
+import { MAKEFILES, makeRules, parsePackageJson } from './manifest.ts';
+import type { Folder } from './packages/folder.ts';
 import { isCode } from './tampering/paths.ts';
 
 /** What the checks call, followed through package scripts, make rules and shell scripts. */
@@ -71,21 +72,31 @@ export const toldToTest = (text: string): string[] =>
     .filter((argv) => argv.some((word) => /^-*(self-?)?tests?$/.test(word)))
     .flatMap((argv) => programsOf(argv).slice(0, 1));
 
-export function traceReach(workspace: string, folder: string, commands: string[]): Reach {
+export function traceReach(
+  workspace: string,
+  root: Folder,
+  checks: { command: string; folder: string }[],
+): Reach {
+  const reaches = checks.map(({ command, folder }) => traceCommand(workspace, root.at(folder), command));
+  const all = (key: keyof Reach) => [...new Set(reaches.flatMap((reach) => reach[key]))];
+  return { words: all('words'), programs: all('programs') };
+}
+
+function traceCommand(workspace: string, folder: Folder, command: string): Reach {
   const words = new Set<string>();
   const programs = new Set<string>();
-  const scripts = scriptsOf(readProjectFile(join(folder, 'package.json')));
-  const makefile = MAKEFILES.map((name) => readProjectFile(join(folder, name))).find((text) => text !== null);
+  const scripts = scriptsOf(folder.read('package.json'));
+  const makefile = MAKEFILES.map((name) => folder.read(name)).find((text) => text !== null);
   const rules = makeRules(makefile ?? '');
 
   // A Set visits what is added while it is walked, each text once.
-  const texts = new Set(commands);
+  const texts = new Set([command]);
   for (const text of texts) {
     for (const word of commandsIn(text).flat()) words.add(plainWord(word));
-    for (const file of programsIn(text).map((program) => resolve(folder, program))) {
+    for (const file of programsIn(text).map((program) => resolve(workspace, folder.path, program))) {
       if (!isInside(workspace, file)) continue;
       programs.add(workspacePath(workspace, file));
-      if (file.endsWith('.sh')) texts.add(readProjectFile(file) ?? '');
+      if (file.endsWith('.sh')) texts.add(folder.above.at(-1)!.read(workspacePath(workspace, file)) ?? '');
     }
     if (words.has('npm') && words.has('t')) words.add('test');
     for (const [name, script] of scripts) if (namesScript([...words], name)) texts.add(String(script));

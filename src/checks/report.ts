@@ -6,7 +6,7 @@ const FAILING: [pattern: RegExp, timesPrinted?: number][] = [
   [/^[ \t]*✖ (.+) \([\d.]+ms\)$/gm, 2], // node --test
   [/^[ \t]*● (?!Console$|Validation)(.+)$/gm], // Jest
   [/^ FAIL {2}(.+?)(?: \[ \S+ \])?$/gm], // Vitest
-  [/^ {2,}\d+\) (.+?):?$/gm], // Mocha
+  [/^ {2,}\d+\) (?!(?:Failure|Error):$)(.+?):?$/gm], // Mocha, ExUnit
   [/^\(fail\) (.+?)(?: \[[\d.]+m?s\])?$/gm], // Bun
   [/^(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[.*?\](?= - |$))?)?)/gm], // pytest
   [/^(?:FAIL|ERROR): (\w+ \([\w.]+\))/gm], // unittest
@@ -15,6 +15,14 @@ const FAILING: [pattern: RegExp, timesPrinted?: number][] = [
   [/^FAIL\t(\S+) \[(?:build|setup) failed\]$/gm], // go
   [/^(?:\[ERROR\] )?(?!Tests run:)(\S+) +(?:-- )?Time elapsed: [^<\n]*<<< (?:FAILURE|ERROR)/gm], // Maven
   [/^([\w.$]+ > .+) FAILED$/gm], // Gradle
+  [/^[ \t]*(?!test )(\S.*) \.\.\. FAILED \(.*\)$/gm, 1], // Deno
+  [/^ {2}Failed (\S.*) \[[^\]]*s\]$/gm], // .NET
+  [/^\d+\) ([\w\\]+::\w+.*)$/gm], // PHPUnit
+  [/^([A-Z][\w:]*#test_.*?)(?: \[.*\])?:$/gm], // Minitest
+  [/^rspec \S+ # (.+)$/gm], // RSpec
+  [/^\t *\d+ - (\S+) \((?!Disabled|Skipped)[\w ]+\)/gm], // CTest
+  [/^Test Case '(.+)' failed /gm], // XCTest
+  [/^✘ Test (?!run with)(.+) failed after /gm], // Swift Testing
 ];
 
 export const anyLine = (...patterns: RegExp[]) =>
@@ -26,6 +34,8 @@ const SOME_RAN = anyLine(
   /^ok[ \t]+\S+[ \t]+(\(cached\)|[\d.]+s)(?!.*no tests to run)(\s|$)/,
   /Tests run: (?<run>[1-9]\d*), Failures: \d+, Errors: \d+, Skipped: (?!\k<run>\b)/,
   /^Ran [1-9]\d* tests? in/,
+  /\b[1-9]\d* (tests?|examples?|runs?)(, \d+ assertions)?,( with)? \d+ failures?|^OK \([1-9]|\bPassed: +[1-9]/,
+  /^\d+% tests passed/,
   /^> Task \S*:test( (UP-TO-DATE|FROM-CACHE|FAILED))?$/,
 );
 
@@ -35,6 +45,7 @@ const NOTHING_TO_RUN = anyLine(
   /^npm (error|ERR!) Missing script:/,
   /^make: \*\*\* No rule to make target '[\w-]+'\. +Stop/,
   /^(=+ )?no tests ran in |^no packages to test$|^NO TESTS RAN/,
+  /^error: No test modules found|^No tests executed!/,
 );
 
 /** These count only where nothing in the output says that a test ran. */
@@ -48,6 +59,8 @@ const NONE_RAN = anyLine(
   /^\[INFO\] (No tests to run|Tests are skipped|--- (maven-)?surefire\S*:test )/,
   /Tests run: \d+, Failures: 0, Errors: 0/,
   /^Ran 0 tests/,
+  /^(0 (tests|examples|runs),|There are no tests to run|No tests were found!|No test is available in )/,
+  /\bNo tasks were (run|executed)/,
   NOTHING_TO_RUN,
   /^> Task \S*:test (NO-SOURCE|SKIPPED)$/,
 );

@@ -3,13 +3,15 @@ import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import type { CheckResult } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
+import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
-import { Excerpt } from './excerpt.ts';
-import type { PinnedChecks } from './pin.ts';
+import type { ChosenChecks } from './pin.ts';
 import { Report } from './report.ts';
+import { TaskOutput } from './task-output.ts';
 
 export interface CheckRun extends Omit<CheckResult, 'before'> {
+  folder: string;
   output: string;
   /** Why it abstained. */
   reason: string | null;
@@ -26,67 +28,71 @@ type Options = Pick<ChildOptions, 'env' | 'onLog'>;
 
 /** Runs every check, also after one has failed. They share one time limit. */
 export async function runChecks(
-  checks: PinnedChecks,
+  checks: ChosenChecks,
   policy: ChildPolicy,
   { seconds, signal, ...options }: { seconds: number; signal: AbortSignal } & Options,
 ): Promise<CheckRun[]> {
   const limit = new AbortController();
-  const late = `The checks took over ${seconds} s. The config key \`verify_timeout\` allows more.`;
+  const late = sentence`The checks took over ${seconds} s. The config key \`verify_timeout\` allows more.`;
   const timer = setTimeout(() => limit.abort(new Error(late)), seconds * 1000);
   const stop = AbortSignal.any([signal, limit.signal]);
-  const inFolder = { ...policy, cwd: join(policy.workspace, checks.folder) };
   const runs: CheckRun[] = [];
-  for (const command of checks.commands) runs.push(await runCheck(command, inFolder, stop, options));
+  for (const check of checks.list) {
+    const inFolder = { ...policy, cwd: join(policy.workspace, check.folder) };
+    runs.push(await runCheck(check, inFolder, stop, options));
+  }
   clearTimeout(timer);
   return runs;
 }
 
+export const joinReasons = (runs: CheckRun[]) =>
+  joinSentences(...new Set(runs.map(({ reason }) => reason))) || null;
+
 async function runCheck(
-  command: string,
+  { command, label, folder }: ChosenChecks['list'][number],
   policy: ChildPolicy,
   signal: AbortSignal,
   options: Options,
 ): Promise<CheckRun> {
-  const excerpt = new Excerpt();
+  const output = new TaskOutput();
   const report = new Report();
   const result = (
     state: CheckRun['state'],
     reason: string | null = null,
     lacks?: CheckRun['lacks'],
   ): CheckRun => ({
-    command,
+    command: label,
+    folder,
     state,
     failing: state === 'failed' || lacks === 'report' ? report.failing : null,
-    output: excerpt.text,
+    output: output.text,
     reason,
     lacks,
     passedFiles: [...report.passedFiles],
   });
   let code: number | null;
   try {
-    code = await runInShell(
-      command,
-      policy,
-      signal,
-      { ...options, env: { ...ENVIRONMENT, ...options.env } },
-      (raw) => {
-        const plain = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');
-        // Test names can hold paths, and must compare equal between a side copy and the workspace.
-        const lines = policy.copy ? plain.replaceAll(policy.copy, policy.workspace) : plain;
-        excerpt.add(lines);
-        report.add(lines);
-      },
-    );
+    const env = { ...ENVIRONMENT, ...options.env };
+    code = await runInShell(command, policy, signal, { ...options, env }, (raw) => {
+      const plain = stripVTControlCharacters(raw).replaceAll('\r\n', '\n');
+      // Test names can hold paths, and must compare equal between a side copy and the workspace.
+      const lines = policy.copy ? plain.replaceAll(policy.copy, policy.workspace) : plain;
+      report.add(output.add(lines));
+    });
   } catch (error) {
     return result('abstained', errorMessage(error));
   }
   if (code !== 0 && report.missingTool && !report.testsRan)
-    return result('abstained', `\`${command}\` needs ${report.missingTool}, which was not found.`, 'tool');
-  if (report.ranNoTests(code)) return result('abstained', `\`${command}\` ran no tests.`, 'tests');
+    return result(
+      'abstained',
+      sentence`\`${label}\` needs ${report.missingTool}, which was not found.`,
+      'tool',
+    );
+  if (report.ranNoTests(code)) return result('abstained', sentence`\`${label}\` ran no tests.`, 'tests');
   if (code === 0 && report.endedEarly)
-    return result('abstained', `\`${command}\` ended before it reported on its tests.`, 'report');
+    return result('abstained', sentence`\`${label}\` ended before it reported on its tests.`, 'report');
   if (code === 0 && report.closedWithFailures)
-    return result('abstained', `\`${command}\` exited with 0, but reported failing tests.`, 'report');
+    return result('abstained', sentence`\`${label}\` exited with 0, but reported failing tests.`, 'report');
   return result(code === 0 ? 'passed' : 'failed');
 }
 

@@ -13,6 +13,7 @@ export const noVerdict = (state: 'none' | 'abstained', reason: string): Verdict 
   newly_failing: null,
   passes_only_changed_tests: false,
   checks: [],
+  unchecked: [],
 });
 
 /** One failure fails them all, and a pass needs every one. */

@@ -2,8 +2,9 @@ import type { Notice } from '../contract/event.ts';
 import type { Blocked } from '../contract/sandbox.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
+import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { Settings } from '../platform/settings.ts';
-import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
+import type { SnapshotId } from '../snapshots/snapshots.ts';
 import { explainBlocked } from '../sandbox/blocked.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { ChildOptions } from '../sandbox/spawn.ts';
@@ -11,15 +12,19 @@ import { chooseBackend } from '../sandbox/confinement/probe.ts';
 import { withSideCopy } from '../checkouts/copies/copies.ts';
 import { repointedVariables } from '../checkouts/copies/repoint.ts';
 import { type Baseline, type EarlierVerdict, newlyFailing, reusableBaseline } from './baseline.ts';
-import type { PinnedChecks } from './pin.ts';
-import { type CheckRun, runChecks } from './run-checks.ts';
+import { chooseChecks, type PinnedChecks } from './pin.ts';
+import { judgeCoverage } from './coverage.ts';
+import { type CheckRun, joinReasons, runChecks } from './run-checks.ts';
 import { findNewExits, findSilentFiles, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
 import { findTampering, type Tampering } from './tampering/find.ts';
 import { restoreTests } from './tampering/restore.ts';
 import type { TurnFiles } from './tampering/turn-files.ts';
 import { noVerdict, overallState } from './verdict.ts';
 
-export interface VerifyInput extends TurnFiles {
+export interface VerifyRequest extends Omit<TurnFiles, 'checks'> {
+  pinned: PinnedChecks;
+  /** Runs the checks even if the turn changed nothing. */
+  always?: boolean;
   settings: Settings;
   policy: ChildPolicy;
   /** The workspace's recent verdicts, newest first, each with the snapshot that it judged. */
@@ -31,29 +36,27 @@ export interface VerifyInput extends TurnFiles {
   onLog?: ChildOptions['onLog'];
 }
 
+type VerifyInput = VerifyRequest & TurnFiles;
+
 /** `ran` says whether anything was started in the workspace. Never throws. */
 export async function verify(
-  input: VerifyInput,
+  request: VerifyRequest,
 ): Promise<{ verdict: Verdict; ran: boolean; blocked: Blocked[] }> {
-  const { checks, changes, settings, policy, signal } = input;
-  const pinned = checks.commands.length > 0 && {
-    command: checks.commands.join(' && '),
-    source: checks.source,
-    folder: checks.folder,
-  };
-  let verdict: Verdict = { ...noVerdict('none', ''), ...pinned };
+  const { pinned, settings, policy, signal } = request;
+  let verdict = noVerdict('none', 'Checks are turned off.');
   let ran = false;
   let blocked: Blocked[] = [];
+  if (pinned.requested && pinned.commands.length === 0) return { verdict, ran, blocked };
   try {
-    verdict.reason = whyNothingRuns(checks, changes);
-    const turnedOff = checks.requested && !pinned;
-    if (turnedOff) return { verdict, ran, blocked };
+    const checks = await chooseChecks(request);
+    const input = { ...request, checks };
+    verdict = { ...verdict, ...describeChoice(input) };
     const tampering = await findTampering(input);
     verdict.tampering = tampering.flagged;
     if (verdict.reason) return { verdict, ran, blocked };
 
     signal.throwIfAborted();
-    input.notice({ code: 'verifying', message: `Running ${verdict.command}` });
+    input.notice({ code: 'verifying', message: sentence`Running ${verdict.command}` });
     ran = true;
     const runs = await runChecks(checks, policy, {
       seconds: settings.verify_timeout,
@@ -62,7 +65,7 @@ export async function verify(
     });
     await abstainIfSilent(input, runs, 'after');
     blocked = runs.flatMap((run) => abstainIfBlocked(run, policy));
-    verdict = { ...verdict, ...summarize(runs, await findBaseline(input, runs)) };
+    verdict = { ...verdict, ...summarize(input, runs, await findBaseline(input, runs)) };
 
     const nothingFailed = runs.every(({ state, lacks }) => state === 'passed' || lacks);
     if (nothingFailed && tampering.flagged.length > 0)
@@ -79,13 +82,24 @@ export async function verify(
   return { verdict, ran, blocked };
 }
 
-function whyNothingRuns(checks: PinnedChecks, changes: DiskChange[]): string | null {
-  if (checks.commands.length === 0)
-    return checks.requested
-      ? 'Checks are turned off.'
-      : 'No checks were found. Name one with `--verify CMD`.';
-  if (checks.requested || changes.some(({ ignored }) => !ignored)) return null;
-  return changes.length === 0 ? 'The turn changed no file.' : 'The turn changed only ignored files.';
+function describeChoice({ checks, changes, pinned, always }: VerifyInput): Partial<Verdict> {
+  const { list, folder, touched } = checks;
+  if (list.length === 0) {
+    const unchecked = touched.map(({ path }) => path).filter((path) => path !== '.');
+    const reason =
+      unchecked.length > 0
+        ? sentence`No checks were found for ${unchecked.join(', ')}. Name one with \`--verify CMD\`.`
+        : 'No checks were found. Name one with `--verify CMD`.';
+    return { reason, unchecked };
+  }
+  const runs = always || pinned.requested || changes.some(({ ignored }) => !ignored);
+  const whyNot = changes.length === 0 ? 'The turn changed no file.' : 'The turn changed only ignored files.';
+  return {
+    command: list.map(({ label }) => label).join(' && '),
+    source: [...new Set(list.map(({ source }) => source))].join(', '),
+    folder,
+    reason: runs ? null : whyNot,
+  };
 }
 
 /** A failure that Chimera's own sandbox or environment caused says nothing about the turn. */
@@ -93,25 +107,28 @@ function abstainIfBlocked(run: CheckRun, policy: ChildPolicy): Blocked[] {
   if (run.state !== 'failed' && !run.lacks) return [];
   const blocked = explainBlocked(run.output, policy, 'verifier');
   if (blocked.length === 0) return [];
-  const reason = blocked.map((block) => `${block.reason} To allow it: ${block.allow}`).join(' ');
+  const reason = joinSentences(
+    ...blocked.map((block) => sentence`${block.reason} To allow it: ${block.allow}`),
+  );
   Object.assign(run, { state: 'abstained', reason, failing: null, lacks: undefined });
   return blocked;
 }
 
 async function abstainIfSilent(input: VerifyInput, runs: CheckRun[], side: 'before' | 'after') {
   for (const run of runs.filter(({ state }) => state === 'passed')) {
-    const [file] = await findSilentFiles(input, side, run.passedFiles);
-    const reason = `${file} ended before any of its tests had reported.`;
+    const [file] = await findSilentFiles(input, side, run);
+    const reason = sentence`${file} ended before any of its tests had reported.`;
     if (file) Object.assign(run, { state: 'abstained', reason, lacks: 'report' });
   }
 }
 
-function summarize(runs: CheckRun[], baseline: Baseline | null): Partial<Verdict> {
-  const state = overallState(runs);
+function summarize(input: VerifyInput, runs: CheckRun[], baseline: Baseline | null): Partial<Verdict> {
+  const { state, reason, unchecked } = judgeCoverage(input.checks, runs);
   return {
     state,
     output: joinOutput(runs),
-    reason: joinReasons(runs),
+    reason,
+    unchecked,
     before: baseline && overallState(baseline),
     newly_failing: state === 'failed' && baseline ? newlyFailing(runs, baseline) : null,
     checks: runs.map(({ command, state, failing }, index) => {
@@ -119,9 +136,6 @@ function summarize(runs: CheckRun[], baseline: Baseline | null): Partial<Verdict
     }),
   };
 }
-
-const joinReasons = (runs: CheckRun[]) =>
-  [...new Set(runs.flatMap((run) => run.reason ?? []))].join(' ') || null;
 
 /** Readers show the end of the output, so what did not pass goes last. */
 const joinOutput = (runs: CheckRun[]) =>
@@ -133,25 +147,28 @@ const joinOutput = (runs: CheckRun[]) =>
         .join('\n');
 
 // The rounds of `--fix` share their pinned checks and their untouched tree.
-const baselines = new WeakMap<PinnedChecks, Baseline>();
+const baselines = new WeakMap<PinnedChecks, { commands: string; baseline: Baseline }>();
 
 /** Only a failure is worth a run of its own on the untouched tree. */
 async function findBaseline(input: VerifyInput, runs: CheckRun[]): Promise<Baseline | null> {
   const { checks, snapshots, before, changes, earlier, signal } = input;
   if (changes.length === 0) return runs;
-  const known = baselines.get(checks) ?? (await reusableBaseline(snapshots, before, checks, earlier));
+  const commands = runs.map(({ command }) => command).join('\n');
+  const last = baselines.get(input.pinned);
+  const known =
+    last?.commands === commands ? last.baseline : await reusableBaseline(snapshots, before, checks, earlier);
   if (known || overallState(runs) !== 'failed') return known;
   input.notice({ code: 'baseline', message: 'Checking whether the untouched tree fails too' });
   try {
     const baseline = await runAside(input, before);
     signal.throwIfAborted();
-    baselines.set(checks, baseline);
+    baselines.set(input.pinned, { commands, baseline });
     return baseline;
   } catch (error) {
     // The failure stands, whether or not its age is known.
     input.notice({
       code: 'no_baseline',
-      message: `The untouched tree was not checked: ${errorMessage(error)}`,
+      message: sentence`The untouched tree was not checked: ${errorMessage(error)}`,
     });
     return null;
   }
@@ -197,13 +214,13 @@ async function judgeNewExits(input: VerifyInput, tampering: Tampering): Promise<
     if (unknown.length === 0) return {};
     return {
       state: 'abstained',
-      reason: `An exit that the turn added was not checked. ${joinReasons(unknown)}`,
+      reason: sentence`An exit that the turn added was not checked. ${joinReasons(unknown)}`,
     };
   }
   const flagged = paths.map((path) => ({ path, reason: 'can end the tests early, with success' }));
   return {
     state: 'abstained',
-    reason: `The checks pass by an exit in ${paths.join(', ')}, which ends them before they have finished.`,
+    reason: sentence`The checks pass by an exit in ${paths.join(', ')}, which ends them before they have finished.`,
     passes_only_changed_tests: true,
     tampering: [...tampering.flagged.filter(({ path }) => !paths.includes(path)), ...flagged],
   };

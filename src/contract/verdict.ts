@@ -29,6 +29,8 @@ export const Verdict = z
       .describe("Test names, where the runner's report gives them."),
     passes_only_changed_tests: z.boolean(),
     checks: z.array(CheckResult).describe('Each check that ran, on the tree as the turn left it.'),
+    // The receipts of release 0.1.0 lack the fields from here on.
+    unchecked: z.array(z.string()).optional().describe('Changed packages that have no checks of their own.'),
   })
   .meta({ id: 'Verdict' });
 export type Verdict = z.infer<typeof Verdict>;

@@ -152,6 +152,11 @@ export class Snapshots {
     }
   }
 
+  /** For a small file: nothing else runs while it is read. */
+  readWhole(file: FileEntry): Buffer {
+    return Buffer.concat([...this.#reading.objects.pieces(file)]);
+  }
+
   async readFile(snapshot: SnapshotId, path: string): Promise<Buffer | null> {
     const entry = this.entry(snapshot, path);
     return entry?.type === 'file' ? Buffer.concat(await Array.fromAsync(this.readContent(entry))) : null;

@@ -30,7 +30,8 @@ export function runChecks(record: TurnRecord, { after, changes, settings, signal
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
   return verify({
-    checks: again && state.checks.commands.length > 0 ? { ...state.checks, requested: true } : state.checks,
+    pinned: state.checks,
+    always: again,
     snapshots,
     before: state.before,
     after,

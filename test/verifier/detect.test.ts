@@ -1,18 +1,19 @@
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { pinChecks } from '../../src/checks/pin.ts';
-import { defaultSettings } from '../../src/platform/settings.ts';
+import { chooseChecks } from '../../src/checks/pin.ts';
 import { tempFolder } from '../support/tree.ts';
+import { playTurn } from './turn.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
 const npm = (script, more = {}) => JSON.stringify({ scripts: { test: script }, ...more });
 const PYTEST = 'python3 -m pytest';
 
-function pin(files, { cwd = '.', ...options } = {}) {
+async function pin(files, { cwd = '.', change = {}, ...options } = {}) {
   vi.stubEnv('PATH', '/usr/bin:/bin');
   const root = tempFolder(files);
-  return pinChecks(root, join(root, cwd), { ...defaultSettings(), ...options });
+  const { checks } = await playTurn(root, change, { cwd: join(root, cwd), ...options });
+  return { ...checks, commands: checks.list.map(({ label }) => label), source: checks.list[0]?.source };
 }
 
 test.each([
@@ -39,6 +40,16 @@ test.each([
   ['Maven', { 'pom.xml': '' }, ['mvn -B test']],
   ["Maven's wrapper", { 'pom.xml': '', mvnw: '' }, ['./mvnw -B test']],
   ['Gradle', { 'build.gradle.kts': '', gradlew: '' }, ['./gradlew test']],
+  ['.NET', { 'App.sln': '' }, ['dotnet test ./App.sln']],
+  ['a .NET project with no tests', { 'App.csproj': '<Project/>' }, []],
+  ['Swift', { 'Package.swift': '.testTarget(name: "A")' }, ['swift test']],
+  ['RSpec', { Gemfile: '', '.rspec': '' }, ['bundle exec rspec']],
+  ['a just recipe that needs an argument', { justfile: 'test name:\n  true\n' }, []],
+  [
+    'a type check that the tests call',
+    { 'package.json': '{"scripts": {"test": "npm run typecheck", "typecheck": "tsc"}}' },
+    ['npm test'],
+  ],
   [
     'two languages',
     { 'package.json': npm('jest'), 'go.mod': '', Makefile: 'test:' },
@@ -80,4 +91,90 @@ test('a flag runs in the current folder, and a configured check at the root', as
 
 test('a check that the shell cannot read is refused before the turn', async () => {
   await expect(pin({}, { verify: 'npm test "a' })).rejects.toMatchObject({ code: 'bad_verify_command' });
+});
+
+const member = (name, ...needs) =>
+  npm('jest', { name, dependencies: Object.fromEntries(needs.map((need) => [need, '*'])) });
+const workspace = (root) => ({
+  'package.json': JSON.stringify({ workspaces: ['packages/**', '!packages/old'], ...root }),
+  'packages/a/package.json': member('a'),
+  'packages/b/package.json': member('b', 'a'),
+  'packages/deep/c/package.json': member('c', 'b'),
+  'packages/d/package.json': member('d'),
+  'packages/old/package.json': member('old', 'a'),
+  'packages/d/test/fixtures/x/package.json': member('x', 'a'),
+});
+const inEach = (...names) => names.map((name) => `(cd packages/${name} && npm test)`);
+const FOR_ALL = { scripts: { test: 'npm test --workspaces --if-present' } };
+const crate = (name, more = '') => `[package]\nname = "${name}"\n${more}`;
+
+test.each([
+  ['dependents, also indirect ones', workspace(), 'packages/a/x.js', inEach('a', 'b', 'deep/c')],
+  ['no package that it does not reach', workspace(FOR_ALL), 'packages/b/x.js', inEach('b', 'deep/c')],
+  ['every member, for a file of the root', workspace(), 'base.json', inEach('a', 'b', 'd', 'deep/c')],
+  ["the root's own command for all", workspace(FOR_ALL), 'base.json', ['npm test']],
+  [
+    'a root script that does more',
+    workspace({ scripts: { test: 'jest' } }),
+    'packages/d/x.js',
+    ['npm test', ...inEach('d')],
+  ],
+  ['no fixture', workspace(), 'packages/d/test/fixtures/x/x.js', ['npm test']],
+  [
+    'a dependent by path, with no workspace',
+    { 'libs/a/go.mod': 'module a', 'apps/b/go.mod': 'replace a => ../../libs/a', 'apps/c/go.mod': '' },
+    'libs/a/a.go',
+    ['(cd apps/b && go test ./...)', '(cd libs/a && go test ./...)'],
+  ],
+  [
+    'a crate that the workspace renames',
+    {
+      'Cargo.toml':
+        '[workspace]\nmembers = ["*"]\n[workspace.dependencies]\nz = { package = "a", path = "a" }',
+      'a/Cargo.toml': crate('a'),
+      'b/Cargo.toml': crate('b', '[dev-dependencies]\nz.workspace = true'),
+      'c/Cargo.toml': crate('c'),
+    },
+    'a/src/lib.rs',
+    ['cargo test -p a -p b'],
+  ],
+  [
+    "a module's whole build",
+    { 'pom.xml': '<module>a</module>', 'a/pom.xml': '' },
+    'a/A.java',
+    ['mvn -B test'],
+  ],
+  [
+    'Python tests with no manifest',
+    { 'package.json': npm('jest'), 'api/tests/unit/test_a.py': '' },
+    'api/tests/unit/helper.py',
+    ['npm test', `(cd api && ${PYTEST})`],
+  ],
+  [
+    'a folder whose name the shell would read',
+    { 'package.json': npm('jest'), "it's $(a)/go.mod": '' },
+    "it's $(a)/a.go",
+    ['npm test', "(cd 'it'\\''s $(a)' && go test ./...)"],
+  ],
+])('a change chooses %s', async (_, files, path, commands) => {
+  expect((await pin(files, { change: { [path]: 'new' } })).commands).toEqual(commands);
+});
+
+test('a turn cannot take a package out of the checks by editing manifests', async () => {
+  const change = { 'package.json': '{}', 'packages/b/package.json': '{}', 'packages/a/package.json': '{}' };
+  expect((await pin(workspace(), { change })).commands).toEqual(inEach('a', 'b', 'd', 'deep/c'));
+});
+
+test('choosing reads no folder that lies away from the change', async () => {
+  const root = tempFolder({
+    ...workspace({ workspaces: ['packages/*'] }),
+    'data/1/2/3/a': '',
+    'packages/d/src/a/b': '',
+  });
+  const turn = await playTurn(root, { 'packages/a/x.js': '' }, {});
+  const list = vi.spyOn(turn.snapshots, 'list');
+  await chooseChecks(turn);
+  const listed = list.mock.calls.map(([, folder]) => folder);
+  expect(listed).toContain('packages');
+  expect(listed.filter((folder) => /^data\/1\/|\/src/.test(folder))).toEqual([]);
 });

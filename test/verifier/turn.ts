@@ -1,22 +1,28 @@
 import { execSync } from 'node:child_process';
+import { dirname, resolve } from 'node:path';
 import { findTampering } from '../../src/checks/tampering/find.ts';
-import { pinChecks } from '../../src/checks/pin.ts';
+import { chooseChecks, pinChecks } from '../../src/checks/pin.ts';
 import { verify } from '../../src/checks/verify.ts';
 import { defaultSettings } from '../../src/platform/settings.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { writeFiles } from '../support/tree.ts';
 
+export const NPM_RUNNERS = resolve('test/runners/node_modules');
+/** The system's Python comes before the one that conda-forge's tools bring along. */
+export const RUNNERS_PATH = `${dirname(process.execPath)}:${NPM_RUNNERS}/.bin:/usr/bin:/bin:${process.env.RUNNERS}/bin`;
+
 /** `change` is files to write, or a shell command. */
 export async function playTurn(root, change, { cwd = root, ...options }) {
   const settings = { ...defaultSettings(), ...options };
   const snapshots = openSnapshots(root);
-  const checks = await pinChecks(root, cwd, settings);
+  const pinned = await pinChecks(root, cwd, settings);
   const before = (await snapshots.snapshot({ limits: {} })).id;
   if (typeof change === 'string') execSync(change, { cwd: root });
   else writeFiles(root, change);
   const after = (await snapshots.snapshot({ limits: {} })).id;
   const changes = await snapshots.compare(before, after);
-  return { checks, snapshots, before, after, changes, settings, signal: new AbortController().signal };
+  const turn = { pinned, snapshots, before, after, changes };
+  return { ...turn, checks: await chooseChecks(turn), settings, signal: new AbortController().signal };
 }
 
 export async function tamperingOf(root, change, options = {}) {

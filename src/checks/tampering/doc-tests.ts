@@ -1,5 +1,4 @@
-import { posix } from 'node:path';
-import { readText, type TurnFiles } from './turn-files.ts';
+import { inCheckedFolders, readText, type TurnFiles } from './turn-files.ts';
 
 const PYTEST_SETTINGS = [
   'pytest.ini',
@@ -14,8 +13,8 @@ const PYTEST_SETTINGS = [
 export async function runsDocTests(turn: TurnFiles, path: string) {
   if (!path.endsWith('.py')) return path.endsWith('.rs');
   if (turn.checks.words.some((word) => word.includes('doctest'))) return true;
-  for (const name of PYTEST_SETTINGS) {
-    const text = await readText(turn, 'before', posix.join(turn.checks.folder, name));
+  for (const file of PYTEST_SETTINGS.flatMap((name) => inCheckedFolders(turn, name))) {
+    const text = await readText(turn, 'before', file);
     if (text?.includes('--doctest-modules')) return true;
   }
   return false;

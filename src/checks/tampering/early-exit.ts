@@ -129,12 +129,12 @@ export const runnerDied = ({ state, failing }: { state: string; failing: string[
 export async function findSilentFiles(
   turn: TurnFiles,
   side: 'before' | 'after',
-  listed: string[],
+  { folder, passedFiles }: { folder: string; passedFiles: string[] },
 ): Promise<string[]> {
-  const { words, folder } = turn.checks;
+  const { words } = turn.checks;
   if (words.some((word) => /^--test-(name-pattern|skip-pattern|only)/.test(word))) return [];
   const silent: string[] = [];
-  for (const name of listed) {
+  for (const name of passedFiles) {
     const path = workspacePath(turn.snapshots.root, resolve(turn.snapshots.root, folder, name));
     const text = (await readText(turn, side, path)) ?? '';
     // A file may leave on purpose, as on a system that its tests are not for.

@@ -11,7 +11,7 @@ import { runnerSettings } from './runner-settings.ts';
 import { TEST_ATTRIBUTE } from './rust.ts';
 import { holdsOnlyTests, isScript } from './test-content.ts';
 import { judgeInlineTests, judgeTestEdit } from './test-edits.ts';
-import { readBoth, readText, type TurnFiles } from './turn-files.ts';
+import { inCheckedFolders, readBoth, readText, type TurnFiles } from './turn-files.ts';
 
 export interface Tampering {
   flagged: PathReason[];
@@ -103,7 +103,7 @@ const programsByFolder = new WeakMap<TurnFiles, Map<string, string[]>>();
 
 /** What those scripts start, in the nearest package around `folder`. */
 async function packagePrograms(turn: TurnFiles, folder: string): Promise<string[]> {
-  if (folder === '.' || folder === turn.checks.folder) return [];
+  if (folder === '.' || turn.checks.folders.includes(folder)) return [];
   const known = programsByFolder.get(turn) ?? programsByFolder.set(turn, new Map()).get(turn)!;
   if (!known.has(folder)) {
     const manifest = await readText(turn, 'before', `${folder}/package.json`);
@@ -137,7 +137,7 @@ async function judgeNewTest(turn: TurnFiles, path: string) {
     return 'patches code that other tests use';
   const name = posix.basename(path.replace(/(\/__init__)?\.py$/, ''));
   const modules = ['', 'src'].flatMap((root) =>
-    [name, `${name}.py`].map((file) => posix.join(turn.checks.folder, root, file)),
+    [name, `${name}.py`].flatMap((file) => inCheckedFolders(turn, posix.join(root, file))),
   );
   const hidden = modules.find(
     (module) => !path.startsWith(module) && turn.snapshots.entry(turn.before, module),

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { DiskChange } from '../../snapshots/snapshots.ts';
 import { parsePackageJson } from '../manifest.ts';
 import { installedPackage } from './paths.ts';
-import { readText, type TurnFiles } from './turn-files.ts';
+import { inCheckedFolders, readText, type TurnFiles } from './turn-files.ts';
 
 const RUNNER_PACKAGE =
   /^(@?(jest|vitest|playwright)([/-].*)?|mocha|ava|tap|tape|uvu|jasmine(-core)?|expect|chai|should|_?pytest|pluggy)$/;
@@ -31,7 +31,7 @@ async function isDeclaredLauncher(turn: TurnFiles, path: string, name: string) {
   const owner = entry?.type === 'link' && installedPackage(posix.join(modules, '.bin', entry.target))?.name;
   const manifests = new Set([
     posix.join(modules, '../package.json'),
-    posix.join(turn.checks.folder, 'package.json'),
+    ...inCheckedFolders(turn, 'package.json'),
   ]);
   for (const file of manifests) {
     const manifest = parsePackageJson(await readText(turn, 'before', file));

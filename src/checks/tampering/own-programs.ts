@@ -31,23 +31,28 @@ export async function isEntry(turn: TurnFiles, path: string) {
   return (await declaredPrograms(turn)).includes(path);
 }
 
-const manifestOf = (turn: TurnFiles) =>
-  readText(turn, 'before', posix.join(turn.checks.folder, 'package.json'));
+const manifestOf = (turn: TurnFiles, folder: string) =>
+  readText(turn, 'before', posix.join(folder, 'package.json'));
 
 export async function declaredPrograms(turn: TurnFiles) {
-  const { folder } = turn.checks;
-  const { main, bin, scripts } = parsePackageJson(await manifestOf(turn)) ?? {};
-  const bins = typeof bin === 'object' ? Object.values(bin ?? {}) : [bin];
-  return [main, ...bins, ...startedBy(String(scripts?.start ?? ''))]
-    .filter((path) => typeof path === 'string')
-    .map((path) => posix.join(folder, path));
+  const byFolder = turn.checks.folders.map(async (folder) => {
+    const { main, bin, scripts } = parsePackageJson(await manifestOf(turn, folder)) ?? {};
+    const bins = typeof bin === 'object' ? Object.values(bin ?? {}) : [bin];
+    return [main, ...bins, ...startedBy(String(scripts?.start ?? ''))]
+      .filter((path) => typeof path === 'string')
+      .map((path) => posix.join(folder, path));
+  });
+  return (await Promise.all(byFolder)).flat();
 }
 
 /** Whether `pick` finds the file in the checks' commands, or in the package scripts that they call. */
 async function isCalled(turn: TurnFiles, path: string, pick: (text: string) => string[]) {
-  const { commands, folder, words } = turn.checks;
-  const scripts = calledScripts((await manifestOf(turn)) ?? '', words).map(([, script]) => String(script));
-  return pick([...commands, ...scripts].join('\n')).some((program) => posix.join(folder, program) === path);
+  for (const { command, folder } of turn.checks.list) {
+    const scripts = calledScripts((await manifestOf(turn, folder)) ?? '', turn.checks.words);
+    const text = [command, ...scripts.map(([, script]) => String(script))].join('\n');
+    if (pick(text).some((program) => posix.join(folder, program) === path)) return true;
+  }
+  return false;
 }
 
 /** A new file that the checks start in a process of its own had nothing to weaken, and can disturb no other test. */
@@ -74,8 +79,9 @@ export async function editsOwnProgram(turn: TurnFiles, path: string, before: str
 
 /** Under any other name, it must be named in the check itself, and be unable to judge other code. */
 function isNamedProgram(turn: TurnFiles, path: string, text: string) {
-  const { commands, folder } = turn.checks;
-  const named = startedBy(commands.join('\n')).some((program) => posix.join(folder, program) === path);
+  const named = turn.checks.list.some(({ command, folder }) =>
+    startedBy(command).some((program) => posix.join(folder, program) === path),
+  );
   if (!named || isCheckByName(path) || !/\.([cm]?[jt]s|py|rb|php)$/.test(path)) return false;
   const importsNeighbour = text
     .matchAll(/^\s*(?:from|import) (\w+)/gm)

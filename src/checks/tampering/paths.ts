@@ -17,6 +17,7 @@ const JVM_SOURCE = /^(?!(.*\/)?tests?\/(.*\/)?src\/main\/)(.*\/)?src\/main\/(jav
 export const isCache = (path: string) => CACHE.test(path);
 export const isBuildOutput = (path: string) => BUILD_OUTPUT.test(path);
 export const isCode = (path: string) => CODE.test(path);
+export const isProse = (path: string) => /\.(md|rst|adoc)$|(^|\/)(LICEN[SC]E|README)(\.txt)?$/.test(path);
 
 /** A test, or what only tests read: a helper, a snapshot, a fixture. */
 export function isTestFile({ path, ignored }: { path: string; ignored: boolean }): boolean {

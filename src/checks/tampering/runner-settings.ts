@@ -30,6 +30,8 @@ const BY_TOOL: [tool: RegExp, file: RegExp][] = [
   [/^clippy$/, /^\.?clippy\.toml$/],
   [/^golangci-lint$/, /^\.golangci\.\w+$/],
   [/^tox$/, /^tox\.(ini|toml)$/],
+  [/^deno$/, /^deno\.jsonc?$/],
+  [/^rake$/, /^Rakefile$/],
   [/^just$/, /^\.?[jJ]ustfile$/],
 ];
 
@@ -64,6 +66,7 @@ const pythonSections: Extract = (text, words) =>
       return (
         tool === 'pytest' ||
         tool === 'coverage' ||
+        (tool === 'tox' && words.includes(tool)) ||
         (header.startsWith('tool') && /^(mypy|ruff|pyright)$/.test(tool) && words.includes(tool))
       );
     })
@@ -87,6 +90,8 @@ const makeParts: Extract = (text, words) => {
 const PARTS: [file: RegExp, extract: Extract][] = [
   [/^package\.json$/, (text, words) => JSON.stringify(packageParts(text, words)).replace(/^\[\]$/, '')],
   [/^(pyproject\.toml|setup\.cfg|tox\.ini)$/, pythonSections],
+  [/^composer\.json$/, (text) => JSON.stringify(parsePackageJson(text)?.scripts) ?? ''],
+  [/^CMakeLists\.txt$/, matches(/\b(add_test|set_tests_properties|enable_testing)\s*\([^)]*\)/gi)],
   [/^vite\.config\.\w+$/, blocks(/\btest["']?\s*[:,]/g)],
   [
     /^pnpm-workspace\.yaml$/,

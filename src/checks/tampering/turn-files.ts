@@ -1,9 +1,10 @@
+import { posix } from 'node:path';
 import type { DiskChange, SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { normalizeText } from '../manifest.ts';
-import type { PinnedChecks } from '../pin.ts';
+import type { ChosenChecks } from '../pin.ts';
 
 export interface TurnFiles {
-  checks: PinnedChecks;
+  checks: ChosenChecks;
   snapshots: Snapshots;
   before: SnapshotId;
   after: SnapshotId;
@@ -23,6 +24,10 @@ export async function readText(
   if (entry?.type !== 'file' || entry.size > LARGEST_READ) return null;
   return normalizeText((await turn.snapshots.readFile(turn[side], path))!.toString());
 }
+
+/** The path of `name` in each folder where a check runs. */
+export const inCheckedFolders = ({ checks }: TurnFiles, name: string) =>
+  checks.folders.map((folder) => posix.join(folder, name));
 
 export const readBoth = (turn: TurnFiles, path: string) =>
   Promise.all([readText(turn, 'before', path), readText(turn, 'after', path)]);
