@@ -1,12 +1,26 @@
+import type { Direction } from '../contract/undo.ts';
 import { changes } from '../history/changes.ts';
-import { readUndoneAt } from '../history/undo-state.ts';
+import { markedBy, readUndoneAt } from '../history/undo-state.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Store } from '../store/store.ts';
 import { joinDatabases } from './databases.ts';
 import type { Plan } from './plan.ts';
 import { backwards, forwards } from './requested-changes.ts';
-import type { Pass } from './turn-pass.ts';
+import type { Pass, UndoableTurn } from './turn-pass.ts';
+
+/** The turns whose changes this one may hide or bring to light, nearest first: those undone or redone in the meantime. */
+export function turnsMovedSince(
+  { operations: log }: Store,
+  turn: UndoableTurn,
+  direction: Direction,
+): number[] {
+  const since = direction === 'undo' ? turn.operations[0]! : log.latestTargeting(turn.seq);
+  const others = since ? log.targetsOf(since.checkout_id, since.id + 1) : [];
+  return direction === 'undo'
+    ? others.filter((other) => other < turn.seq).reverse()
+    : others.filter((other) => other > turn.seq);
+}
 
 /**
  * One turn can hide another's change, as when it deletes a file that the other added. If the hidden turn was undone
@@ -22,13 +36,9 @@ export async function planHiddenChanges(
   if (moved.length === 0) return;
   const log = store.operations;
   const undoing = direction === 'undo';
-  const since = undoing ? turn.operations[0]! : log.latestTargeting(turn.seq);
-  const others = since ? log.targetsOf(since.checkout_id, since.id + 1) : [];
   const movedPaths = new Set(moved);
 
-  for (const seq of undoing
-    ? others.filter((other) => other < turn.seq).reverse()
-    : others.filter((other) => other > turn.seq)) {
+  for (const seq of turnsMovedSince(store, turn, direction)) {
     const latest = log.latestTargeting(seq)!;
     if (
       latest.state === (undoing ? 'applied' : 'undone') ||
@@ -39,9 +49,9 @@ export async function planHiddenChanges(
     const found = await changes(plan.snapshots, operations, { paths: moved });
     const units = joinDatabases(found, plan.snapshots.root);
     const isDue = (path: string) => {
-      const markedBy = log.markedBy(seq, path);
-      if (!undoing) return markedBy === undefined && latest.kind === 'redo';
-      return markedBy === undefined ? latest.state === 'undone' : markedBy > since!.id;
+      const marker = markedBy(store, seq, path);
+      if (!undoing) return marker === undefined && latest.kind === 'redo';
+      return marker === undefined ? latest.state === 'undone' : marker > turn.operations[0]!.id;
     };
     const requests = [...found.byPath].flatMap(([path, edits]) => {
       const unit = units.get(path);
@@ -56,7 +66,7 @@ export async function planHiddenChanges(
     const granted = await plan.grant(requests, { model, yields: async () => false });
     for (const { path, own } of undoing ? requests : []) {
       const { from = null, to = null } = granted.get(path) ?? {};
-      if (sameEntry(from, to) || log.markedBy(seq, path) !== undefined) continue;
+      if (sameEntry(from, to) || markedBy(store, seq, path) !== undefined) continue;
       plan.marks.push({
         seq,
         key: path,

@@ -24,6 +24,12 @@ export async function remainingSteps(snapshots: Snapshots, saved: SnapshotId, st
   const blocked: Step[] = [];
   for (const step of steps) {
     const found = snapshots.entry(now, step.path);
+    if (step.whole) {
+      // Whatever has been done in the folder since goes along with it.
+      const isHere = found?.type === 'folder' && found.ino === (step.from ?? step.to)!.ino;
+      if (step.from ? isHere : !isHere) (found && !step.from ? blocked : remaining).push(step);
+      continue;
+    }
     const holds = async (version: Version) =>
       sameEntry(found, version) || (await isRefreshedIndex(snapshots, now, step, version));
     if (found?.type !== 'folder' && (await holds(step.to))) continue;

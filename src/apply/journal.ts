@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { snapshotsOf } from '../checkouts/checkout.ts';
 import type { PathReason } from '../contract/error.ts';
 import type { Direction } from '../contract/undo.ts';
-import { anyUndone, type Undone } from '../history/undo-state.ts';
+import { anyUndone, FOLDER_KEY, spreadFolderMark, type Undone } from '../history/undo-state.ts';
 import { type SnapshotId } from '../snapshots/entry.ts';
 import { DAY_MS } from '../snapshots/gc/usage.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -109,7 +109,7 @@ async function snapshotAfter(store: Store, checkout: Checkout, journal: Journal,
     if (taken.length === 0) return journal.saved;
     const after = await snapshotsOf(checkout).withEntries(
       journal.saved,
-      new Map(taken.map(({ path, to }) => [path, to])),
+      new Map(taken.map(({ path, to, whole }) => [path, to && whole ? { ...to, whole } : to])),
     );
     keep(store, checkout, journal, after);
     return after;
@@ -134,7 +134,7 @@ async function close(
     (failed.length === 0 && planned) || (await snapshotAfter(store, checkout, journal, taken)) || saved;
   const moved = taken
     .values()
-    .filter(({ git, from, to }) => !git && (to ?? from)?.type !== 'folder')
+    .filter(({ git, from, to, whole }) => !git && (whole || (to ?? from)?.type !== 'folder'))
     .map(({ path }) => path)
     .take(LOGGED_PATHS)
     .toArray();
@@ -151,6 +151,7 @@ async function close(
       kept,
     });
     for (const [seq, marks] of Map.groupBy(journal.marks, (mark) => mark.seq)) {
+      if (exists(seq) && !marks.some(({ key }) => key === FOLDER_KEY)) spreadFolderMark(store, seq);
       for (const { key, needs, below, undone, partly } of exists(seq) ? marks : []) {
         const isBelow = (path: string) => isAtOrBelow(needs, path);
         if (!(below ? missing.values().some(isBelow) : missing.has(needs))) log.addMark(id, seq, key, undone);

@@ -23,8 +23,8 @@ export class PlannedTree implements Tree {
     return [...names].filter((name) => this.entry(childPath(folder, name)));
   }
 
-  set(path: string, to: Version, { unit, git }: Pick<Step, 'unit' | 'git'>) {
-    this.#planned.set(path, { path, from: this.disk.entry(path), to, unit, git });
+  set(path: string, to: Version, { unit, git, whole }: Pick<Step, 'unit' | 'git' | 'whole'>) {
+    this.#planned.set(path, { path, from: this.disk.entry(path), to, unit, git, whole });
     if (path === '') return;
     const names = this.#plannedNames.get(parentPath(path)) ?? new Set();
     this.#plannedNames.set(parentPath(path), names.add(path.slice(path.lastIndexOf('/') + 1)));

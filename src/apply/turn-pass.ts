@@ -43,6 +43,8 @@ export async function preparePass(
   snapshots: Snapshots,
   turn: UndoableTurn,
   asked: Asked,
+  /** The two names of a folder that is renamed as a whole, and so left out here. */
+  except?: string[],
 ): Promise<Pass> {
   const state = undoState(store, turn.seq);
   const undoing = asked.direction === 'undo';
@@ -50,9 +52,9 @@ export async function preparePass(
     undoing && state !== 'undone'
       ? await Array.fromAsync(turn.operations, (operation) => withReopenedFolders(snapshots, operation))
       : turn.operations;
-  const found = await changes(snapshots, operations);
+  const found = await changes(snapshots, operations, { except });
   const leftBehind = turn.hasMoved ? dropFoldersLeftBehind(found) : [];
-  const undone = readUndone(store, turn.seq);
+  const undone = readUndone(store, turn.seq, { whole: except !== undefined });
   const requested = await requestedChanges(found, joinDatabases(found, snapshots.root), undone, asked);
   for (const folder of leftBehind) requested.kept.set(folder, LEFT_BEHIND);
   // What an earlier undo found nothing to do for may have come back since, as after a switch of branches.
@@ -63,6 +65,7 @@ export async function preparePass(
   );
   if (undoing) repositories.reverse();
   const paths = [
+    ...(except ?? []),
     ...requested.requests.map(({ path }) => path),
     ...repositories.flatMap(({ git, chosen }) => (chosen ? git.commonFolder : [])),
   ];

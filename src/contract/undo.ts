@@ -75,6 +75,11 @@ export const UndoResult = z
     restored: z.array(z.string()),
     removed: z.array(z.string()),
     merged: z.array(z.string()),
+    renamed: z
+      .array(z.object({ from: z.string(), to: z.string() }))
+      .describe(
+        "What got another name. A folder's paths end with `/`. Its files are under `removed` and `restored` too.",
+      ),
     folders: z
       .array(z.string())
       .describe('Empty folders that were made or removed, and folders whose mode was set.'),

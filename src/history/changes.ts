@@ -27,6 +27,8 @@ export interface Changes {
 export interface Filter {
   /** Only these exact paths, and no git state. */
   paths?: string[];
+  /** Nothing at or below these. */
+  except?: string[];
 }
 
 const AUTHORS: Record<NewOperation['kind'], Author> = {
@@ -43,14 +45,14 @@ const AUTHORS: Record<NewOperation['kind'], Author> = {
 export async function changes(
   snapshots: Snapshots,
   operations: NewOperation[],
-  { paths }: Filter = {},
+  { paths, except }: Filter = {},
 ): Promise<Changes> {
   const found: Changes = { snapshots, operations, byPath: new Map(), git: [] };
   for (const [position, operation] of operations.entries()) {
     const { before, after } = operation;
     const { files, repositories } = paths
       ? { files: paths.map((path) => entryChange(snapshots, operation, path)), repositories: [] }
-      : splitGit(snapshots, before, after, await snapshots.diff(before, after));
+      : splitGit(snapshots, before, after, await snapshots.diff(before, after, except));
     const real = files.filter((change) => !sameEntry(change.before, change.after));
     const authorOf = authorsIn(operation, real);
     for (const { path, before, after, git } of real) {

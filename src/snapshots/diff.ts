@@ -10,12 +10,14 @@ export function* diffSnapshots(
   trees: Trees,
   beforeId: SnapshotId,
   afterId: SnapshotId,
+  except: string[] = [],
 ): Pausable<EntryChange[]> {
   const [first, second] = [trees.manifest(beforeId), trees.manifest(afterId)];
   const gitFolders = gitFoldersOf([...first.repositories, ...second.repositories]);
   const changes: EntryChange[] = [];
 
   function* visit(path: string, before: Entry | null, after: Entry | null, inGit: boolean): Pausable {
+    if (except.includes(path)) return;
     const git = inGit || (before ?? after)?.name === '.git' || (path !== '' && gitFolders.has(path));
     if (!sameEntry(before, after)) changes.push({ path, before, after, git });
     if (before?.type === 'uncovered' || after?.type === 'uncovered' || sameRecord(before, after)) return;

@@ -7,7 +7,7 @@ import { pacer } from './pausable.ts';
 import { PendingSnapshot } from './scan/pending-snapshot.ts';
 import type { SnapshotStore } from './store.ts';
 import { routeTo } from './trees.ts';
-import type { Version } from './version.ts';
+import type { Version, WholeFolder } from './version.ts';
 
 interface Branch {
   version?: Version;
@@ -33,6 +33,10 @@ export function editSnapshot(
     const pending = new PendingSnapshot(store.trees, () => false);
 
     function edit(name: string, old: Entry | null, { version = old, below }: Branch): Entry | null {
+      if (version && 'whole' in version) {
+        const { whole: _, ...folder } = version as WholeFolder;
+        return { ...folder, name };
+      }
       const fills = () => below.values().some((branch) => branch.version !== null);
       if (version?.type !== 'folder' && !(version === old && fills()))
         return version && stored(name, version, keep);

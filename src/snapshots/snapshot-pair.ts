@@ -20,7 +20,8 @@ export class SnapshotPair {
     this.after = after;
   }
 
-  async diff(): Promise<EntryChange[]> {
+  async diff(except?: string[]): Promise<EntryChange[]> {
+    if (except) return runPausable(diffSnapshots(this.#store.trees, this.before, this.after, except));
     this.#changes ??= await runPausable(diffSnapshots(this.#store.trees, this.before, this.after));
     return [...this.#changes];
   }

@@ -119,9 +119,9 @@ export class Snapshots {
     return compareSnapshots(this.#store, this.#pair(before, after), countsLines, among);
   }
 
-  /** Every entry that differs, parents first. It does not look below an uncovered one. */
-  diff(before: SnapshotId, after: SnapshotId): Promise<EntryChange[]> {
-    return this.#pair(before, after).diff();
+  /** Every entry that differs, parents first. It does not look below an uncovered one, nor at or below the paths in `except`. */
+  diff(before: SnapshotId, after: SnapshotId, except?: string[]): Promise<EntryChange[]> {
+    return this.#pair(before, after).diff(except);
   }
 
   /** Whether a change is `ignored`, as `compare` decides it. */
@@ -137,6 +137,21 @@ export class Snapshots {
 
   list(snapshot: SnapshotId, folder: string): readonly Entry[] {
     return this.#reading.trees.children(this.entry(snapshot, folder));
+  }
+
+  /** The entries of a folder of any snapshot. */
+  children(folder: Entry): readonly Entry[] {
+    return this.#reading.trees.children(folder);
+  }
+
+  /** What is at `path` in a folder of any snapshot. */
+  entryBelow(folder: Entry, path: string): Entry | null {
+    return this.#reading.trees.entryBelow(folder, path ? path.split('/') : []);
+  }
+
+  /** A folder of any snapshot and all below it, parents first, as if it were at `path`. */
+  walk(path: string, folder: Entry) {
+    return this.#reading.trees.walk(path, folder);
   }
 
   repositories(snapshot: SnapshotId): Repository[] {

@@ -52,9 +52,12 @@ export class Trees {
   entry(id: SnapshotId, path: string): Entry | null {
     const { roots } = this.manifest(id);
     const route = routeTo(roots, path);
-    if (!route) return null;
-    let entry = roots[route.root] ?? null;
-    for (const name of route.names) {
+    return route && this.entryBelow(roots[route.root] ?? null, route.names);
+  }
+
+  entryBelow(folder: Entry | null, names: string[]): Entry | null {
+    let entry = folder;
+    for (const name of names) {
       if (entry?.type === 'uncovered') break;
       entry = findByName(this.children(entry), name) ?? null;
     }

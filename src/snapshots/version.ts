@@ -1,10 +1,13 @@
-import type { Entry, FileEntry } from './entry.ts';
+import type { Entry, FileEntry, FolderEntry } from './entry.ts';
 import { contentHash } from './objects/hash.ts';
 import { childPath } from './names.ts';
 import type { SnapshotId, Snapshots } from './snapshots.ts';
 
 /** A file that undo composed is in no snapshot, so it carries its own bytes. */
 export type FileVersion = FileEntry & { base64?: string };
+
+/** A folder that comes with its own entries, in place of those that its path has. */
+export type WholeFolder = FolderEntry & { whole: true };
 
 /** What is at a path; null is nothing. */
 export type Version = Entry | FileVersion | null;
@@ -38,6 +41,8 @@ export interface Step extends Move {
   /** Pausable of one unit (a database, a repository's state) are all prepared before any is taken. */
   unit?: string;
   git?: boolean;
+  /** It is one end of a folder's rename, and stands for all below it too. The other end has the same unit. */
+  whole?: boolean;
   /** The modification time for a file that is written. By default it is the present. */
   mtimeMs?: number;
 }

@@ -1,9 +1,10 @@
-import { lstatSync } from 'node:fs';
+import { closeSync, lstatSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { AS_NORMAL_USER, chimera } from '../support/cli.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository } from '../support/tree.ts';
-import { numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
+import { store } from './logged-turns.ts';
+import { killedAt, numbered, pathsOf, redo, shell, turn, undo } from './turns.ts';
 
 const FILES = {
   'old/a': numbered(9),
@@ -78,30 +79,101 @@ test('later work in a renamed folder stays where it was done, and the rest is re
   expect(describeTree(root)).toEqual(edited);
 });
 
-/** Whether the command got as far as its `step`th write, and was killed there. */
-async function killedAt(step, command, root) {
-  const env = {
-    NODE_OPTIONS: `--import=${join(import.meta.dirname, 'kill-at.entry.ts')}`,
-    KILL_AT: `${step}`,
-    KILL_IN: root,
-  };
-  return (await chimera([command], { cwd: root, env })).signal === 'SIGKILL';
-}
+/** Enough for a folder to be taken as a whole. */
+const MANY = Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`old/${n % 3}/${n}`, `${n}\n`]));
 
-test('a kill at each step of an undo or a redo by renames is made good', async () => {
-  const root = tempFolder({ 'old/a': 'a', 'old/b': 'b', lone: 'lone' });
-  const [before, identity] = [describeTree(root), inodes(root, 'old/b', 'lone')];
-  await turn(root, 'mv old new; echo turn >> new/a; mv lone moved');
-  const after = describeTree(root);
-  let kills = 0;
-  for (let step = 1, earlier = -1; kills > earlier; step++) {
-    earlier = kills;
-    kills += await killedAt(step, 'undo', root);
-    expect((await undo(root)).ok).toBe(true);
-    expect([describeTree(root), inodes(root, 'old/b', 'lone')]).toEqual([before, identity]);
-    kills += await killedAt(step, 'redo', root);
-    expect((await redo(root)).ok).toBe(true);
-    expect([describeTree(root), inodes(root, 'new/b', 'moved')]).toEqual([after, identity]);
+test.each([
+  ['path by path', {}, 'echo turn >> new/a', 12],
+  ['of a whole folder', MANY, 'true', 8],
+])(
+  'a kill at each step of an undo or a redo by renames is made good: %s',
+  async (_, more, edit, steps) => {
+    const root = tempFolder({ 'old/a': 'a', 'old/b': 'b', lone: 'lone', ...more });
+    const [before, identity] = [describeTree(root), inodes(root, 'old/b', 'lone')];
+    await turn(root, `mv old new; ${edit}; mv lone moved`);
+    const after = describeTree(root);
+    let kills = 0;
+    for (let step = 1, earlier = -1; kills > earlier; step++) {
+      earlier = kills;
+      kills += await killedAt(step, root, ['undo']);
+      expect((await undo(root)).ok).toBe(true);
+      expect([describeTree(root), inodes(root, 'old/b', 'lone')]).toEqual([before, identity]);
+      kills += await killedAt(step, root, ['redo']);
+      expect((await redo(root)).ok).toBe(true);
+      expect([describeTree(root), inodes(root, 'new/b', 'moved')]).toEqual([after, identity]);
+    }
+    expect(kills).toBeGreaterThan(steps);
+  },
+  120_000,
+);
+
+describe('P16: a large folder', () => {
+  async function renamed(script = 'mv old new') {
+    const root = tempRepository({ ...FILES, ...MANY });
+    shell(root, 'mkdir old/none');
+    const before = describeTree(root);
+    const { turn_id } = await turn(root, script);
+    return { root, turn_id, before, after: describeTree(root) };
   }
-  expect(kills).toBeGreaterThan(12);
-}, 120_000);
+  const marksOf = (id) => [...store.operations.marks(store.turns.get(id).seq)].length;
+
+  test('goes back with one mark for all its files, and with the result that they would give one by one', async () => {
+    const { root, turn_id, before, after } = await renamed(
+      'mkdir lib; git mv old lib/new; echo x >> lone.bin',
+    );
+    const oneByOne = await undo(root, ['--dry-run', '--path', '.']);
+    const result = await undo(root);
+    expect(result).toEqual(oneByOne);
+    expect(result.renamed).toEqual([{ from: 'lib/new/', to: 'old/' }]);
+    expect(describeTree(root)).toEqual(before);
+    expect(marksOf(turn_id)).toBeLessThan(5);
+    expect((await chimeraJson(['diff', `${turn_id}..${turn_id}`], { cwd: root })).json.patch).toBe('');
+
+    const { stdout } = await chimera(['redo'], { cwd: root });
+    expect(stdout).toMatch(/Renamed +old\/ → lib\/new\/\nRestored +1 path\n +lone.bin\nFolders/);
+    expect([describeTree(root), marksOf(turn_id)]).toEqual([after, 0]);
+  });
+
+  test('can be redone in part', async () => {
+    const { root, before, after } = await renamed();
+    await undo(root);
+    expect(await redo(root, ['--path', 'old/a', '--path', 'new/a'])).toMatchObject({
+      restored: ['new/a'],
+      removed: ['old/a'],
+    });
+    expect((await chimeraJson(['show'], { cwd: root })).json.partly_undone).toBe(true);
+    await redo(root);
+    expect(describeTree(root)).toEqual(after);
+    await undo(root);
+    expect(describeTree(root)).toEqual(before);
+  });
+
+  test.each([
+    ['echo user >> new/1/1', 'new/1/1'],
+    ['echo user > old', 'old'],
+  ])('is not moved over later work: %s', async (script, path) => {
+    const { root } = await renamed();
+    shell(root, script);
+    const edited = describeTree(root);
+    expect(pathsOf((await undo(root)).conflicts)).toContain(path);
+    expect(describeTree(root)).toEqual(edited);
+  });
+
+  test('is not moved from under a process that writes in it', async () => {
+    const { root } = await renamed();
+    const file = openSync(join(root, 'new/a'), 'a');
+    onTestFinished(() => closeSync(file));
+    expect(pathsOf((await undo(root)).failed)).toEqual(['new/a']);
+  });
+
+  test('H1: and an earlier turn in it are undone in any order', async () => {
+    const root = tempFolder(MANY);
+    const before = describeTree(root);
+    const first = await turn(root, 'echo first > old/first');
+    await turn(root, 'mv old new');
+    await undo(root, [first.turn_id]);
+    await undo(root);
+    await undo(root, [first.turn_id]);
+    expect(describeTree(root)).toEqual(before);
+  });
+});

@@ -22,8 +22,7 @@ export function findWriters(files: Map<string, Buffer | string>): Map<string, st
     for (const [key, file] of files) if (isOpenElsewhere(file)) writers.set(key, 'Another program');
   if (files.size === 0 || process.platform === 'win32') return writers;
   const byName = Map.groupBy(files, ([, file]) => basename(file.toString()));
-  const openFiles = process.platform === 'linux' ? fromProc : fromLsof;
-  for (const { name, location, holder } of openFiles((name) => byName.has(name))) {
+  for (const { name, location, holder } of openForWriting((name) => byName.has(name))) {
     // By inode, since a process in a container knows the file under another path.
     const open = identity(location);
     for (const [key, file] of byName.get(name)!)
@@ -31,6 +30,15 @@ export function findWriters(files: Map<string, Buffer | string>): Map<string, st
   }
   return writers;
 }
+
+/** The name of each file that another process holds open for writing, by its inode. Windows does not tell. */
+export function filesInUse(): Map<number | undefined, string> {
+  const open = process.platform === 'win32' ? [] : [...openForWriting(() => true)];
+  return new Map(open.map(({ name, location }) => [unlessGone(() => statSync(location).ino), name]));
+}
+
+const openForWriting = (wanted: (name: string) => boolean) =>
+  (process.platform === 'linux' ? fromProc : fromLsof)(wanted);
 
 // Node has no name for libuv's flag, which shares the file with nobody.
 const UV_FS_O_EXLOCK = 0x10000000;

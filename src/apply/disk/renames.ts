@@ -23,7 +23,8 @@ export interface DiskRename {
 /** The renames that can stand in for some of `steps` (parents first). None lies in another. */
 export async function planRenames(root: string, steps: Step[]): Promise<DiskRename[]> {
   const found = await findRenames(steps.map(({ path, from, to }) => ({ path, before: from, after: to })));
-  if (found.length === 0) return [];
+  const whole = wholeRename(steps);
+  if (found.length === 0 && !whole) return [];
   const byPath = new Map(steps.map((step) => [step.path, step]));
   const pairOf = (from: string, to: string): Pair => [byPath.get(from)!, byPath.get(to)!];
   const exact = found.filter(({ from, to }) => isSameFile(pairOf(from, to)));
@@ -38,6 +39,7 @@ export async function planRenames(root: string, steps: Step[]): Promise<DiskRena
     ends.set(from, renames.at(-1)!).set(to, renames.at(-1)!);
   }
 
+  if (whole) add(whole.from, whole.to);
   const folders = new Map(
     exact.flatMap((file) => (file.folder ? [[file.folder, oldFolderOf(file)] as const] : [])),
   );
@@ -59,6 +61,14 @@ export async function planRenames(root: string, steps: Step[]): Promise<DiskRena
     else if (!step.to) rename.pairs.push(pair);
   }
   return renames;
+}
+
+/** The paths of the folder that `steps` rename as a whole. */
+export function wholeRename(steps: Step[]) {
+  const [from, to] = (['from', 'to'] as const).map(
+    (side) => steps.find((step) => step.whole && step[side])?.path,
+  );
+  return from && to ? { from, to } : undefined;
 }
 
 /** The files of a unit are prepared together, and so are written. */

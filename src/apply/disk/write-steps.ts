@@ -156,10 +156,12 @@ class StepTaker {
         this.#check(pairs[0]![1], null);
         fs.renameSync(this.#at(from), this.#at(to));
         for (const step of pairs.flat()) taken.add(step);
-      } catch {
-        // Each of its steps then says what is wrong.
+      } catch (error) {
+        for (const step of pairs[0]!) if (step.whole) this.#fail(step, explain(error));
       }
     }
+    // The files of a whole folder have no steps of their own to fall back on.
+    for (const step of this.#steps) if (step.whole && !taken.has(step)) this.#fail(step, CHANGED);
     return taken;
   }
 

@@ -7,6 +7,7 @@ import { PendingSnapshot } from './pending-snapshot.ts';
 import { type Manifest, type SnapshotId } from '../entry.ts';
 import { rescanPaths } from './rescan-paths.ts';
 import { checkRoot, coverageFor, refuseExcess, uncoverExcess, type Coverage } from './limits.ts';
+import { parentPath } from '../names.ts';
 import { isDamage } from '../objects/objects.ts';
 import { findRepositories, outsideFolders } from './repositories.ts';
 import { formerFolders } from './moved-folders.ts';
@@ -68,9 +69,15 @@ export class Recorder {
     await runPausable(checkStore(store));
     const head = this.#soundHead(store);
     const coverage = await coverageFor(this.#head(store)?.limits ?? {});
+    const onTheWay = new Set(paths.map(parentPath));
+    for (const folder of onTheWay) onTheWay.add(parentPath(folder));
     const { pending, scan } = this.#startScan(store, head, coverage, {
       lenient: true,
       unchangedIn: () => null,
+      formerFolder:
+        head && this.#isReliable()
+          ? formerFolders(store.trees, store.trees.entry(head.id, ''), (path) => onTheWay.has(path))
+          : undefined,
       pristine: false,
     });
     const known = (path: string) => (head ? store.trees.entry(head.id, path) : null);
@@ -100,7 +107,10 @@ export class Recorder {
     const { pending, scan } = this.#startScan(store, head, coverage, {
       lenient: afterTurn,
       unchangedIn,
-      formerFolder: head && reliable ? formerFolders(store.trees, previous[''], unchangedIn) : undefined,
+      formerFolder:
+        head && reliable
+          ? formerFolders(store.trees, previous[''], (path, hash) => unchangedIn(path, hash) !== 'all')
+          : undefined,
       pristine: source !== undefined,
     });
     const read = (path: string) => runPausable(scan.read(path, '', previous[path]), signal);

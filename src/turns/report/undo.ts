@@ -20,6 +20,7 @@ export function undoSections({
   restored,
   removed,
   merged,
+  renamed,
   folders,
   kept,
   conflicts,
@@ -34,17 +35,45 @@ export function undoSections({
       counted(paths.length, 'path') + remark,
       paths.map((subject) => ({ subject })),
     );
+  const { came, went } = withoutRenamed({ restored, removed, renamed });
   return [
     ...(turns.length > 1 ? turnsSection('Turns', 'in one step', turns) : []),
     ...listing('Conflicts', 'bad', 'changed again since', pathItems(conflicts)),
     ...listing('Failed', 'bad', '', pathItems(failed)),
-    ...files('Restored', restored),
-    ...files('Removed', removed),
+    ...listing(
+      'Renamed',
+      undefined,
+      '',
+      renamed.map(({ from, to }) => ({ from, subject: to })),
+    ),
+    ...files('Restored', came),
+    ...files('Removed', went),
     ...files('Merged', merged, ', with the later edits kept'),
     ...files('Folders', folders),
     ...listing('Kept', 'warn', '', pathItems(kept)),
     ...gitSection(git),
   ];
+}
+
+/** The files that came and went, less those that only got another name. */
+function withoutRenamed({
+  restored,
+  removed,
+  renamed,
+}: Pick<UndoResult, 'restored' | 'removed' | 'renamed'>) {
+  const [left, arrived] = [new Set(renamed.map(({ from }) => from)), new Set(renamed.map(({ to }) => to))];
+  const [came, went] = [restored.map((path) => !arrived.has(path)), removed.map((path) => !left.has(path))];
+  // Both lists are sorted, so what a folder carried is in the same order in each.
+  for (const { from, to } of renamed.filter(({ from }) => from.endsWith('/'))) {
+    let at = restored.findIndex((path) => path.startsWith(to));
+    for (let i = removed.findIndex((path) => path.startsWith(from)); removed[i]?.startsWith(from); i++) {
+      const name = removed[i]!.slice(from.length);
+      while (restored[at]?.startsWith(to) && restored[at]!.slice(to.length) < name) at++;
+      if (restored[at]?.startsWith(to) && restored[at]!.slice(to.length) === name)
+        came[at++] = went[i] = false;
+    }
+  }
+  return { came: restored.filter((_, at) => came[at]), went: removed.filter((_, at) => went[at]) };
 }
 
 export const turnsSection = (label: string, remark: string, turns: MovedTurn[]) =>
