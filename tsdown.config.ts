@@ -2,6 +2,7 @@ import { globSync } from 'node:fs';
 import { basename } from 'node:path';
 import license from 'rollup-plugin-license';
 import { defineConfig, type UserConfig } from 'tsdown';
+import { builtinImports } from './scripts/builtin-imports.js';
 
 // A `*.entry.ts` file starts a worker or a process of its own. See `entryFile` in platform/paths.ts.
 const entries = globSync('src/**/*.entry.ts').map((file) => [basename(file, '.ts'), file]);
@@ -36,14 +37,14 @@ export default defineConfig([
     entry: { main: 'src/cli/main.ts' },
     clean: ['dist/*.js'],
     outputOptions: { codeSplitting: { groups } },
-    plugins: [license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
+    plugins: [builtinImports, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
   },
   {
     ...program,
     entry: Object.fromEntries(entries),
     clean: false,
     outputOptions: { chunkFileNames: 'entry-[name]-[hash].js' },
-    plugins: [license({ thirdParty: { output: 'dist/LICENSES-workers.txt' } })],
+    plugins: [builtinImports, license({ thirdParty: { output: 'dist/LICENSES-workers.txt' } })],
   },
   {
     ...bundled,

@@ -1,11 +1,10 @@
 #!/usr/bin/env node
-import { existsSync } from 'node:fs';
 import module from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cacheFolder, dieWithLauncher, isNewEnough, relaunch } from './runtime.js';
+import { cacheFolder, dieWithLauncher, isBuilt, isNewEnough, relaunch } from './runtime.js';
 
-if (!existsSync(new URL('../dist/main.js', import.meta.url))) {
+if (!isBuilt()) {
   console.error('Chimera is not built yet. Run `npm run build` in its folder.');
   process.exitCode = 2;
 } else if (isNewEnough()) {

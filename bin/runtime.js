@@ -1,8 +1,12 @@
 // Plain JavaScript with no dependencies: it runs on whatever Node the user has, before any install.
-import { spawn, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { constants, homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+
+// An import of these would load much that most commands never use.
+const require = createRequire(import.meta.url);
+const { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } = require('node:fs');
+const spawnSync = (...args) => require('node:child_process').spawnSync(...args);
 
 const NEEDED = { major: 24, minor: 15 };
 const windows = process.platform === 'win32';
@@ -11,6 +15,8 @@ export function isNewEnough(version = process.versions.node) {
   const [major, minor] = version.split('.').map(Number);
   return major > NEEDED.major || (major === NEEDED.major && minor >= NEEDED.minor);
 }
+
+export const isBuilt = () => existsSync(new URL('../dist/main.js', import.meta.url));
 
 export function cacheFolder() {
   if (windows) return join(process.env.LOCALAPPDATA ?? homedir(), 'chimera', 'Cache');
@@ -76,7 +82,7 @@ export function installNode(folder, major, suits) {
 
 /** Runs `script` on a suitable Node in place of this process. PATH stays the user's own. */
 export function relaunch(script, args) {
-  const child = spawn(privateNode(), [script, ...args], {
+  const child = require('node:child_process').spawn(privateNode(), [script, ...args], {
     stdio: ['inherit', 'inherit', 'inherit', 'ipc'],
     env: { ...process.env, CHIMERA_RELAUNCHED: '1' },
   });
