@@ -57,8 +57,11 @@ function joinRenames(changes: Change[]): ChangeRow[] {
     joined.add(old);
     const { added, removed } = change.renamed_edit ?? UNEDITED;
     return {
-      ...change,
+      path: change.path,
       kind: 'renamed',
+      by: change.by,
+      renamed_folder: change.renamed_folder,
+      renamed_edit: change.renamed_edit,
       from: old.path,
       reported: old.reported || change.reported,
       ignored: old.ignored && change.ignored,

@@ -1,6 +1,6 @@
 // Finds which of the paths that went and came are one file or folder under a new name.
 import type { EntryChange, FileEntry, LinkEntry } from '../snapshots/entry.ts';
-import { parentPath } from '../snapshots/names.ts';
+import { nameOf, parentPath } from '../snapshots/names.ts';
 
 export interface FileRename {
   from: string;
@@ -150,15 +150,21 @@ function renamedFolders(changes: readonly PathChange[], renames: FileRename[]): 
   for (const { path, before, after } of changes) {
     if (before?.type === 'folder' && !after) gone.set(path, { ino: before.ino, files: 0, votes: new Map() });
     else if (after?.type === 'folder' && !before) arrived.set(path, after.ino);
-    else if (before) for (let at = path; gone.has((at = parentPath(at)));) gone.get(at)!.files++;
   }
-  const nameOf = (path: string) => path.slice(path.lastIndexOf('/') + 1);
-  for (let { from, to } of renames) {
-    while (nameOf(from) === nameOf(to)) {
-      [from, to] = [parentPath(from), parentPath(to)];
-      const votes = arrived.has(to) && gone.get(from)?.votes;
-      if (!votes) break;
-      votes.set(to, (votes.get(to) ?? 0) + 1);
+  for (const [folder, files] of Map.groupBy(
+    changes.filter(({ before }) => before && before.type !== 'folder'),
+    ({ path }) => parentPath(path),
+  ))
+    for (let at = folder; gone.has(at); at = parentPath(at)) gone.get(at)!.files += files.length;
+  const namesakes = renames.filter(({ from, to }) => nameOf(from) === nameOf(to));
+  for (const [folder, moved] of Map.groupBy(namesakes, ({ from }) => parentPath(from))) {
+    for (const [target, { length }] of Map.groupBy(moved, ({ to }) => parentPath(to))) {
+      for (let [from, to] = [folder, target]; gone.has(from) && arrived.has(to);) {
+        const { votes } = gone.get(from)!;
+        votes.set(to, (votes.get(to) ?? 0) + length);
+        if (nameOf(from) !== nameOf(to)) break;
+        [from, to] = [parentPath(from), parentPath(to)];
+      }
     }
   }
 

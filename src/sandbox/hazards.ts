@@ -2,7 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { PathReason } from '../contract/error.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
-import { sameEntry, type EntryChange } from '../snapshots/entry.ts';
+import type { EntryChange } from '../snapshots/entry.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import { findRepository, gitSettings } from './confinement/repository.ts';
 import { PROJECT_SETTINGS } from './confinement/workspace-rules.ts';
@@ -41,7 +41,7 @@ export async function findHazards(
   after: SnapshotId,
 ): Promise<PathReason[]> {
   const changes = (await snapshots.diff(before, after)).filter(
-    (change) => change.after && change.after.type !== 'folder' && !sameEntry(change.before, change.after),
+    (change) => change.after && change.after.type !== 'folder',
   );
   if (changes.length === 0) return [];
   const indirect = indirectSettings(snapshots.root);

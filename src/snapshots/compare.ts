@@ -30,7 +30,7 @@ export async function compareSnapshots(
   countsLines: boolean,
   among?: EntryChange[],
 ): Promise<DiskChange[]> {
-  const files = (among ?? (await pair.diff())).flatMap(asFileChange);
+  const files = (among ?? (await pair.diff())).map(asFileChange).filter((file) => file !== null);
   if (files.length === 0) return [];
   const findIgnored = pair.ignoreTest();
   const folderTime = nearestChange(store, pair.after);
@@ -40,8 +40,9 @@ export async function compareSnapshots(
   const isMoved = movedContent(files);
   let leftMs = many ? COUNTING_MS.many : COUNTING_MS.few;
   for (const file of files) {
-    const ignoredAs = await findIgnored(file);
-    const binary = [file.before, file.after].some((entry) => entry?.type === 'file' && entry.binary);
+    const matched = findIgnored(file);
+    const ignoredAs = matched && (await matched);
+    const binary = isBinary(file.before) || isBinary(file.after);
     const moved = isMoved(file);
     const counts = countsLines && !binary && leftMs > 0 && !(many && (ignoredAs !== null || moved));
     let lines = UNCOUNTED;
@@ -61,23 +62,29 @@ export async function compareSnapshots(
       removed: lines.removed,
       changedAtMs: file.after?.ctimeMs ?? folderTime(parentPath(file.path)),
     });
-    await pace();
+    const pause = pace();
+    if (pause) await pause;
   }
   return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
 /** The change as a receipt sees it, where a folder is nothing. */
-function asFileChange(change: EntryChange): EntryChange[] {
-  const sides = [change.before, change.after];
-  if (change.git || sides.some((entry) => entry?.type === 'uncovered' && entry.was === 'excluded')) return [];
-  // Only the limits differ.
-  if (change.before?.type !== change.after?.type && sides.some((entry) => entry?.type === 'uncovered'))
-    if (change.before?.ctimeMs === change.after?.ctimeMs && change.before?.ino === change.after?.ino)
-      return [];
-  const [before = null, after = null] = sides.map((entry) => (isFile(entry) ? entry : null));
+function asFileChange(change: EntryChange): EntryChange | null {
+  if (change.git || isBeyondKnowing(change)) return null;
+  const before = isFile(change.before) ? change.before : null;
+  const after = isFile(change.after) ? change.after : null;
+  if (!before && !after) return null;
+  return before === change.before && after === change.after ? change : { ...change, before, after };
+}
+
+function isBeyondKnowing({ before, after }: EntryChange) {
+  if (before?.type !== 'uncovered' && after?.type !== 'uncovered') return false;
+  const onlyLimitsDiffer =
+    before?.type !== after?.type && before?.ctimeMs === after?.ctimeMs && before?.ino === after?.ino;
   // What could not even be looked at may well be the same file.
-  if (sides.some((entry) => entry?.type === 'uncovered' && entry.ino === 0)) return [];
-  return before || after ? [{ ...change, before, after }] : [];
+  const unseen = (entry: Entry | null) =>
+    entry?.type === 'uncovered' && (entry.was === 'excluded' || entry.ino === 0);
+  return onlyLimitsDiffer || unseen(before) || unseen(after);
 }
 
 /** Tests for a file that was only moved: its inode went from one path and came to another, with the same content. */
@@ -94,6 +101,8 @@ function movedContent(files: EntryChange[]) {
     );
   };
 }
+
+const isBinary = (entry: Entry | null) => entry?.type === 'file' && entry.binary === true;
 
 const isFile = (entry: Entry | null) =>
   entry?.type === 'uncovered' ? entry.was === 'file' : entry?.type !== 'folder';

@@ -6,7 +6,7 @@ import type { EntryChange, Repository, SnapshotId } from './entry.ts';
 import { excludesFile } from './excludes-file.ts';
 import { type IgnoreFile, newRules, parseIgnoreFile } from './ignore-file.ts';
 import { sha256 } from './objects/hash.ts';
-import { absolutePath, childPath, nameToBytes, parentPath } from './names.ts';
+import { absolutePath, childPath, nameOf, nameToBytes, parentPath } from './names.ts';
 import { readSmallFile, SMALL_FILE_BYTES } from './small-file.ts';
 import type { SnapshotStore } from './store.ts';
 
@@ -14,7 +14,12 @@ const KEPT_FILES = 200;
 const KEPT_FILE_LENGTH = 20_000;
 
 /** The path itself or the outermost folder around it that is ignored; null if it is not ignored. */
-export type IgnoreTest = (change: Pick<EntryChange, 'path' | 'before' | 'after'>) => Promise<string | null>;
+type IgnoredAs = string | null;
+
+/** It answers at once for a path that no rule matches, as most are. */
+export type IgnoreTest = (
+  change: Pick<EntryChange, 'path' | 'before' | 'after'>,
+) => null | Promise<IgnoredAs>;
 
 /**
  * A change is ignored if each side that has the path ignores it. So an edit stays in view when the
@@ -28,10 +33,13 @@ export function ignoreTest(
 ): IgnoreTest {
   const shared: Shared = { store, root, parsed: new Map(), tracked: new Map() };
   const [old, current] = [new Rules(shared, before), new Rules(shared, after)];
-  return async (change) => {
-    const was = change.before ? await old.ignoredAs(change.path, change.before.type === 'folder') : undefined;
-    if (was === null || !change.after) return was ?? null;
-    return current.ignoredAs(change.path, change.after.type === 'folder');
+  return ({ path, before: was, after: is }) => {
+    const matchBefore = was && old.match(path, was.type === 'folder');
+    if (was && matchBefore === null) return null;
+    const match = is ? current.match(path, is.type === 'folder') : matchBefore;
+    if (match === null) return null;
+    const isTracked = async () => (was && (await old.tracks(path))) || (is && (await current.tracks(path)));
+    return isTracked().then((tracked) => (tracked ? null : match));
   };
 }
 
@@ -69,11 +77,11 @@ class Rules {
     this.#repositories = shared.store.trees.manifest(snapshot).repositories;
   }
 
-  async ignoredAs(path: string, isFolder: boolean): Promise<string | null> {
+  /** By the rules alone, whether or not it is tracked. */
+  match(path: string, isFolder: boolean): IgnoredAs {
     if (path === '' || isAbsolute(path)) return null;
-    const { layers, ignoredAs, repository } = this.#folder(parentPath(path));
-    const match = ignoredAs ?? (matches(layers, isFolder ? `${path}/` : path) ? path : null);
-    return match !== null && repository && (await this.#isTracked(repository, path)) ? null : match;
+    const { layers, ignoredAs } = this.#folder(parentPath(path));
+    return ignoredAs ?? (matches(layers, isFolder ? `${path}/` : path) ? path : null);
   }
 
   #folder(path: string): Folder {
@@ -138,7 +146,9 @@ class Rules {
     return [{ ...parsed.get(hash)!, skip, prefix }];
   }
 
-  async #isTracked(repository: Repository, path: string) {
+  async tracks(path: string) {
+    const { repository } = this.#folder(parentPath(path));
+    if (!repository) return false;
     const { worktree } = repository;
     const inRepository = isAbsolute(worktree)
       ? `${workspacePath(worktree, this.#shared.root)}/${path}`
@@ -192,7 +202,7 @@ function compiled(hash: string, read: () => string | null) {
 /** A stronger file has let `folder` back in, so this one must not ignore all that is in it. */
 function admitting(layer: Layer, folder: string): Layer {
   const path = layer.prefix + folder.slice(layer.skip);
-  if (!folder || !layer.rules.ignores(`${path}/`)) return layer;
+  if (!folder || !layer.names.test(nameOf(folder)) || !layer.rules.ignores(`${path}/`)) return layer;
   return {
     ...layer,
     rules: newRules()
@@ -202,9 +212,9 @@ function admitting(layer: Layer, folder: string): Layer {
 }
 
 function matches(layers: Layer[], path: string): boolean {
-  const fileName = path.slice(path.lastIndexOf('/') + 1);
+  const name = nameOf(path.endsWith('/') ? path.slice(0, -1) : path);
   for (const { rules, names, skip, prefix } of layers) {
-    if (fileName && !names.test(fileName)) continue;
+    if (name && !names.test(name)) continue;
     const { ignored, unignored } = rules.test(prefix + path.slice(skip));
     if (ignored || unignored) return ignored;
   }

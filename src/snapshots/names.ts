@@ -39,6 +39,8 @@ export const childPath = (folder: string, name: string) => (folder ? `${folder}/
 
 export const parentPath = (path: string) => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
+export const nameOf = (path: string) => path.slice(path.lastIndexOf('/') + 1);
+
 /** The names in a folder, sorted. */
 export function readNames(folder: string | Buffer): string[] {
   const names = readdirSync(folder);

@@ -75,7 +75,7 @@ test('ignored is what git says, for any nested rules', async () => {
   );
 });
 
-test("the quick test of a file's name passes every file that a rule matches", async () => {
+test('the quick test of a name passes every file and folder that a rule matches', async () => {
   const textOf = (pieces, maxLength) =>
     fc.string({ unit: fc.constantFrom(...pieces), minLength: 1, maxLength });
   const names = ['', 'a', 'b', '.', ' ', '*', '[', ']', '!', '#', '\\'];
@@ -84,7 +84,8 @@ test("the quick test of a file's name passes every file that a rule matches", as
     fc.property(textOf([...names, '/', '**', '?', '[ab]', '[!a]', '\t'], 4), (rule) => {
       const { rules, names } = parseIgnoreFile(rule);
       for (const folder of ['', 'a/'].filter((folder) => !folder || !rules.ignores(folder))) {
-        const matched = paths.filter((name) => Object.values(rules.test(folder + name)).some(Boolean));
+        const isMatched = (path) => Object.values(rules.test(path)).some(Boolean);
+        const matched = paths.filter((name) => isMatched(folder + name) || isMatched(`${folder}${name}/`));
         expect(matched.filter((name) => !names.test(name))).toEqual([]);
       }
     }),
