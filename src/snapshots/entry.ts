@@ -23,6 +23,8 @@ export interface FileEntry extends Named {
   binary?: true;
   /** One of git's object files, kept by a hard link. */
   linked?: true;
+  /** No write was under way when its stamp was taken, however recent that is. */
+  settled?: true;
 }
 
 export interface LinkEntry extends Named {

@@ -6,15 +6,13 @@ import { storeFolder } from '../../src/snapshots/store.ts';
 import { isSettled } from '../../src/snapshots/scan/timestamps.ts';
 import { openCopySnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { tempFolder, tempRepository } from '../support/tree.ts';
-import { inChild, kindsOf, manyFiles, sh, snapshot, turn } from './support.ts';
+import { bytesRead, inChild, kindsOf, manyFiles, sh, snapshot, turn } from './support.ts';
 
 /** Waits until no stamp under `root` is too recent to be trusted. */
 async function settled() {
   const now = Date.now();
   await expect.poll(() => isSettled(now + 0.5, 0, Date.now())).toBe(true);
 }
-
-const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync('/proc/self/io', 'utf8'))[1]);
 
 const path = fc
   .array(fc.constantFrom('0', '1', '2', 'x'), { minLength: 1, maxLength: 3 })

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, readdirSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach } from 'vitest';
 import { storeFolder } from '../../src/snapshots/store.ts';
@@ -31,6 +31,9 @@ export async function turn(root, work, limits = {}) {
     kinds: kindsOf(changes),
   };
 }
+
+/** By this process, so far. */
+export const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync('/proc/self/io', 'utf8'))[1]);
 
 export const kindsOf = (changes) => Object.fromEntries(changes.map(({ path, kind }) => [path, kind]));
 

@@ -6,6 +6,7 @@ import { commitSnapshot, type CommitOptions } from './commit.ts';
 import { PendingSnapshot } from './pending-snapshot.ts';
 import { type Manifest, type SnapshotId } from '../entry.ts';
 import { rescanPaths } from './rescan-paths.ts';
+import { LargePacks } from './large-packs.ts';
 import { checkRoot, coverageFor, refuseExcess, uncoverExcess, type Coverage } from './limits.ts';
 import { parentPath } from '../names.ts';
 import { isDamage } from '../objects/objects.ts';
@@ -42,6 +43,7 @@ export class Recorder {
   /** A copy shares its original's store, but neither its head nor its files' inodes. */
   readonly #isCopy: boolean;
   readonly #detector: ChangeDetector;
+  readonly #largePacks = new LargePacks();
   #ownHead: Head | undefined;
 
   constructor(root: string, storeFolder: string, isCopy: boolean) {
@@ -142,6 +144,7 @@ export class Recorder {
     });
     this.#ownHead = { id, readAtMs, limits: coverage.limits };
     if (!this.#isCopy) store.setNote('head', this.#ownHead);
+    if (reliable && !this.#isCopy) this.#largePacks.watch(store, id, readAtMs);
     return id;
   }
 
@@ -160,6 +163,7 @@ export class Recorder {
       coverage,
       readAtMs: head?.readAtMs ?? 0,
       trustsFolders: this.#isReliable(),
+      largePacks: this.#largePacks,
       ...setup,
     });
     return { pending, scan };

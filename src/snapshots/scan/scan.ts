@@ -3,12 +3,13 @@ import { isAbsolute } from 'node:path';
 import { isGone, unreadable } from './read-files.ts';
 import type { PendingSnapshot } from './pending-snapshot.ts';
 import { NO_STAMP, sameStamp, stampOf, uncoveredEntry, type Entry } from '../entry.ts';
+import type { LargePacks } from './large-packs.ts';
 import type { Coverage } from './limits.ts';
 import { absolutePath, childPath, isCurrentFolder, nameFromBytes, readNames, systemPath } from '../names.ts';
 import type { FormerFolder } from './moved-folders.ts';
 import type { Pausable } from '../pausable.ts';
 import type { UnchangedTest } from './change-detector.ts';
-import { isSettled } from './timestamps.ts';
+import { isEntrySettled } from './timestamps.ts';
 import { findByName, type Trees } from '../trees.ts';
 
 const GIT_OBJECT =
@@ -37,6 +38,7 @@ export interface ScanSetup {
   unchangedIn: UnchangedTest;
   /** Renaming a folder leaves the stamps in it as they are, so its files need not be read again. */
   formerFolder?: FormerFolder;
+  largePacks: LargePacks;
   /** The previous snapshot is the one that the root was written out from, and only Chimera has written there since. */
   pristine: boolean;
 }
@@ -82,6 +84,8 @@ export class Scan {
       // Only an object of git's is kept by link, and its folder may have been moved out of `.git`.
       const isKept = previous?.type === 'file' && (!previous.linked || isGitObject(path));
       if ((isKept || previous?.type === 'link') && this.#holds(previous, stats)) return previous;
+      const restamped = isKept && this.#setup.largePacks.restamped(previous, stats);
+      if (restamped) return restamped;
       if (
         this.#setup.pristine &&
         previous?.type === 'file' &&
@@ -116,9 +120,7 @@ export class Scan {
   }
 
   #holds(previous: Entry, stats: Stats) {
-    // Our own link set the ctime of a git object, so its mtime tells when it was last written.
-    const changedAtMs = previous.type === 'file' && previous.linked ? stats.mtimeMs : stats.ctimeMs;
-    return sameStamp(previous, stats) && isSettled(changedAtMs, stats.size, this.#setup.readAtMs);
+    return sameStamp(previous, stats) && isEntrySettled(previous, this.#setup.readAtMs);
   }
 
   /** `newFrom` is the count of new entries when the outermost new folder around this one was entered. */

@@ -1,4 +1,5 @@
 import { statfsSync, statSync } from 'node:fs';
+import type { Entry } from '../entry.ts';
 
 // File systems stamp with a clock that ticks up to every 16 ms, and some only every 2 s.
 const TICK_MS = 25;
@@ -13,6 +14,12 @@ const SLOWEST_WRITE_BYTES_PER_MS = 200_000;
 export function isSettled(changedAtMs: number, size: number, readAtMs: number): boolean {
   const tick = changedAtMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
   return changedAtMs + tick + size / SLOWEST_WRITE_BYTES_PER_MS < readAtMs;
+}
+
+export function isEntrySettled(entry: Entry, readAtMs: number): boolean {
+  if (entry.type !== 'file' || !entry.linked) return isSettled(entry.ctimeMs, entry.size, readAtMs);
+  // Our own link set the ctime of a git object, so its mtime tells when it was last written.
+  return entry.settled ?? isSettled(entry.mtimeMs, entry.size, readAtMs);
 }
 
 const LOCAL_FILE_SYSTEMS = new Set(
