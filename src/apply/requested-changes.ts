@@ -4,6 +4,7 @@ import { netEntry } from '../history/diff.ts';
 import { hunksOf } from '../history/hunks.ts';
 import { isGitKey, type Undone } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import { diskPath } from '../snapshots/names.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -124,11 +125,11 @@ function beyondUndo(root: string, edits: Edit[]): string | undefined {
   const [first] = edits;
   const left = edits.at(-1)?.after;
   if (first?.before?.type === 'uncovered')
-    return `No copy of it was taken before the turn (${first.before.reason}).`;
+    return sentence`No copy of it was taken before the turn (${first.before.reason}).`;
   if (first?.before !== null || left?.type !== 'uncovered') return undefined;
   // A pipe holds nothing. A socket may be a running server's.
   if (left.was === 'other' && lookAt(diskPath(root, first.path))?.isFIFO()) return undefined;
-  return `No copy of it could be taken, so it is not removed (${left.reason}).`;
+  return sentence`No copy of it could be taken, so it is not removed (${left.reason}).`;
 }
 
 /** The moves that take `edits` back. Its lists are made by `concat`, since one that is pushed to has room for 17. */
@@ -187,7 +188,7 @@ async function hunkRequest(
   const net = edits.length > 0 ? await netEntry(snapshots, edits) : null;
   const file = await hunksOf(snapshots, net?.before ?? null, net?.after ?? null);
   if (asked.some((index) => index >= file.count)) {
-    const message = `The patch of ${path} has only ${file.count} ${file.count === 1 ? 'hunk' : 'hunks'}.`;
+    const message = sentence`The patch of ${path} has only ${file.count} ${file.count === 1 ? sentence`hunk` : sentence`hunks`}.`;
     throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
   }
   const every = Array.from({ length: file.count }, (_, index) => index);

@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from 'node:path';
 import type { UndoRequest } from '../contract/undo.ts';
 import { usageError } from '../platform/errors.ts';
 import { workspacePath } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import { parentPath } from '../snapshots/names.ts';
 
 /** The part of a turn that a request names. */
@@ -50,7 +51,7 @@ export class Selection {
     if (path === undefined || path === '') return;
     throw usageError(
       'path_not_in_turn',
-      `The turn changed nothing at ${path}.`,
+      sentence`The turn changed nothing at ${path}.`,
       'Name a path from `chimera show`, relative to the workspace.',
     );
   }

@@ -1,4 +1,5 @@
 import { usageError } from './errors.ts';
+import { sentence } from './sentence.ts';
 
 // On Windows a backslash separates paths, and escapes nothing.
 const PIECE = {
@@ -28,7 +29,7 @@ export function splitCommand(line: string, platform: NodeJS.Platform = process.p
   }
   if (consumed < line.length)
     throw badCommand(
-      `The command has an unclosed ${line[consumed]} quote at character ${consumed + 1}.`,
+      sentence`The command has an unclosed ${line[consumed]} quote at character ${consumed + 1}.`,
       'Close the quote, or remove it.',
     );
   if (!words[0]) throw badCommand('The command is empty.', 'Give a program and its arguments.');
@@ -51,7 +52,7 @@ export function checkLauncherArguments(program: string, args: string[], platform
   if (unsafe === undefined) return;
   throw usageError(
     'unsafe_argument',
-    `The argument ${JSON.stringify(unsafe)} cannot be passed safely to the launcher ${program}.`,
+    sentence`The argument ${JSON.stringify(unsafe)} cannot be passed safely to the launcher ${program}.`,
     'Remove & | < > ^ % and line breaks from it, or start the real program (node.exe and its script).',
   );
 }

@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../contract/error.ts';
 import { type DatabaseError, isDamagedDatabase, isDiskFull, isUnwritableDatabase } from './sqlite-errors.ts';
+import { sentence } from './sentence.ts';
 
 /** Decides the exit code and the HTTP status. */
 export type ErrorKind = 'usage' | 'not_found' | 'executor' | 'incomplete' | 'busy' | 'cancelled' | 'internal';
@@ -46,20 +47,20 @@ export function toChimeraError(error: unknown): ChimeraError {
     return wrap('cancelled', 'cancelled', 'Run it again.');
   const { file } = (error ?? {}) as DatabaseError;
   const ofFile = (code: string, problem: string, fix: string) =>
-    new ChimeraError('usage', { code, message: `${file} ${problem}.`, fix }, { cause: error });
+    new ChimeraError('usage', { code, message: sentence`${file} ${problem}.`, fix }, { cause: error });
   if (isDiskFull(error) || message.includes('disk is full')) {
     const fix = 'Free some space (`chimera gc` frees old turns), then try again.';
     return file
-      ? ofFile('disk_full', 'cannot be written: the disk is full', fix)
+      ? ofFile('disk_full', sentence`cannot be written: the disk is full`, fix)
       : wrap('usage', 'disk_full', fix);
   }
   if (file && isDamagedDatabase(error)) {
     const fix =
       "Keep the file: `sqlite3 FILE .recover` can rebuild it, and your projects' files are not affected. To work meanwhile, set CHIMERA_HOME to another folder.";
-    return ofFile('bad_state', `is damaged: ${message}`, fix);
+    return ofFile('bad_state', sentence`is damaged: ${message}`, fix);
   }
   if (file && isUnwritableDatabase(error))
-    return ofFile('bad_state', `cannot be opened: ${message}`, MAKE_WRITABLE);
+    return ofFile('bad_state', sentence`cannot be opened: ${message}`, MAKE_WRITABLE);
   return wrap(
     'internal',
     'internal',

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { errorMessage, systemCode, usageError } from './errors.ts';
 import { expandHome, foldersUpward } from './paths.ts';
 import { asSpeltOnDisk, namesIn, statIfPresent } from './real-path.ts';
+import { sentence } from './sentence.ts';
 
 /** The real path of a folder that the user named. */
 export function realFolder(path: string, base = process.cwd()): string {
@@ -11,7 +12,7 @@ export function realFolder(path: string, base = process.cwd()): string {
   const refuse = (problem: string) =>
     usageError(
       'bad_workspace',
-      `The workspace ${absolute} ${problem}.`,
+      sentence`The workspace ${absolute} ${problem}.`,
       'Give the path of an existing folder, with -C or "workspace".',
     );
   let real: string;
@@ -19,10 +20,12 @@ export function realFolder(path: string, base = process.cwd()): string {
     real = asSpeltOnDisk(realpathSync.native(absolute));
   } catch (error) {
     throw refuse(
-      systemCode(error) === 'ENOENT' ? 'does not exist' : `cannot be opened (${errorMessage(error)})`,
+      systemCode(error) === 'ENOENT'
+        ? sentence`does not exist`
+        : sentence`cannot be opened (${errorMessage(error)})`,
     );
   }
-  if (!statSync(real).isDirectory()) throw refuse('is not a folder');
+  if (!statSync(real).isDirectory()) throw refuse(sentence`is not a folder`);
   return real;
 }
 

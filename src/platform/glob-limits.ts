@@ -1,4 +1,5 @@
 import { usageError } from './errors.ts';
+import { sentence } from './sentence.ts';
 
 const MAX_LENGTH = 1024;
 const MAX_WILDCARDS = 4;
@@ -55,7 +56,7 @@ export function checkGlob(glob: string, what: string): string {
   const shown = glob.length > 80 ? `${glob.slice(0, 80)}…` : glob;
   throw usageError(
     'bad_glob',
-    `${what} "${shown}" has ${excess}.`,
+    sentence`${what} "${shown}" has ${excess}.`,
     'Use a simpler glob, or several short ones.',
   );
 }

@@ -6,6 +6,7 @@ import { loadSettings } from '../platform/config/load.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { userConfigFile } from '../platform/paths.ts';
 import { version } from '../platform/version.ts';
+import { sentence } from '../platform/sentence.ts';
 import { storeSizes } from '../snapshots/gc/gc.ts';
 
 /** What this machine can run. A broken config is a finding here, not a failure. */
@@ -13,13 +14,13 @@ export async function doctor(workspace: string): Promise<Doctor> {
   const problems: Doctor['config']['problems'] = [];
   const loaded = await loadSettings(workspace).catch((error) => {
     const { message, fix } = toChimeraError(error);
-    problems.push({ path: message.split(/:\d+: | cannot be read/)[0]!, reason: `${message} ${fix}` });
+    problems.push({ path: message.split(/:\d+: | cannot be read/)[0]!, reason: sentence`${message} ${fix}` });
   });
   const { path = '', waiting = [] } = loaded?.project ?? {};
   if (waiting.length > 0)
     problems.push({
       path,
-      reason: `Not trusted, so these are not used: ${waiting.join(', ')}. Run \`chimera trust\`.`,
+      reason: sentence`Not trusted, so these are not used: ${waiting.join(', ')}. Run \`chimera trust\`.`,
     });
 
   const [external_agents, sandbox, reason] = await Promise.all([

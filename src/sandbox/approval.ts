@@ -1,5 +1,6 @@
 import type { Permission, TaintSource } from '../contract/permission.ts';
 import type { Settings } from '../platform/settings.ts';
+import { sentence } from '../platform/sentence.ts';
 
 export interface Situation {
   settings: Pick<Settings, 'permissions' | 'approval'>;
@@ -60,7 +61,7 @@ export function ruleOnApproval(situation: Situation): Ruling {
   const source = taint.at(-1)?.source;
   if (source !== undefined) {
     return {
-      ...ask(situation, `The conversation holds untrusted content from ${source}.`, fix),
+      ...ask(situation, sentence`The conversation holds untrusted content from ${source}.`, fix),
       armedBy: source,
     };
   }
@@ -72,4 +73,4 @@ export function ruleOnApproval(situation: Situation): Ruling {
 const ask = ({ interactive }: Situation, reason: string, fix: string) =>
   interactive
     ? ({ action: 'ask', reason, fix } as const)
-    : ({ action: 'deny', reason: `${reason} Nobody was there to ask.`, fix } as const);
+    : ({ action: 'deny', reason: sentence`${reason} Nobody was there to ask.`, fix } as const);

@@ -6,6 +6,7 @@ import { NEVER_FORWARDED } from '../platform/environment.ts';
 import { expandHome, foldersUpward, isInside } from '../platform/paths.ts';
 import { realPath, statIfPresent } from '../platform/real-path.ts';
 import { plainText } from '../platform/terminal-text.ts';
+import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from './policy.ts';
 import { inHome, inXdg } from './confinement/home-folders.ts';
 import { hasSandboxed } from './confinement/probe.ts';
@@ -39,12 +40,12 @@ const PATH =
 const symptoms = (): { sign: RegExp; what: string; paths: string[]; variables?: RegExp }[] => [
   {
     sign: /Permission denied \(publickey|Host key verification failed|(connection to|connecting to) (your authentication )?agent|Couldn't (load public key|get agent socket)/,
-    what: 'ssh keys and the ssh agent',
+    what: sentence`ssh keys and the ssh agent`,
     paths: [inHome('.ssh'), process.env.SSH_AUTH_SOCK ?? ''],
   },
   {
     sign: /gpg failed to sign|gpg: .*(No secret key|can't connect to the agent)/,
-    what: 'GnuPG keys and their agent',
+    what: sentence`GnuPG keys and their agent`,
     paths: [
       process.env.GNUPGHOME ?? inHome('.gnupg'),
       inHome('.gnupg/S.gpg-agent'),
@@ -53,7 +54,7 @@ const symptoms = (): { sign: RegExp; what: string; paths: string[]; variables?: 
   },
   {
     sign: /could not read Username|Authentication failed for|gh auth login/,
-    what: 'git host credentials',
+    what: sentence`git host credentials`,
     paths: [
       inHome('.git-credentials'),
       inXdg('CONFIG', 'git/credentials'),
@@ -64,13 +65,13 @@ const symptoms = (): { sign: RegExp; what: string; paths: string[]; variables?: 
   },
   {
     sign: /\b(npm (error|ERR!) code (E40[13]|ENEEDAUTH)|ERR_PNPM_FETCH_40[13]|YN0041)\b/,
-    what: 'registry credentials',
+    what: sentence`registry credentials`,
     paths: [inHome('.npmrc'), inHome('.yarnrc.yml')],
     variables: /^(NPM_TOKEN|NPM_AUTH_TOKEN|NODE_AUTH_TOKEN)$/,
   },
   {
     sign: /Cannot connect to the Docker daemon|Could not find a (valid Docker environment|working container runtime)/,
-    what: 'the Docker socket',
+    what: sentence`the Docker socket`,
     paths: [dockerSocket()],
   },
   {
@@ -120,7 +121,7 @@ function missedVariable(name: string, lines: string[], who: string): Finding[] {
   const wanted = lines.some(
     (line) => word.test(line) && (lookup.test(line) ? who === 'verifier' : WANTS_VARIABLE.test(line)),
   );
-  const reason = `The variable ${name} was withheld, as its name looks secret.`;
+  const reason = sentence`The variable ${name} was withheld, as its name looks secret.`;
   return wanted ? [{ reason, allowances: [['pass-env', name]] }] : [];
 }
 
@@ -145,15 +146,17 @@ function refusedWrite(path: string, rule: Rule): Finding[] {
   if (rule.access === 'write' || rule.subject === 'chimera') return [];
   const target = rule.subject === 'settings' ? rule.path : foldersUpward(path).find(existsSync)!;
   const why =
-    rule.access === 'hidden' || rule.subject === 'settings' ? `, as it holds ${describeRule(rule)}` : '';
-  const narrower = target === realPath(inHome()) ? ' To open less, create that path and allow just it.' : '';
-  const reason = `The sandbox refused a write to ${path}${why}.${narrower}`;
+    rule.access === 'hidden' || rule.subject === 'settings'
+      ? sentence`, as it holds ${describeRule(rule)}`
+      : '';
+  const narrower = target === realPath(inHome()) && 'To open less, create that path and allow just it.';
+  const reason = joinSentences(sentence`The sandbox refused a write to ${path}${why}.`, narrower);
   return [{ reason, allowances: [['allow-write', target]] }];
 }
 
 function missedRead(path: string, rules: Rules): Finding[] {
   const allowance = uncover(path, rules);
-  const reason = `The sandbox hides ${path}, as it holds ${describeRule(rules.at(path))}.`;
+  const reason = sentence`The sandbox hides ${path}, as it holds ${describeRule(rules.at(path))}.`;
   return allowance ? [{ reason, allowances: [allowance] }] : [];
 }
 
@@ -168,7 +171,10 @@ function missedInTemp(path: string, line: string, temp: Rule): Finding[] {
     ? ['allow-write', dirname(path)]
     : [stat!.isSocket() ? 'allow-socket' : 'allow-read', path];
   return [
-    { reason: `The sandbox has a temp folder of its own, without ${allowance[1]}.`, allowances: [allowance] },
+    {
+      reason: sentence`The sandbox has a temp folder of its own, without ${allowance[1]}.`,
+      allowances: [allowance],
+    },
   ];
 }
 
@@ -195,7 +201,7 @@ function missedQuietly(text: string, withheld: string[], reach: () => Rules | un
       ...withheld.filter((name) => variables?.test(name)).map((name): Allowance => ['pass-env', name]),
     ];
     return allowances.length > 0
-      ? [{ reason: `A command needed ${what}, which Chimera withheld.`, allowances }]
+      ? [{ reason: sentence`A command needed ${what}, which Chimera withheld.`, allowances }]
       : [];
   });
 }

@@ -3,6 +3,7 @@ import { quoteArgument } from '../platform/argv.ts';
 import { keptCurrent } from '../platform/kept-current.ts';
 import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from './policy.ts';
 import { reachOf } from './confinement/reach.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
@@ -61,13 +62,13 @@ export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 
     if (!objection) return { allowed: true, realPath: real };
     if (rule.subject === 'chimera') return refuse(objection, 'No option opens it.');
     const target = rule.subject === 'settings' ? rule.path : real;
-    return refuse(objection, `To allow it: --allow-${access} ${quoteArgument(target)}`);
+    return refuse(objection, sentence`To allow it: --allow-${access} ${quoteArgument(target)}`);
   };
 }
 
 type Objection = [why: Refusal['why'], reason: string];
 
-const holds = (rule: Rule) => `It holds ${describeRule(rule)}.`;
+const holds = (rule: Rule) => sentence`It holds ${describeRule(rule)}.`;
 
 function objectToRead(rule: Rule, { sandbox }: ChildPolicy): Objection | null {
   if (rule.access === 'hidden' || rule.subject === 'socket') return ['hidden', holds(rule)];

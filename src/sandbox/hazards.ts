@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { PathReason } from '../contract/error.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { EntryChange } from '../snapshots/entry.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import { findRepository, gitSettings } from './confinement/repository.ts';
@@ -74,7 +75,7 @@ function settingsHazard({ path, after }: EntryChange, indirect: [string, string]
     SETTINGS.find(([name]) => padded.includes(`/${name}/`) || isLinkedFolder(name)) ??
     indirect.find(([name]) => `${path}/`.startsWith(`${name}/`)) ??
     [];
-  return reader ? `${reader} runs commands from it later, outside the sandbox` : null;
+  return reader ? sentence`${reader} runs commands from it later, outside the sandbox` : null;
 }
 
 async function gitHazard(snapshots: Snapshots, { path, before, after }: EntryChange): Promise<string | null> {
@@ -82,10 +83,10 @@ async function gitHazard(snapshots: Snapshots, { path, before, after }: EntryCha
   const inside = path.slice(Math.max(0, path.lastIndexOf('.git/')));
   if (/(^|\/)(refs|logs|objects)\//.test(inside) && !inside.includes('/modules/')) return null;
   if (/(^|\/)hooks(\/[^/]+)?$/.test(inside))
-    return name.endsWith('.sample') ? null : 'git runs this hook later, outside the sandbox';
+    return name.endsWith('.sample') ? null : sentence`git runs this hook later, outside the sandbox`;
   if (!['.git', 'commondir', 'config', 'config.worktree'].includes(name)) return null;
 
-  const redirects = 'git will take its config and hooks from the place that this names';
+  const redirects = sentence`git will take its config and hooks from the place that this names`;
   if (after?.type !== 'file' || after.size > MAX_CONFIG_BYTES) return redirects;
   const read = async (entry: typeof before) =>
     entry?.type === 'file' && entry.size <= MAX_CONFIG_BYTES
@@ -107,7 +108,7 @@ async function gitHazard(snapshots: Snapshots, { path, before, after }: EntryCha
     .filter(({ key, line }) => !known.has(line) && (!HARMLESS_KEY.test(key) || line.includes('::')))
     .map(({ key }) => key);
   if (keys.length === 0) return null;
-  return `sets ${[...new Set(keys)].slice(0, 5).join(', ')}, by which git may run a command later, outside the sandbox`;
+  return sentence`sets ${[...new Set(keys)].slice(0, 5).join(', ')}, by which git may run a command later, outside the sandbox`;
 }
 
 /** Each key as `section.name`, and its `line` with the subsection and value. */

@@ -3,6 +3,7 @@ import { usageError } from '../platform/errors.ts';
 import { checkGlob } from '../platform/glob-limits.ts';
 import { workspacePath } from '../platform/paths.ts';
 import { rebasedOn } from '../platform/real-path.ts';
+import { sentence } from '../platform/sentence.ts';
 
 /** Whether a path, relative to the workspace, may be written. */
 export type WriteRegion = (path: string) => boolean;
@@ -19,7 +20,11 @@ export function normalizeRegion(workspace: string, globs: string[]): string[] {
     if (isAbsolute(glob) || glob.split('/')[0] === '..') {
       const fix =
         'Give a glob inside the workspace, such as "src/**". To write elsewhere, use --allow-write PATH.';
-      throw usageError('bad_write_region', `The write region "${given}" lies outside the workspace.`, fix);
+      throw usageError(
+        'bad_write_region',
+        sentence`The write region "${given}" lies outside the workspace.`,
+        fix,
+      );
     }
     return sign + (glob === '.' ? '**' : glob);
   });

@@ -3,6 +3,7 @@ import { Allowances } from '../contract/options.ts';
 import { splitCommand } from '../platform/argv.ts';
 import type { Remembered } from '../platform/config/remember.ts';
 import { errorMessage, usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 
 const KEYS = Allowances.keyof().options;
 const flagOf = (prefix: string, key: string) => prefix + key.replace('_', '-');
@@ -21,7 +22,7 @@ export function parseAllowLine(line: string): Remembered {
       Allowances.partial().parse(Object.fromEntries(KEYS.map((key) => [key, values[flagOf(prefix, key)]])));
     return { ...allowances(''), verifier: allowances('verifier-') };
   } catch (error) {
-    const fix = `Use only --${Object.keys(OPTIONS).join(', --')}, each with a value.`;
-    throw usageError('bad_allow_line', `That line cannot be remembered: ${errorMessage(error)}`, fix);
+    const fix = sentence`Use only --${Object.keys(OPTIONS).join(', --')}, each with a value.`;
+    throw usageError('bad_allow_line', sentence`That line cannot be remembered: ${errorMessage(error)}`, fix);
   }
 }

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { errorMessage, usageError } from '../platform/errors.ts';
 import { exceededJsonLimit } from '../platform/json-limits.ts';
+import { sentence } from '../platform/sentence.ts';
 import { Refusal } from './refusal.ts';
 
 const JSON_LIMITS = { depth: 32, values: 200_000 };
@@ -8,7 +9,7 @@ const JSON_LIMITS = { depth: 32, values: 200_000 };
 const tooLarge = (excess: string) =>
   new Refusal(413, {
     code: 'body_too_large',
-    message: `The body has ${excess}.`,
+    message: sentence`The body has ${excess}.`,
     fix: 'Send less: fewer or smaller images, and large files by their path.',
   });
 
@@ -37,6 +38,10 @@ export async function readJson(
     return JSON.parse(text);
   } catch (error) {
     if (error instanceof Refusal) throw error;
-    throw usageError('bad_json', `The body is not JSON: ${errorMessage(error)}`, 'Send one JSON object.');
+    throw usageError(
+      'bad_json',
+      sentence`The body is not JSON: ${errorMessage(error)}`,
+      'Send one JSON object.',
+    );
   }
 }

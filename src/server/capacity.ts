@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { sentence } from '../platform/sentence.ts';
 import { Refusal } from './refusal.ts';
 
 /** Something that open requests use up. Without a bound, a script that never waits would exhaust the server. */
@@ -32,17 +33,17 @@ const WAIT = 'Wait for an answer before you send more.';
 export const serverCapacity = () => ({
   streams: new Pool(MAX_STREAMS, {
     code: 'too_many_streams',
-    message: `The server has ${MAX_STREAMS} event streams open.`,
+    message: sentence`The server has ${MAX_STREAMS} event streams open.`,
     fix: 'Close the streams that you have finished with.',
   }),
   working: new Pool(MAX_WORKING, {
     code: 'too_many_requests',
-    message: `The server is working on ${MAX_WORKING} requests, or waiting for their workspaces.`,
+    message: sentence`The server is working on ${MAX_WORKING} requests, or waiting for their workspaces.`,
     fix: WAIT,
   }),
   bodyBytes: new Pool(MAX_BODY_MIB * 2 ** 20, {
     code: 'too_many_requests',
-    message: `The requests that are waiting would come to more than ${MAX_BODY_MIB} MiB.`,
+    message: sentence`The requests that are waiting would come to more than ${MAX_BODY_MIB} MiB.`,
     fix: WAIT,
   }),
 });

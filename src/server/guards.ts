@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import type { MiddlewareHandler } from 'hono';
+import { sentence } from '../platform/sentence.ts';
 import { Refusal } from './refusal.ts';
 import { sameSecret, tokenSource } from './token.ts';
 
@@ -44,7 +45,7 @@ export const tokenOnly =
     throw new Refusal(401, {
       code: 'unauthorized',
       message: given ? 'That is not the token of this server.' : 'The request has no token.',
-      fix: `Send "Authorization: Bearer TOKEN", with the token in ${source}. In a browser, run \`chimera app\`.`,
+      fix: sentence`Send "Authorization: Bearer TOKEN", with the token in ${source}. In a browser, run \`chimera app\`.`,
     });
   };
 

@@ -5,6 +5,7 @@ import type { DatabaseSync, SQLInputValue } from 'node:sqlite';
 import { errorMessage, systemCode, usageError } from '../platform/errors.ts';
 import { storeName } from '../platform/folder-identity.ts';
 import { isDamagedDatabase, isDiskFull, SQLITE, sqliteStatus } from '../platform/sqlite-errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { durably, openDatabase, transaction } from '../store/database.ts';
 import { Sql } from '../store/sql.ts';
 import type { SnapshotId } from './entry.ts';
@@ -49,10 +50,10 @@ export const indexFile = (folder: string) => join(folder, 'index.db');
 /** Words for a failure that is the store's. Any other is given back as it is. */
 export function explainStoreFailure(error: unknown, folder: string): unknown {
   if (isDamagedDatabase(error)) {
-    const fix = `Remove ${folder} to start afresh. This workspace's earlier turns can then not be undone.`;
+    const fix = sentence`Remove ${folder} to start afresh. This workspace's earlier turns can then not be undone.`;
     return usageError(
       'damaged_store',
-      `The index of the snapshot store is damaged: ${errorMessage(error)}.`,
+      sentence`The index of the snapshot store is damaged: ${errorMessage(error)}.`,
       fix,
     );
   }
@@ -65,8 +66,8 @@ export function explainStoreFailure(error: unknown, folder: string): unknown {
     return error;
   return usageError(
     full ? 'disk_full' : 'store_unwritable',
-    `The snapshot could not be stored in ${folder}: ${full ? 'the disk is full' : errorMessage(error)}.`,
-    `${full ? 'Free some space (`chimera gc` frees old turns)' : 'Make that folder writable'}, or set CHIMERA_HOME to another.`,
+    sentence`The snapshot could not be stored in ${folder}: ${full ? sentence`the disk is full` : errorMessage(error)}.`,
+    sentence`${full ? sentence`Free some space (\`chimera gc\` frees old turns)` : sentence`Make that folder writable`}, or set CHIMERA_HOME to another.`,
   );
 }
 

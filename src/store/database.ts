@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { systemCode, usageError } from '../platform/errors.ts';
 import { type DatabaseError, SQLITE, sqliteStatus } from '../platform/sqlite-errors.ts';
+import { sentence } from '../platform/sentence.ts';
 
 // `process.exit` closes nothing, and a journal that is left behind grows by every turn and is replayed at every start.
 let opened: DatabaseSync[] = [];
@@ -31,7 +32,7 @@ export function openDatabase(
     const format = formatOf(db);
     if (format > migrations.length) {
       db.close();
-      const message = `${file} has format ${format}, and this Chimera reads up to format ${migrations.length}.`;
+      const message = sentence`${file} has format ${format}, and this Chimera reads up to format ${migrations.length}.`;
       throw usageError('newer_format', message, 'Upgrade Chimera, or set CHIMERA_HOME to another folder.');
     }
     if (upgrade && format > 0 && format < migrations.length) {

@@ -5,6 +5,7 @@ import { ChimeraError, errorMessage, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
 import { namesIn } from '../platform/real-path.ts';
 import { type DatabaseError, isDamagedDatabase, isDiskFull } from '../platform/sqlite-errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { formatOf, inDatabase, isBusy, migrate, pause } from './database.ts';
 import { MERGED_DATABASES } from './format-5.ts';
 import { MIGRATIONS } from './schema.ts';
@@ -25,7 +26,7 @@ export function upgrade(file: string, onWait?: () => void) {
     if (performance.now() > deadline) {
       throw new ChimeraError('busy', {
         code: 'older_chimera_running',
-        message: `${file} needs an upgrade, and an older Chimera still has it open.`,
+        message: sentence`${file} needs an upgrade, and an older Chimera still has it open.`,
         fix: 'Let its turn end, close its server, window or editor connection, and try again.',
       });
     }
@@ -62,8 +63,8 @@ function tryUpgrade(file: string): boolean {
 const noRoom = (file: string) =>
   usageError(
     'disk_full',
-    `${file} cannot be upgraded: the disk is full. It is unchanged.`,
-    `Free about ${Math.ceil((3 * statSync(file).size) / 1e6) + 1} MB on that disk, then try again.`,
+    sentence`${file} cannot be upgraded: the disk is full. It is unchanged.`,
+    sentence`Free about ${Math.ceil((3 * statSync(file).size) / 1e6) + 1} MB on that disk, then try again.`,
   );
 
 function backUp(db: DatabaseSync, folder: string) {
@@ -88,12 +89,12 @@ function backUpMerged(file: string, folder: string) {
   } catch (error) {
     if (!isDamagedDatabase(error)) throw error;
     const lost = file.endsWith(MERGED_DATABASES.undo)
-      ? 'earlier undos can no longer be redone'
-      : 'earlier races are no longer listed';
+      ? sentence`earlier undos can no longer be redone`
+      : sentence`earlier races are no longer listed`;
     throw usageError(
       'bad_state',
-      `${file} is damaged, so it cannot be upgraded: ${errorMessage(error)}.`,
-      `Move that one file to another folder. All turns and snapshots stay, but ${lost}.`,
+      sentence`${file} is damaged, so it cannot be upgraded: ${errorMessage(error)}.`,
+      sentence`Move that one file to another folder. All turns and snapshots stay, but ${lost}.`,
     );
   }
 }

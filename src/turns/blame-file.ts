@@ -8,6 +8,7 @@ import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { splitLines } from '../platform/text/line-diff.ts';
+import { sentence } from '../platform/sentence.ts';
 import { contentHash } from '../snapshots/objects/hash.ts';
 import { MAX_TEXT_BYTES } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -98,7 +99,7 @@ function stepsFor(store: Store, checkout: Checkout, name: string): BlameStep[] {
 const notText = (path: string) =>
   usageError(
     'not_a_text_file',
-    `${path} is not a text file of at most 16 MiB, so it has no lines to blame.`,
+    sentence`${path} is not a text file of at most 16 MiB, so it has no lines to blame.`,
     'Use `chimera log --path` for the turns that changed it.',
   );
 
@@ -109,14 +110,14 @@ function textFile(workspace: string, path: string) {
   if (!file || !stat)
     throw notFound(
       'no_such_file',
-      `There is no file ${path} in ${workspace}.`,
+      sentence`There is no file ${path} in ${workspace}.`,
       'For one that was deleted, use `chimera log --path`.',
     );
   if (!stat.isFile() || stat.size > MAX_TEXT_BYTES) throw notText(path);
   if (isSecretFile(file) || /(^|\/)\.git\//.test(workspacePath(workspace, file)))
     throw usageError(
       'secret_file',
-      `${path} is a secret file, so its contents are not shown.`,
+      sentence`${path} is a secret file, so its contents are not shown.`,
       'Use `chimera log --path` for the turns that changed it.',
     );
   return file;

@@ -4,6 +4,7 @@ import type { Executor } from '../executors/executor.ts';
 import { NATIVE_GUARANTEES } from '../executors/native/guarantees.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
 import type { Settings } from '../platform/settings.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Runner } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 
@@ -70,7 +71,7 @@ function missingFrom(check: () => unknown) {
 
 function namedRunner({ provider, provider_command }: Named, { session, settings }: Place): Runner | null {
   if (provider_command && provider && provider !== 'custom') {
-    const message = `Both the agent "${provider}" and a custom command were given.`;
+    const message = sentence`Both the agent "${provider}" and a custom command were given.`;
     throw usageError('two_agents', message, 'Give one of them. A command goes with the provider "custom".');
   }
   if (provider_command || provider === 'custom') {
@@ -99,9 +100,9 @@ async function onlyAvailable(): Promise<Runner> {
   if (keys.length === 0 && modelProviderStatuses().some(({ ready }) => ready)) keys.push('native');
   if (keys.length === 1) return { provider: keys[0]!, provider_command: null };
   if (keys.length > 1) {
-    const fix = `Choose one, for instance with --agent ${keys[0]}. It is remembered for the next turn.`;
-    throw usageError('choose_agent', `Several agents are available: ${keys.join(', ')}.`, fix);
+    const fix = sentence`Choose one, for instance with --agent ${keys[0]}. It is remembered for the next turn.`;
+    throw usageError('choose_agent', sentence`Several agents are available: ${keys.join(', ')}.`, fix);
   }
-  const fix = `Install one (${agents[0]?.install_hint}), or see \`chimera doctor\`. \`chimera demo\` needs none.`;
+  const fix = sentence`Install one (${agents[0]?.install_hint}), or see \`chimera doctor\`. \`chimera demo\` needs none.`;
   throw usageError('no_agent', 'No agent is installed, and no model key is set.', fix);
 }

@@ -4,6 +4,7 @@ import { lockCheckout } from '../checkouts/lock.ts';
 import type { Notice } from '../contract/event.ts';
 import { ChimeraError } from '../platform/errors.ts';
 import type { FolderLock } from '../platform/folder-lock.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
@@ -48,7 +49,7 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
     if (count === 0)
       claim.onProgress?.({
         code: 'waiting_for_workspace',
-        message: `Waiting for another turn in ${checkout.workspace} to end.`,
+        message: sentence`Waiting for another turn in ${checkout.workspace} to end.`,
       });
   };
   stopChecks();
@@ -72,15 +73,15 @@ function busyError(store: Store, checkout: Checkout) {
   if (!holder) {
     return new ChimeraError('busy', {
       code: 'workspace_busy',
-      message: `Another turn is working in ${checkout.workspace}, or in a folder inside or around it.`,
+      message: sentence`Another turn is working in ${checkout.workspace}, or in a folder inside or around it.`,
       fix: 'Let it finish or cancel it. `--wait SECONDS` waits longer.',
     });
   }
   const receipt = store.turns.facts(holder.seq);
   return new ChimeraError('busy', {
     code: 'workspace_busy',
-    message: `Turn ${holder.id} is working in ${holder.workspace}: ${subjectOf(receipt, NAMED_CHARACTERS)}`,
-    fix: `Let it finish, or stop it with \`chimera cancel ${shortId(holder.id)}\`. \`--wait SECONDS\` waits longer.`,
+    message: sentence`Turn ${holder.id} is working in ${holder.workspace}: ${subjectOf(receipt, NAMED_CHARACTERS)}`,
+    fix: sentence`Let it finish, or stop it with \`chimera cancel ${shortId(holder.id)}\`. \`--wait SECONDS\` waits longer.`,
   });
 }
 

@@ -4,6 +4,7 @@ import { entryChange } from '../history/changes.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { notFound, usageError } from '../platform/errors.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import { type EntryChange, sameEntry } from '../snapshots/entry.ts';
 import { isAtOrBelow } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -15,10 +16,14 @@ const LIST_TURNS = 'See `chimera log` for the turns of this workspace.';
 /** By id or unique prefix. */
 export function findTurn(store: Store, prefix: string): TurnRow {
   const [turn, ...others] = prefix ? store.turns.withPrefix(prefix) : [];
-  if (!turn) throw notFound('unknown_turn', `There is no turn "${prefix}".`, LIST_TURNS);
+  if (!turn) throw notFound('unknown_turn', sentence`There is no turn "${prefix}".`, LIST_TURNS);
   if (others.length === 0) return turn;
   const ids = [turn, ...others].map(({ id }) => id).join(', ');
-  throw usageError('ambiguous_turn', `Several turns begin with "${prefix}": ${ids}.`, 'Give more of the id.');
+  throw usageError(
+    'ambiguous_turn',
+    sentence`Several turns begin with "${prefix}": ${ids}.`,
+    'Give more of the id.',
+  );
 }
 
 /** Newest first. */
@@ -72,7 +77,7 @@ export function latestTurn(store: Store, workspace: string): TurnRow {
   const fix = near
     ? `For the turns in ${near}, add -C ${quoteArgument(near)}`
     : 'Start one with `chimera run`, or name another workspace with -C.';
-  throw notFound('no_turns', `No turn has run in ${workspace}.`, fix);
+  throw notFound('no_turns', sentence`No turn has run in ${workspace}.`, fix);
 }
 
 /** What a plain redo means: a turn of the latest undo that still stands, unless a turn has run since. */
@@ -105,13 +110,13 @@ export function findSession(store: Store, prefix: string): Session {
   if (other)
     throw usageError(
       'ambiguous_session',
-      `Several conversations begin with "${prefix}".`,
+      sentence`Several conversations begin with "${prefix}".`,
       'Give more of the id.',
     );
   if (id) return store.sessions.get(id)!;
   throw notFound(
     'unknown_session',
-    `There is no conversation "${prefix}".`,
+    sentence`There is no conversation "${prefix}".`,
     "Use a receipt's session_id, or leave it out to start a new one.",
   );
 }

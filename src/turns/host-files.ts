@@ -4,11 +4,12 @@ import { access, lstat, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { systemCode, usageError } from '../platform/errors.ts';
 import { pinPath } from '../platform/pinned-path.ts';
+import { sentence } from '../platform/sentence.ts';
 
 const MAX_READ_BYTES = 256 * 1024 * 1024;
 
 const notAFile = (path: string) =>
-  usageError('not_a_file', `${path} is not a regular file.`, 'Name a regular file.');
+  usageError('not_a_file', sentence`${path} is not a regular file.`, 'Name a regular file.');
 
 /** Works on a path whose links are resolved, so that a folder swapped for a link meanwhile leads nowhere else. */
 async function atPinned<T>(path: string, makeFolders: boolean, work: (pinned: string) => Promise<T>) {
@@ -29,7 +30,7 @@ export const readRegularFile = (path: string): Promise<Buffer | null> =>
     if (stat.size > MAX_READ_BYTES)
       throw usageError(
         'file_too_large',
-        `${path} is larger than 256 MiB, so only a shell command can read it.`,
+        sentence`${path} is larger than 256 MiB, so only a shell command can read it.`,
         'Read a part of it with a shell command.',
       );
     return await file.readFile();

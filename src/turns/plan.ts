@@ -12,6 +12,7 @@ import { usageError } from '../platform/errors.ts';
 import { realFolder } from '../platform/find-workspace.ts';
 import { isInside } from '../platform/paths.ts';
 import type { Settings } from '../platform/settings.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Runner } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { normalizeRegion } from '../sandbox/write-region.ts';
@@ -94,12 +95,12 @@ export async function planTurn(
   if (replaced && replaced.session_id !== session!.id)
     throw usageError(
       'wrong_session',
-      `Turn ${replaced.id} is not in conversation ${session!.id}.`,
+      sentence`Turn ${replaced.id} is not in conversation ${session!.id}.`,
       'Leave the conversation out: the turn names it.',
     );
   const workspace = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
   if (session && session.workspace !== workspace) {
-    const message = `Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
+    const message = sentence`Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
     throw usageError('wrong_workspace', message, 'Go on with it in its own workspace, or start a new one.');
   }
   if (session && !context.executor) refuseAttempt(store.turns.lastInSession(session.id)!);
@@ -119,7 +120,7 @@ export async function planTurn(
   const folder = context.attempt?.folder ?? workspace;
   const { pass_env, allow_read, allow_write, allow_socket } = settings;
   const waiting = project?.waiting ?? [];
-  const untrusted = `${project?.path} is not trusted, so these settings are not used: ${waiting.join(', ')}. Read it, then run \`chimera trust\`.`;
+  const untrusted = sentence`${project?.path} is not trusted, so these settings are not used: ${waiting.join(', ')}. Read it, then run \`chimera trust\`.`;
   return {
     workspace,
     sessionId: session?.id ?? context.newSessionId ?? newId(),
@@ -145,7 +146,7 @@ export async function planTurn(
 
 export function refuseAttempt({ race_id }: { race_id: string | null }) {
   if (race_id === null) return;
-  const message = `That is an attempt of race ${race_id}. It worked in a copy, and changed nothing in the workspace.`;
+  const message = sentence`That is an attempt of race ${race_id}. It worked in a copy, and changed nothing in the workspace.`;
   throw usageError(
     'race_attempt',
     message,

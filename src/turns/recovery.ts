@@ -3,6 +3,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import { toChimeraError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { abandonedJournals, removeJournal } from './authorship/journal-files.ts';
@@ -24,8 +25,8 @@ export function unrecorded(receipt: Receipt, cause: unknown): Receipt {
     stopped_reason: 'error',
     error: {
       code,
-      message: `The end of the turn could not be recorded, so its changes may be missing here. ${message}`,
-      fix: `${fix} The next command finishes the record, and the turn can then be undone.`,
+      message: sentence`The end of the turn could not be recorded, so its changes may be missing here. ${message}`,
+      fix: sentence`${fix} The next command finishes the record, and the turn can then be undone.`,
     },
   };
 }
@@ -83,7 +84,9 @@ export async function recoverTurn(store: Store, row: TurnRow) {
   // Holders of two folders inside the workspace can both get here.
   if ((store.turns.get(row.id)?.phase ?? 'done') === 'done') return;
   if (lost)
-    record.list('uncovered', [{ path: '.', reason: `What the turn changed could not be recorded. ${lost}` }]);
+    record.list('uncovered', [
+      { path: '.', reason: sentence`What the turn changed could not be recorded. ${lost}` },
+    ]);
   if (hasFiles) record.emit({ event: 'changes', data: { changes: receipt.changes } });
   receipt.stopped_reason = 'interrupted';
   receipt.error = {
@@ -91,7 +94,7 @@ export async function recoverTurn(store: Store, row: TurnRow) {
     message: 'Chimera stopped before this turn had ended.',
     fix: lost
       ? 'Look through the workspace yourself: undo may not cover this turn.'
-      : `Look at it with \`chimera diff ${row.id}\`; \`chimera undo ${row.id}\` takes it back.`,
+      : sentence`Look at it with \`chimera diff ${row.id}\`; \`chimera undo ${row.id}\` takes it back.`,
   };
   receipt.verdict = noVerdict('abstained', 'Chimera stopped before the checks had ended.');
   for (const permission of receipt.permissions.filter(({ answer }) => answer === 'pending')) {

@@ -2,6 +2,7 @@ import { join, relative } from 'node:path';
 import { snapshotsOf } from '../checkouts/checkout.ts';
 import type { SnapshotLimits } from '../contract/config.ts';
 import { usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { PinnedChecks } from '../checks/pin.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
@@ -46,5 +47,5 @@ export const snapshotsOfTurn = (store: Store, turn: TurnRow) => snapshotsOf(chec
 export function refuseExpired(store: Store, turn: TurnRow) {
   if (snapshotsOfTurn(store, turn).isPinned(turn.id)) return;
   const fix = 'To keep turns longer, raise store.quota_bytes or store.keep_days in the config.';
-  throw usageError('turn_expired', `Turn ${turn.id} has expired: its snapshots were freed.`, fix);
+  throw usageError('turn_expired', sentence`Turn ${turn.id} has expired: its snapshots were freed.`, fix);
 }

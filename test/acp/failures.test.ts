@@ -225,7 +225,7 @@ test('a long silence after the prompt is said, since a wrong key looks like that
   const notices = [];
   for (const [index, first] of [{ cost: 0 }, { think: 'Hm' }].entries()) {
     const marker = { update: { sessionUpdate: 'current_mode_update', currentModeId: `mode-${index}` } };
-    const running = await chat.start([first, marker, { waitFor: `go-${index}` }]);
+    const running = await chat.start([first, marker, { waitFor: `go-${index}` }, { say: 'Done.' }]);
     await running.until('features', ({ mode }) => mode === `mode-${index}`);
     timers.mock.calls.findLast(([, ms]) => ms === 30_000)[0]();
     writeFiles(chat.workspace, { [`go-${index}`]: '' });

@@ -37,7 +37,7 @@ function* sentencesUnder(node, shown, byLooks) {
     const counts = tagged ? node.tag.name === 'sentence' : shown || (byLooks && looksLikeSentence(code));
     const untagged = !tagged && template && template.expressions.length > 0;
     // One that only joins others needs the tag, and no translation.
-    if (counts && (hasWords(code) || (untagged && /^\{\d\}( \{\d\})+$/.test(code))))
+    if (counts && (hasWords(code) || tagged || (untagged && /^\{\d\}( \{\d\})+$/.test(code))))
       yield { code, start: node.start, untagged };
   }
   const showsChildren = node.callee

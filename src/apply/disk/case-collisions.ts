@@ -1,6 +1,7 @@
 // Where case or Unicode form does not count, `Src` cannot come back while `src` stays.
 import { foldName } from '../../platform/paths.ts';
 import { ifPresent } from '../../platform/real-path.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { childPath, diskPath, parentPath, readNames } from '../../snapshots/names.ts';
 import { lookAt } from './checks.ts';
 import type { Move } from '../../snapshots/version.ts';
@@ -30,7 +31,7 @@ export function caseCollisions(root: string, steps: (Move & { path: string })[])
     if (staying === undefined || collisions.includes(path)) continue;
     // Only now: a FUSE mount would go on finding the name for a second after its collision has gone.
     if (!ifPresent(() => lookAt(diskPath(root, path)))) continue;
-    const reason = `${staying} is in the way: this file system takes it for ${path}. Rename it so, or move it away, then try again.`;
+    const reason = sentence`${staying} is in the way: this file system takes it for ${path}. Rename it so, or move it away, then try again.`;
     reasons.set(path, reason).set(staying, reason);
   }
   const blocked = new Map<string, string>();

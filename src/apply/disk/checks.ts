@@ -1,13 +1,14 @@
 import * as fs from 'node:fs';
 import { normalize } from 'node:path';
 import { errorMessage, systemCode } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { absolutePath, diskPath, nameFromBytes, nameToBytes } from '../../snapshots/names.ts';
 import type { Version } from '../../snapshots/version.ts';
 
 /** Git takes `FILE.lock` while it rewrites FILE. */
 export const gitLockReason = (root: string, path: string) =>
   lookAt(diskPath(root, `${path}.lock`)) &&
-  `Git holds ${path}.lock. Let it finish, or remove that file if no git is running, then try again.`;
+  sentence`Git holds ${path}.lock. Let it finish, or remove that file if no git is running, then try again.`;
 
 /** Nothing is ever written through a link, wherever in the path it is. */
 export function refuseLinks(root: string, folder: string) {

@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { basename } from 'node:path';
 import { systemCode } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 
 /**
  * Which of `files` another process holds open for writing: its name and id, by the file's key.
@@ -19,7 +20,7 @@ import { systemCode } from '../../platform/errors.ts';
 export function findWriters(files: Map<string, Buffer | string>): Map<string, string> {
   const writers = new Map<string, string>();
   if (process.platform === 'win32')
-    for (const [key, file] of files) if (isOpenElsewhere(file)) writers.set(key, 'Another program');
+    for (const [key, file] of files) if (isOpenElsewhere(file)) writers.set(key, sentence`Another program`);
   if (files.size === 0 || process.platform === 'win32') return writers;
   const byName = Map.groupBy(files, ([, file]) => basename(file.toString()));
   for (const { name, location, holder } of openForWriting((name) => byName.has(name))) {

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { systemCode } from '../../platform/errors.ts';
 import { makeLink } from '../../platform/links.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { absolutePath, childPath, diskPath, parentPath, systemPath } from '../../snapshots/names.ts';
 import { syncFolder } from '../../snapshots/objects/packs.ts';
 import { pacer } from '../../snapshots/pausable.ts';
@@ -138,7 +139,7 @@ class StepTaker {
       await this.#attempt(members, (step) => step.from && this.#check(step, step.from));
       const broken = members.find(({ path }) => this.failures.has(path));
       if (!broken) continue;
-      const reason = `It goes together with ${broken.path}: ${this.failures.get(broken.path)}`;
+      const reason = sentence`It goes together with ${broken.path}: ${this.failures.get(broken.path)}`;
       for (const step of members) this.#fail(step, reason);
     }
   }

@@ -3,6 +3,7 @@ import { isatty } from 'node:tty';
 import { agentOfProgram } from '../../sandbox/confinement/agents.ts';
 import { spawnChild } from '../../sandbox/spawn.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
+import { joinSentences, sentence } from '../../platform/sentence.ts';
 
 /** A shell's, and Windows' STATUS_CONTROL_C_EXIT. */
 const CTRL_C_CODES: (number | null)[] = [130, 0xc000013a];
@@ -39,12 +40,17 @@ export function commandExecutor(argv: string[], output: CommandOutput): Executor
       if (signal.aborted || exit.signal === 'SIGINT' || (CTRL_C_CODES.includes(exit.code) && isatty(0)))
         return { stopped: 'cancelled' };
       if (exit.code === 0) return { stopped: 'end_turn' };
-      const how = exit.signal ? `was ended by ${exit.signal}` : `exited with code ${exit.code}`;
-      const sandboxHint = child.facts.sandbox.active
-        ? ' If it needs to write outside the workspace, add --allow-write PATH.'
-        : '';
-      const fix = `Read its output. \`chimera undo\` takes back what it changed.${sandboxHint}`;
-      return { stopped: 'error', error: { code: 'command_failed', message: `${argv[0]} ${how}.`, fix } };
+      const how = exit.signal
+        ? sentence`was ended by ${exit.signal}`
+        : sentence`exited with code ${exit.code}`;
+      const fix = joinSentences(
+        'Read its output. `chimera undo` takes back what it changed.',
+        child.facts.sandbox.active && 'If it needs to write outside the workspace, add --allow-write PATH.',
+      );
+      return {
+        stopped: 'error',
+        error: { code: 'command_failed', message: sentence`${argv[0]} ${how}.`, fix },
+      };
     },
   };
 }

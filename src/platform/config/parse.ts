@@ -9,6 +9,7 @@ import {
 import { z } from 'zod';
 import { UserConfig, WorkspaceConfig } from '../../contract/config.ts';
 import { usageError } from '../errors.ts';
+import { sentence } from '../sentence.ts';
 
 const schemas = { user: UserConfig, project: WorkspaceConfig };
 export type ConfigScope = keyof typeof schemas;
@@ -66,7 +67,7 @@ export function parseConfig(file: string, text: string, scope: ConfigScope): Use
     unknown && Object.keys(schemas[scope].shape).find((name) => letters(name) === letters(issue.keys[0]!));
   const fix =
     meant && meant !== path.at(-1)
-      ? `Write it as "${meant}".`
+      ? sentence`Write it as "${meant}".`
       : 'Correct or remove it. `chimera config schema` lists the settings.';
   throw refuse(offset, problem, fix);
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { UserConfig } from '../../contract/config.ts';
 import { errorMessage, usageError } from '../errors.ts';
+import { sentence } from '../sentence.ts';
 import type { ConfigScope } from './parse.ts';
 
 const MAX_BYTES = 1024 * 1024;
@@ -30,7 +31,7 @@ function readText(path: string) {
   } catch (error) {
     throw usageError(
       'bad_config',
-      `${path} cannot be read: ${errorMessage(error)}`,
+      sentence`${path} cannot be read: ${errorMessage(error)}`,
       'Repair the file, or remove it.',
     );
   }

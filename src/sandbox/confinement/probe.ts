@@ -4,6 +4,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { SandboxStatus } from '../../contract/sandbox.ts';
 import { errorMessage, usageError } from '../../platform/errors.ts';
 import { isInside } from '../../platform/paths.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { probeWriteLog } from '../write-log/probe.ts';
 import type { Backend } from './backend.ts';
@@ -52,7 +53,7 @@ async function probe(backend: Backend): Promise<Probed> {
     backend.name === 'bubblewrap'
       ? 'It needs user namespaces: allow them for bwrap (AppArmor, sysctl) or for this container.'
       : 'Run Chimera outside any other sandbox.';
-  return { backend: null, fix: `${backend.name} does not work here (${problem}). ${advice}` };
+  return { backend: null, fix: sentence`${backend.name} does not work here (${problem}). ${advice}` };
 }
 
 /** null when a write inside lands and a write outside does not; else what went wrong. */
@@ -79,8 +80,10 @@ async function tryWrites(backend: Backend): Promise<string | null> {
     child.stderr!.on('data', (chunk) => (stderr += chunk));
     await new Promise((resolve, reject) => child.on('close', resolve).on('error', reject));
     launch.cleanUp?.();
-    if (existsSync(join(outside, 'written'))) return 'a write outside went through';
-    return existsSync(join(inside, 'written')) ? null : stderr.trim().split('\n')[0] || 'it ran nothing';
+    if (existsSync(join(outside, 'written'))) return sentence`a write outside went through`;
+    return existsSync(join(inside, 'written'))
+      ? null
+      : stderr.trim().split('\n')[0] || sentence`it ran nothing`;
   } finally {
     rmSync(outside, { recursive: true, force: true });
   }

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { dirname } from 'node:path';
 import { foldersUpward, foldName, isInside } from '../../platform/paths.ts';
 import { realPath, statIfPresent } from '../../platform/real-path.ts';
+import { sentence } from '../../platform/sentence.ts';
 
 /** `scratch` is an empty, writable folder of the child's own, which goes when the child does. */
 export type Access = 'write' | 'read' | 'hidden' | 'scratch';
@@ -110,11 +111,12 @@ export class Rules {
 }
 
 const DESCRIPTIONS: Partial<Record<Subject, string>> = {
-  settings: 'settings that run code later, outside the sandbox',
+  settings: sentence`settings that run code later, outside the sandbox`,
   credentials: 'credentials',
-  login: "another agent's login and history",
-  socket: 'a socket or state of a host service',
-  chimera: "Chimera's own files",
+  login: sentence`another agent's login and history`,
+  socket: sentence`a socket or state of a host service`,
+  chimera: sentence`Chimera's own files`,
 };
 
-export const describeRule = ({ subject }: Rule) => DESCRIPTIONS[subject] ?? 'files outside the workspace';
+export const describeRule = ({ subject }: Rule) =>
+  DESCRIPTIONS[subject] ?? sentence`files outside the workspace`;

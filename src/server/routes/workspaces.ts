@@ -10,6 +10,7 @@ import { trustProject } from '../../platform/config/trust.ts';
 import { errorMessage, usageError } from '../../platform/errors.ts';
 import { realFolder } from '../../platform/find-workspace.ts';
 import { PROJECT_CONFIG } from '../../platform/paths.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { parseAllowLine } from '../allow-line.ts';
 import { mentionedFiles, searchFiles } from '../file-search.ts';
 import { Refusal } from '../refusal.ts';
@@ -84,7 +85,7 @@ export function workspaceRoutes({ route, app, workspaceOf }: Services) {
     async ({ body }) => {
       const workspace = workspaceOf(body.workspace);
       if ((await trustOf(workspace)).digest !== body.digest) {
-        const message = `${PROJECT_CONFIG} has changed since it was read.`;
+        const message = sentence`${PROJECT_CONFIG} has changed since it was read.`;
         throw new Refusal(409, { code: 'config_changed', message, fix: 'Read it again, then trust it.' });
       }
       trustProject(workspace, body.digest);
@@ -106,7 +107,7 @@ async function listFolders(path: string): Promise<FolderListing> {
   const entries = await readdir(path, { withFileTypes: true }).catch((error: unknown) => {
     throw usageError(
       'bad_folder',
-      `${path} cannot be read: ${errorMessage(error)}`,
+      sentence`${path} cannot be read: ${errorMessage(error)}`,
       'Choose another folder.',
     );
   });

@@ -1,5 +1,6 @@
 // A pin is a name, a turn's id, under which gc keeps snapshots until the name expires.
 import { notFound } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { durably } from '../../store/database.ts';
 import type { SnapshotId } from '../entry.ts';
 import type { SnapshotStore } from '../store.ts';
@@ -43,7 +44,7 @@ export const listPins = (store: SnapshotStore) =>
 const expired = (id: SnapshotId) =>
   notFound(
     'snapshot_expired',
-    `Snapshot ${id.slice(0, 12)} is no longer in the store.`,
+    sentence`Snapshot ${id.slice(0, 12)} is no longer in the store.`,
     'Raise store.quota_bytes or store.keep_days to keep turns for longer.',
   );
 

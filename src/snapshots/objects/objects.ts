@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { ChimeraError, systemCode } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { FileEntry } from '../entry.ts';
 import { hashOfPieces, PIECE_BYTES, piecesIn, sha256 } from './hash.ts';
 import { free, readBlock, readFully, type Location } from './packs.ts';
@@ -143,7 +144,7 @@ export class Objects {
     }
     return new ChimeraError('incomplete', {
       code: 'damaged_object',
-      message: `The stored copy is missing or damaged (object ${hash.slice(0, 12)}).`,
+      message: sentence`The stored copy is missing or damaged (object ${hash.slice(0, 12)}).`,
       fix: 'Restore this file from git or a backup. The next snapshot stores the workspace afresh.',
     });
   }

@@ -6,6 +6,7 @@ import type { SnapshotLimits } from '../../contract/config.ts';
 import { usageError } from '../../platform/errors.ts';
 import { checkGlob } from '../../platform/glob-limits.ts';
 import { chimeraFolders, userConfigFile } from '../../platform/paths.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { bytesOf, entriesOf, type PendingSnapshot } from './pending-snapshot.ts';
 import { uncoveredEntry, type Entry, type Manifest } from '../entry.ts';
 import { childPath } from '../names.ts';
@@ -37,11 +38,13 @@ export async function coverageFor(given: Partial<SnapshotLimits>): Promise<Cover
     limits,
     exclusion(path, absolutePath) {
       if ((process.platform === 'win32' ? absolutePath.replaceAll('\\', '/') : absolutePath) === state)
-        return "holds Chimera's own state";
-      return excluded && path && !isAbsolute(path) && excluded(path) ? 'left out by snapshot.exclude' : null;
+        return sentence`holds Chimera's own state`;
+      return excluded && path && !isAbsolute(path) && excluded(path)
+        ? sentence`left out by snapshot.exclude`
+        : null;
     },
-    tooLarge: `is larger than ${prettyBytes(limits.max_file_bytes)} (snapshot.max_file_bytes)`,
-    tooDeep: `lies more than ${limits.max_depth} folders deep (snapshot.max_depth)`,
+    tooLarge: sentence`is larger than ${prettyBytes(limits.max_file_bytes)} (snapshot.max_file_bytes)`,
+    tooDeep: sentence`lies more than ${limits.max_depth} folders deep (snapshot.max_depth)`,
   };
 }
 
@@ -50,17 +53,17 @@ export function checkRoot(root: string) {
   const is = (folder: string) => existsSync(folder) && realpathSync.native(folder) === root;
   const fix = "Run Chimera in a project's folder, or name one with -C DIR.";
   if (dirname(root) === root || is(homedir())) {
-    const what = dirname(root) === root ? 'the root of the file system' : 'your home folder';
+    const what = dirname(root) === root ? sentence`the root of the file system` : sentence`your home folder`;
     throw usageError(
       'workspace_too_broad',
-      `${root} is ${what}: too much to snapshot before each turn.`,
+      sentence`${root} is ${what}: too much to snapshot before each turn.`,
       fix,
     );
   }
   if (is(chimeraFolders().state))
     throw usageError(
       'workspace_is_state',
-      `${root} holds Chimera's own state.`,
+      sentence`${root} holds Chimera's own state.`,
       'Set CHIMERA_HOME to another folder.',
     );
 }
@@ -94,8 +97,8 @@ export function refuseExcess(pending: PendingSnapshot, roots: Manifest['roots'],
     const glob = JSON.stringify(culprit.replace(/[*?[\]{}()!]/g, '\\$&'));
     throw usageError(
       'workspace_too_large',
-      `The workspace holds ${pending.cutShort ? 'over ' : ''}${words(total)}, and a snapshot takes up to ${words(limits[setting])}. Largest: ${named}.`,
-      `Leave out what undo need not cover, with "snapshot": {"exclude": [${glob}]} in ${userConfigFile()}, or raise snapshot.${setting} there.`,
+      sentence`The workspace holds ${pending.cutShort ? 'over ' : ''}${words(total)}, and a snapshot takes up to ${words(limits[setting])}. Largest: ${named}.`,
+      sentence`Leave out what undo need not cover, with "snapshot": {"exclude": [${glob}]} in ${userConfigFile()}, or raise snapshot.${setting} there.`,
     );
   }
 }
@@ -119,7 +122,7 @@ export function uncoverExcess(pending: PendingSnapshot, roots: Manifest['roots']
     const additions = Object.values(roots).flatMap((root) => pending.additions(root));
     let total = additions.reduce((sum, entry) => sum + of(entry), 0);
     if (total <= limits[setting]) continue;
-    const reason = `takes the snapshot past ${words(limits[setting])} (snapshot.${setting})`;
+    const reason = sentence`takes the snapshot past ${words(limits[setting])} (snapshot.${setting})`;
     for (const entry of additions.sort((a, b) => of(b) - of(a))) {
       if (total <= limits[setting]) break;
       total -= of(entry);

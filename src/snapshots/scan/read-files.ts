@@ -3,6 +3,7 @@ import { closeSync, constants, fstatSync, linkSync, openSync, realpathSync, rmSy
 import { dirname, join, resolve } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import { systemCode } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { SeenHashes } from '../objects/seen-hashes.ts';
 import { sameStamp, stampOf, type FileEntry } from '../entry.ts';
 import { hashOfPieces, PIECE_BYTES, pieceList, sha256 } from '../objects/hash.ts';
@@ -38,14 +39,14 @@ export const COUNTER = { files: 0, bytes: 1, stop: 2, nextRun: 3 };
 // A file that became a link is not followed, and one that became a FIFO does not block.
 const OPEN_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
 const ATTEMPTS = 4;
-const UNSTEADY = { uncovered: 'kept changing while it was read' };
+const UNSTEADY = { uncovered: sentence`kept changing while it was read` };
 const BINARY_PROBE_BYTES = 8000;
 
 /** Why an entry is uncovered, for an error that is the entry's fault. Any other is thrown on. */
 export function unreadable(error: unknown): string {
   const code = systemCode(error);
-  if (code === 'EACCES' || code === 'EPERM') return 'cannot be read: permission denied';
-  if (code === 'ENAMETOOLONG') return 'its path is too long for this system';
+  if (code === 'EACCES' || code === 'EPERM') return sentence`cannot be read: permission denied`;
+  if (code === 'ENAMETOOLONG') return sentence`its path is too long for this system`;
   if (code === undefined || ['EMFILE', 'ENFILE', 'ENOMEM'].includes(code)) throw error;
   return `cannot be read (${code})`;
 }

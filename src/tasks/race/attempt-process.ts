@@ -6,6 +6,7 @@ import type { SideCopy } from '../../checkouts/copies/copies.ts';
 import { repointedVariables } from '../../checkouts/copies/repoint.ts';
 import { ChimeraError } from '../../platform/errors.ts';
 import { entryFile } from '../../platform/paths.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { TurnContext } from '../../turns/plan.ts';
 
 export interface AttemptOrder {
@@ -60,7 +61,8 @@ export async function runAttempt(
   if (code === 0) return;
   throw new ChimeraError('internal', {
     code: 'attempt_died',
-    message: `The attempt's process ended with ${killedBy ?? `exit code ${code}`}. ${stderr}`.trim(),
+    message:
+      sentence`The attempt's process ended with ${killedBy ?? sentence`exit code ${code}`}. ${stderr}`.trim(),
     fix: 'Run the race again. If it repeats, report it with the output of `chimera doctor`.',
   });
 }

@@ -1,5 +1,6 @@
 import type { ErrorInfo } from '../../contract/error.ts';
 import type { Store } from '../../store/store.ts';
+import { sentence } from '../../platform/sentence.ts';
 
 /** A long build or a long thought sends no event either, so with nothing better in hand the race is patient. */
 const ALONE_MS = 15 * 60_000;
@@ -22,7 +23,7 @@ export function watchSilence(store: Store, turnId: string) {
     if (nowMs - heard.atMs < limitMs) return null;
     return {
       code: 'attempt_silent',
-      message: `It was stopped after ${Math.round(limitMs / 1000)} s without a sign of life.`,
+      message: sentence`It was stopped after ${Math.round(limitMs / 1000)} s without a sign of life.`,
       fix: 'With `--timeout SECONDS`, that is the only limit.',
     };
   };
