@@ -1,6 +1,8 @@
-import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
+import { closeSync, constants, fstatSync, lstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { ifPresent } from '../../platform/real-path.ts';
-import { systemPath } from '../../snapshots/names.ts';
+import { readNames, systemPath } from '../../snapshots/names.ts';
+import { isSettled } from '../../snapshots/scan/timestamps.ts';
+import { isInGitFolder } from './git-context.ts';
 import { type FileState, JournalWriter, type Mark, stateOf, versionOf } from './journal.ts';
 import { linkTarget, type Place } from './places.ts';
 
@@ -19,6 +21,8 @@ const MAX_FILE_BYTES = 16 * MIB;
 const MAX_PATH_BYTES = 64 * MIB;
 const MAX_TOTAL_BYTES = 512 * MIB;
 const MAX_COPIES = 50_000;
+/** A smaller folder is recorded entry by entry in no time. */
+const CARRIED_ENTRIES = 100;
 /** File times lag the clock by up to a tick, and some file systems round them. */
 const CLOCK_SLACK_MS = 2000;
 
@@ -45,15 +49,31 @@ export class Capture {
 
   constructor({ file, writer, sinceMs }: Destination) {
     this.journal = new JournalWriter(file, writer);
-    this.#sinceMs = sinceMs - CLOCK_SLACK_MS;
+    this.#sinceMs = sinceMs;
   }
 
   /** `written`: the bytes are new, even if a coarse clock gave them the times of the last ones. */
   add(mark: Mark, place: Place, state: FileState, { written = false, path = place.path } = {}) {
-    const isNew = state?.type === 'file' && state.ctimeMs >= this.#sinceMs && !isBulk(path);
+    const isNew = state?.type === 'file' && state.ctimeMs >= this.#sinceMs - CLOCK_SLACK_MS && !isBulk(path);
     const content =
       isNew && (written || !this.#copied.has(versionOf(state))) ? this.#copy(place, state) : undefined;
     this.journal.add(mark, path, state, content);
+  }
+
+  /** Whether a folder that was just renamed is large, and all in it is still as the snapshot has it. */
+  canCarry({ path, onHost }: Place): boolean {
+    if (isInGitFolder(path)) return false;
+    let entries = 0;
+    const isOld = (atMs: number) => isSettled(atMs, 0, this.#sinceMs);
+    const holdsOnlyOld = (folder: string): boolean =>
+      readNames(systemPath(folder)).every((name) => {
+        const stat = lstatSync(systemPath(`${folder}/${name}`));
+        entries++;
+        return isOld(stat.ctimeMs) && (!stat.isDirectory() || holdsOnlyOld(`${folder}/${name}`));
+      });
+    // The rename has set its own ctime.
+    const isUntouched = ifPresent(() => isOld(lstatSync(systemPath(onHost)).mtimeMs) && holdsOnlyOld(onHost));
+    return isUntouched === true && entries >= CARRIED_ENTRIES;
   }
 
   #copy({ path, onHost }: Place, state: NonNullable<FileState>): Buffer | undefined {

@@ -3,6 +3,7 @@ import { closeSync, fstatSync, readFileSync } from 'node:fs';
 import { systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { childPath, readNames, systemPath } from '../../snapshots/names.ts';
+import { isAtOrBelow } from '../../snapshots/version.ts';
 import type { Effect } from './calls.ts';
 import { type Capture, isBulk, openToRead, stateAt } from './capture.ts';
 import type { Intent } from './decode-call.ts';
@@ -325,7 +326,12 @@ export class OpenWrites {
     const hasMoved = () => lstatOf(source.onHost)?.ino !== source.stat?.ino;
     if (!hasMoved() && !isOver(call)) return false;
     const capture = this.#capture;
-    const moved = hasMoved() ? routes.flatMap(([from, to]) => [...entriesMoved(from, to)]) : [];
+    const [isDone, isPlain] = [hasMoved(), routes.length === 1 && !destination.stat];
+    const isOpenInside = this.#writes.keys().some((path) => isAtOrBelow(source.path, path));
+    const isCarried = isDone && isPlain && !isOpenInside && capture.canCarry(destination);
+    for (const { path } of isCarried ? [source, destination] : [])
+      capture.journal.add('carried', path, stateAt(source, source.stat));
+    const moved = isDone && !isCarried ? routes.flatMap(([from, to]) => [...entriesMoved(from, to)]) : [];
     const stillOpen = new Set<string>();
     for (const { from, to, state } of moved.toReversed()) {
       const write = this.#writes.get(from.path);

@@ -4,7 +4,8 @@ import { sameEntry } from '../../snapshots/entry.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { isAtOrBelow, snapshotTree, type Version } from '../../snapshots/version.ts';
 import type { NewOperation } from '../../store/operations.ts';
-import { Replay } from './replay.ts';
+import { CarriedFolders } from './carried-folders.ts';
+import { type Ends, Replay } from './replay.ts';
 import { OTHERS, type Stage } from './stages.ts';
 import { Versions } from './versions.ts';
 
@@ -39,22 +40,31 @@ export async function observedOperations(
   const hidden = new Set([before, after].flatMap((id) => snapshots.uncovered(id).map(([path]) => path)));
   const isHidden = (path: string) =>
     hidden.has('') || Array.from(path.matchAll(/\//g)).some(({ index }) => hidden.has(path.slice(0, index)));
-  const replay = new Replay(
-    {
-      before: snapshotTree(snapshots, before),
-      after: snapshotTree(snapshots, after),
-      changed: changes.flatMap((change) => (sameEntry(change.before, change.after) ? [] : change.path)),
+  async function replay(carried: CarriedFolders) {
+    const ends: Ends = {
+      before: carried.hollow(snapshotTree(snapshots, before)),
+      after: carried.hollow(snapshotTree(snapshots, after)),
+      get changed() {
+        return changes.filter(({ path }) => !carried.isInWhole(path)).map(({ path }) => path);
+      },
       roots,
       covers: (path) =>
         (!path.startsWith('/') || roots.some((root) => root && isAtOrBelow(root, path))) &&
         (hidden.size === 0 || !path || !isHidden(path)),
       diedAtMs,
-    },
-    versions,
-  );
-  const isComplete = await replay.run(reader.records());
+    };
+    const run = new Replay(ends, versions);
+    const isComplete = await run.run(carried.spellOut(reader.records()));
+    const steps = await withoutIdleStages(snapshots, before, run.stages.all, versions);
+    // Only the last step ends in a snapshot that exists already, and so needs no entry for each path.
+    if (carried.isSpoiled || (carried.hasWhole && steps.length > 1))
+      return replay(new CarriedFolders(snapshots, [before, earlier]));
+    return { steps, isComplete };
+  }
 
-  const steps = await withoutIdleStages(snapshots, before, replay.stages.all, versions);
+  const { steps, isComplete } = await replay(
+    new CarriedFolders(snapshots, [before, earlier], isPartial ? undefined : after),
+  );
   const repositories = [...snapshots.repositories(after), ...snapshots.repositories(before)];
   const operations: NewOperation[] = [];
   for (const [index, { author, entries, contested }] of steps.entries()) {
