@@ -12,6 +12,8 @@ export interface Mask {
   text(text: string): string;
   /** Masks every string in a JSON value. */
   json<T>(value: T): T;
+  /** Promises that a long list will not change, so that `json` goes through it only when there is a new secret. */
+  maskOnce(list: unknown[]): void;
   /** Holds text back only while it could be the start of a secret. */
   stream(): TextStream;
   learn(secretFileContent: string): void;
@@ -91,6 +93,8 @@ export function maskOf(values: string[]): Mask {
   const ordinary = new Set<string>();
   let heads: RegExp | null = null;
   let longest = 0;
+  /** Each with what it was last masked to. Every new secret makes `heads` anew. */
+  const lasting = new WeakMap<unknown[], { heads?: RegExp; masked?: unknown[] }>();
 
   function add(secrets: string[]) {
     if (secrets.length === 0) return;
@@ -171,7 +175,13 @@ export function maskOf(values: string[]): Mask {
       return mayHoldSecret ? text(value, NAMING_KEY.test(key) ? isPlainWord : spares) : value;
     }
     if (typeof value !== 'object' || value === null) return value;
-    if (Array.isArray(value)) return value.map((entry) => json(entry, spares, key));
+    if (Array.isArray(value)) {
+      const known = spares ? undefined : lasting.get(value);
+      if (known?.heads === heads) return known.masked;
+      const masked = value.map((entry) => json(entry, spares, key));
+      if (known) Object.assign(known, { heads, masked });
+      return masked;
+    }
     const copy: Record<string, unknown> = { ...value };
     for (const name in copy) {
       const entry = copy[name];
@@ -196,6 +206,7 @@ export function maskOf(values: string[]): Mask {
   return {
     text: (input) => text(input),
     json: <T>(value: T) => json(value) as T,
+    maskOnce: (list) => void lasting.set(list, {}),
     stream,
     learn: (content) => add(credentialsInFile(content)),
     count: () => byHead.values().reduce((sum, { size }) => sum + size, 0),

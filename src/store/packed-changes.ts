@@ -29,14 +29,18 @@ export function packChanges<Value extends { changes: Change[] }>(value: Value): 
   return { ...value, changes: runs };
 }
 
+/** The changes are spelled out when they are first read, which most readers of a turn's events never do. */
 export function unpackChanges<Value extends WithPackedChanges>(value: Value): Value {
-  const changes: Change[] = [];
-  for (const { alike = [], ...change } of value.changes) {
-    changes.push(change);
-    const at = sameAt(change);
-    for (const path of alike) changes.push(at(path));
-  }
-  return { ...value, changes };
+  let changes: Change[] | undefined;
+  return {
+    ...value,
+    get changes() {
+      return (changes ??= value.changes.flatMap(({ alike = [], ...change }) => [
+        change,
+        ...alike.map(sameAt(change)),
+      ]));
+    },
+  };
 }
 
 /** Gives `change` at another path. The other end of a rename moves along, as in a renamed folder. */

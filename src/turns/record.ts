@@ -161,6 +161,7 @@ export class TurnRecord {
       if (isSecretFile(path) && !path.includes('node_modules/'))
         await learnFile(mask, snapshots, lastRead(operations, path)!, path);
     Object.assign(this.receipt, summary);
+    mask.maskOnce(summary.changes);
     const previous = state.journal;
     state.journal = journal;
     try {

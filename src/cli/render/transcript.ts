@@ -74,7 +74,7 @@ export class Transcript {
         if (!this.#ownsTerminal) output.leaveForeignLine();
         this.#ownsTerminal = true;
         this.#giveUpOnTools();
-        return output.status(`${changeCount(data.changes)} · checking…`);
+        return output.status(output.live ? `${changeCount(data.changes)} · checking…` : '');
       case 'done':
         this.#giveUpOnTools();
         return output.endLine();

@@ -41,11 +41,12 @@ export async function observedOperations(
   const isHidden = (path: string) =>
     hidden.has('') || Array.from(path.matchAll(/\//g)).some(({ index }) => hidden.has(path.slice(0, index)));
   async function replay(carried: CarriedFolders) {
+    let changed: string[] | undefined;
     const ends: Ends = {
       before: carried.hollow(snapshotTree(snapshots, before)),
       after: carried.hollow(snapshotTree(snapshots, after)),
       get changed() {
-        return changes.filter(({ path }) => !carried.isInWhole(path)).map(({ path }) => path);
+        return (changed ??= changes.map(({ path }) => path).filter((path) => !carried.isInWhole(path)));
       },
       roots,
       covers: (path) =>
