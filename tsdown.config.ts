@@ -4,8 +4,13 @@ import license from 'rollup-plugin-license';
 import { defineConfig, type UserConfig } from 'tsdown';
 import { builtinImports } from './scripts/builtin-imports.js';
 
+const LISTENER = 'src/sandbox/write-log/listener.entry.ts';
+
 // A `*.entry.ts` file starts a worker or a process of its own. See `entryFile` in platform/paths.ts.
-const entries = globSync('src/**/*.entry.ts').map((file) => [basename(file, '.ts'), file]);
+const entries = globSync('src/**/*.entry.ts', { exclude: [LISTENER] }).map((file) => [
+  basename(file, '.ts'),
+  file,
+]);
 
 // Libraries are bundled, since resolving and reading hundreds of files would dominate start-up.
 const bundled = {
@@ -46,6 +51,8 @@ export default defineConfig([
     outputOptions: { chunkFileNames: 'entry-[name]-[hash].js' },
     plugins: [builtinImports, license({ thirdParty: { output: 'dist/LICENSES-workers.txt' } })],
   },
+  // Every turn waits for this thread, and one file of CommonJS starts soonest.
+  { ...program, entry: [LISTENER], format: 'cjs', clean: false, checks: { legacyCjs: false } },
   {
     ...bundled,
     entry: { index: 'src/client/index.ts' },

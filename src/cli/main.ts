@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { Command, CommanderError, Help } from 'commander';
 import { toChimeraError, usageError } from '../platform/errors.ts';
+import { prepareThread } from '../sandbox/write-log/thread.ts';
 import { EXIT, EXIT_BY_ERROR } from './exit-code.ts';
 import { err, jsonText, out, Output, printJson } from './output.ts';
 import { defineCommands } from './program.ts';
@@ -15,6 +16,7 @@ const glance = parseArgs({
   options: { C: { type: 'string' }, host: { type: 'string' }, port: { type: 'string' } },
 });
 const [commandName] = glance.positionals;
+if (commandName === 'run' || commandName === 'exec') prepareThread();
 let wantsJson = Boolean(glance.values.json ?? glance.values.events);
 
 async function main(): Promise<number> {

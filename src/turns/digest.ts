@@ -9,16 +9,18 @@ const DIGEST_CHARACTERS = 24_000;
 const TEXT_CHARACTERS = 2400;
 const LISTED_PATHS = 40;
 
+type Current = Pick<TurnRow, 'session_id' | 'seq'>;
+
 /** What an executor has missed in a conversation: other agents' turns before `turn`, and undos. */
-export function catchUp(store: Store, turn: TurnRow, executor: string): string | null {
+export function catchUp(store: Store, turn: Current, executor: string): string | null {
   const seen = store.contexts.seen(turn.session_id, executor);
   return digest(store, turn, seen, 'This happened in the conversation without you.');
 }
 
-export const fullDigest = (store: Store, turn: TurnRow) =>
+export const fullDigest = (store: Store, turn: Current) =>
   digest(store, turn, { turn: 0, operation: 0 }, 'The conversation so far, which you may not remember.');
 
-function digest(store: Store, current: TurnRow, seen: Seen, opening: string) {
+function digest(store: Store, current: Current, seen: Seen, opening: string) {
   const turns = store.turns.standing(current.session_id, seen.turn).filter(({ seq }) => seq < current.seq);
   const reversals = store.operations
     .targetingSession(current.session_id, seen.operation)

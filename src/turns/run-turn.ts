@@ -2,14 +2,14 @@ import type { ErrorInfo } from '../contract/error.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
-import type { ExecutorResult, PromptPart } from '../executors/executor.ts';
+import type { PromptPart } from '../executors/executor.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import type { AuthoredChange } from '../history/diff.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { runnerKey } from './choose-executor.ts';
-import { catchUp, fullDigest } from './digest.ts';
+import type { EarlyStart } from './early-start.ts';
 import type { Host } from './host.ts';
 import { closeOperation } from './operations.ts';
 import { runChecks } from './run-checks.ts';
@@ -17,6 +17,7 @@ import type { TurnPlan } from './plan.ts';
 import { Heartbeat } from './heartbeat.ts';
 import type { TurnRecord } from './record.ts';
 import { unrecorded } from './recovery.ts';
+import { runExecutor } from './run-executor.ts';
 import { clip } from './tool-events.ts';
 
 interface StartedTurn {
@@ -26,6 +27,8 @@ interface StartedTurn {
   agents: AgentPool;
   message: string;
   attachments: PromptPart[];
+  /** The executor, if it is at work already. */
+  early?: EarlyStart;
   signal?: AbortSignal;
 }
 
@@ -85,12 +88,11 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
 }
 
 /** Runs the executor once. However that ends, the turn goes on to its receipt. */
-async function execute(
-  { record, plan, host, agents, message, attachments }: StartedTurn,
-  cancel: AbortSignal,
-) {
+async function execute(turn: StartedTurn, cancel: AbortSignal) {
+  const { record, plan, host } = turn;
   const { store, row, receipt } = record;
-  const { settings, policy, sessionId } = plan;
+  const { settings, sessionId } = plan;
+  const early = receipt.fix_rounds === 0 ? turn.early : undefined;
   const key = runnerKey(plan.runner);
   const timeout = new AbortController();
   const leftMs = settings.timeout === undefined ? null : settings.timeout * 1000 - receipt.timing_ms.executor;
@@ -101,22 +103,8 @@ async function execute(
   signal.addEventListener('abort', refuseRequests);
 
   await host.beginWork();
-  const input = {
-    sessionId,
-    workspace: policy.workspace,
-    cwd: policy.cwd,
-    message,
-    attachments,
-    settings,
-    policy,
-    agents,
-    state: store.contexts.state(sessionId, key),
-    catchUp: catchUp(store, row, key),
-    fullDigest: () => fullDigest(store, row),
-  };
-  const result = await plan.executor
-    .run(input, host, signal)
-    .catch((error): ExecutorResult => ({ stopped: 'error', error: toChimeraError(error).info }));
+  const result = await (early?.attach(host, signal) ??
+    runExecutor({ ...turn, store, turnId: row.id }, host, signal));
   clearTimeout(timer);
   signal.removeEventListener('abort', refuseRequests);
   await host.endWork();

@@ -4,6 +4,7 @@ import type { Attachment } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
 import { checkpointOf } from '../executors/checkpoint.ts';
+import { writeLogProblem } from '../sandbox/confinement/probe.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { describePosture } from '../sandbox/posture.ts';
 import { pinChecks } from '../checks/pin.ts';
@@ -16,11 +17,13 @@ import { readAttachments } from './attachments.ts';
 import { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { claimCheckout } from './claim-checkout.ts';
+import { canStartEarly, EarlyStart } from './early-start.ts';
 import { Host } from './host.ts';
 import { newId, type TurnContext, type TurnPlan } from './plan.ts';
 import { TurnRecord } from './record.ts';
 import type { Replacement } from './replace.ts';
 import { learnMcpCredentials } from './secrets.ts';
+import { runExecutor } from './run-executor.ts';
 import { runTurn } from './run-turn.ts';
 import type { TurnState } from './turn-state.ts';
 
@@ -41,7 +44,8 @@ const NAMED_UNCOVERED = 10;
 
 /**
  * The only way that work gets done: lock, pin the checks, snapshot, record the turn as started, and
- * hand it to `runTurn`. If this throws, nothing has run and there is no turn.
+ * hand it to `runTurn`. Under the write log the executor starts before the snapshot. If this throws, it has ended,
+ * the workspace is untouched, and there is no turn.
  */
 export async function startTurn(
   { store, agents }: { store: Store; agents: AgentPool },
@@ -57,6 +61,7 @@ export async function startTurn(
     ? openCopySnapshots(workspace, attempt.folder, checkout.store)
     : snapshotsOf(checkout);
   snapshots.prepare();
+  void writeLogProblem(settings.sandbox, workspace);
   const lock = await claimCheckout(store, checkout, {
     waitMs: settings.wait * 1000,
     signal,
@@ -67,6 +72,7 @@ export async function startTurn(
   let writes: TurnWrites | null = null;
   let agent: Awaited<ReturnType<TurnWrites['takeOver']>> | undefined;
   let replacement: Replacement | undefined;
+  let early: EarlyStart | undefined;
   try {
     if (plan.replaces) {
       // An attachment that cannot be read must stop the turn before anything is undone.
@@ -85,11 +91,24 @@ export async function startTurn(
     if (idleLog) agent = await writes?.takeOver(idleLog);
 
     const startedAt = new Date();
+    const stopSnapshot = new AbortController();
+    if (writes && canStartEarly(plan, agent?.open ?? [])) {
+      signal?.throwIfAborted();
+      context.onPosture?.(posture.line);
+      const run = { store, agents, plan, turnId, message: prompt.message, attachments };
+      early = new EarlyStart(writes, (host, stop) => runExecutor(run, host, stop));
+      // A program at the terminal gets Ctrl-C in Chimera's place.
+      void early.result.then(({ stopped }) => stopped === 'cancelled' && stopSnapshot.abort());
+      // A first snapshot would keep every core from the executor's start.
+      if (!store.operations.head(checkout.id) && executor.guarantees.kind === 'command') await early.started;
+    }
     const before = await snapshots.snapshot({
       limits: settings.snapshot,
       writtenFrom: attempt?.snapshot,
-      signal,
+      signal: signal ? AbortSignal.any([signal, stopSnapshot.signal]) : stopSnapshot.signal,
       onProgress: ({ files, bytes }) =>
+        // A program that is at work has the terminal.
+        (executor.guarantees.kind !== 'command' || !early || early.waitsForSnapshot) &&
         onProgress?.({
           code: 'snapshot_progress',
           message: `Taking a snapshot: ${files.toLocaleString('en')} files, ${Math.round(bytes / 1e6).toLocaleString('en')} MB`,
@@ -160,11 +179,23 @@ export async function startTurn(
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
     const host = new Host(record, plan, inRegion, writes);
     writes?.begin();
-    context.onPosture?.(mask.text(posture.line));
-    const finished = runTurn({ record, plan, host, agents, message: prompt.message, attachments, signal });
+    if (!early) context.onPosture?.(mask.text(posture.line));
+    const finished = runTurn({
+      record,
+      plan,
+      host,
+      agents,
+      message: prompt.message,
+      attachments,
+      early,
+      signal,
+    });
     return { turnId, sessionId, host, receipt: finished.finally(() => lock.release()) };
   } catch (error) {
-    agent?.giveBack();
+    await early?.abandon(error);
+    // An agent that got the message has a context which no turn accounts for.
+    if (early) await agents.close(sessionId);
+    else agent?.giveBack();
     writes?.close();
     lock.release();
     throw replacement?.explain(error) ?? error;

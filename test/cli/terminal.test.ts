@@ -56,7 +56,7 @@ test.for([
 test("the status line does not erase a program's unfinished last line", async () => {
   const terminal = inTerminal(['exec', '--', 'printf', 'no newline'], { cwd: tempFolder() });
   await terminal.shows('[exit 0]');
-  expect(terminal.screen()).toMatch(/service\.\nno newline/);
+  expect(terminal.screen()).toMatch(/stay\syours\.\nno newline/);
 });
 
 test('under exec, Ctrl-C belongs to the program at the terminal', async () => {

@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import type { Notice } from '../../contract/event.ts';
 import { quoteArgument } from '../../platform/argv.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
 import { exitCodeOf } from '../exit-code.ts';
@@ -18,7 +19,20 @@ export function exec(argv: string[], flags: TurnFlags) {
   const stop = new AbortController();
   onInterrupt((signal) => (hasTerminal && signal === 'SIGINT') || stopOrQuit(stop, signal));
   process.on('SIGQUIT', () => hasTerminal || stop.abort());
-  const onPosture = (line: string) => flags.json || err.line(postureText(err, line));
+  function onPosture(line: string) {
+    if (!flags.json) err.line(postureText(err, line));
+    // The program starts now, perhaps before the snapshot has ended.
+    Output.clearStatus();
+    hasTerminal = isatty(0);
+    lineIsForeign = true;
+  }
+  const printProgress = progressPrinter();
+  let lineIsForeign = false;
+  function onProgress(notice: Notice) {
+    if (lineIsForeign) err.leaveForeignLine();
+    lineIsForeign = false;
+    printProgress(notice);
+  }
 
   return withApp(
     flags,
@@ -26,10 +40,9 @@ export function exec(argv: string[], flags: TurnFlags) {
       const turn = await app.startCommand(
         argv,
         { ...options, workspace },
-        { cwd, signal, onProgress: progressPrinter(), onPosture, output: flags.json ? 'stderr' : 'inherit' },
+        { cwd, signal, onProgress, onPosture, output: flags.json ? 'stderr' : 'inherit' },
       );
       Output.clearStatus();
-      hasTerminal = isatty(0);
       const transcript = new Transcript(err, { ownsTerminal: false });
       const receipt = await followTurn(app, turn, (event) => {
         if (event.event === 'changes') hasTerminal = false;

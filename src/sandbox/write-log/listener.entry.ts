@@ -22,7 +22,6 @@ const EVENT_PAUSE_MS = 1;
 
 const port = parentPort!;
 const report = (message: Report) => port.postMessage(message);
-const nextCommand = async () => ((await once(port, 'message')) as [Command])[0];
 
 const nothing = openSync('/dev/null', 'r+');
 const wake = openEventCounter();
@@ -86,9 +85,8 @@ function listen(listener: Listener, pid: number): boolean {
   }
 }
 
-const first = await nextCommand();
-if (first.type === 'spawn') {
-  const { pid, listener } = await start(first);
+async function serve(request: SpawnRequest) {
+  const { pid, listener } = await start(request);
   const end = () => {
     report({ type: 'finished' });
     port.close();
@@ -97,3 +95,5 @@ if (first.type === 'spawn') {
   if (listen(listener, pid)) port.on('message', (command: Command) => obey(listener, command) || end());
   else end();
 }
+
+port.once('message', (first: Command) => first.type === 'spawn' && void serve(first));

@@ -112,8 +112,12 @@ export class Listener {
   }
 
   #handle(notification: Notification) {
-    const intent = this.#decode(notification);
-    if (intent && !this.#mayWrite) return void this.#waiting.push(notification);
+    const decoded = this.#decode(notification);
+    const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
+    if (intent && !this.#mayWrite) {
+      if (this.#waiting.push(notification) === 1 && !this.#capture) this.#report({ type: 'waiting' });
+      return;
+    }
     if (!intent) this.#settle('call');
     const call = intent && this.#begin(notification, intent);
     this.#capture?.journal.flush();
@@ -147,9 +151,9 @@ export class Listener {
         target.stat = lstatOf(target.onHost);
       }
     }
-    const call = this.writes.begin(intent, thread, number);
-    if (call) this.#noteWrite();
-    return call;
+    if (!writes.canChange(intent)) return null;
+    this.#noteWrite();
+    return writes.begin(intent, thread, number);
   }
 
   /** Whether the call would also change the file under another name: in pnpm's store, say, or in a snapshot. */

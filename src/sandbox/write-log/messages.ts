@@ -27,6 +27,8 @@ export type Report =
   | { type: 'exited'; code: number | null; signal: NodeJS.Signals | null }
   /** A write has begun or ended, for the first time since `record`. */
   | { type: 'wrote' }
+  /** A write is held. */
+  | { type: 'waiting' }
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
   | { type: 'finished' }

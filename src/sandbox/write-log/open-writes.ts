@@ -128,17 +128,15 @@ export class OpenWrites {
     if (write) this.#look(write);
   }
 
-  /** Records what a call is about to change. Gives undefined for one that can only fail. */
-  begin(
-    { effect, target, to, exclusive, exchanges }: Intent,
-    thread: number,
-    number: number,
-  ): RunningCall | undefined {
+  /** False for a call that can only fail, such as making a folder that exists, and for opening a pipe or a device. */
+  canChange({ effect, exclusive, target: { path, stat } }: Intent): boolean {
+    if (this.has(path) || this.#move) return true;
+    return stat ? !exclusive && (effect !== 'open' || stat.isFile()) : exclusive || effect === 'open';
+  }
+
+  /** Records what a call is about to change. */
+  begin({ effect, target, to, exclusive, exchanges }: Intent, thread: number, number: number): RunningCall {
     const { stat } = target;
-    const cannotWork = stat
-      ? exclusive || (effect === 'open' && !stat.isFile())
-      : !exclusive && effect !== 'open';
-    if (cannotWork && !this.has(target.path)) return undefined;
     const findsOpen = this.isOpen(target.path);
     const call = { thread, number, sinceMs: performance.now(), isOver: false, findsOpen };
     this.#lastCalls.set(thread, call);

@@ -3,7 +3,7 @@ import { errorMessage, systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { WriteLog } from './write-log.ts';
 
-/** A thread takes some 30 ms to start, so one is started ahead of its child. */
+/** Ready for the next child. */
 let spare: WriteLog | undefined;
 let taken = 0;
 let probed: Promise<string | null> | undefined;

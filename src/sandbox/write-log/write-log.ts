@@ -3,12 +3,12 @@ import { EventEmitter } from 'node:events';
 import { closeSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
-import { Worker } from 'node:worker_threads';
-import { entryFile } from '../../platform/paths.ts';
+import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
 import type { Destination } from './capture.ts';
 import type { Command, Report, SpawnRequest } from './messages.ts';
 import type { Root } from './places.ts';
+import { takeThread } from './thread.ts';
 
 const ONE = new BigUint64Array([1n]);
 const live = new Set<WriteLog>();
@@ -22,7 +22,7 @@ function finishAll() {
  * The write log of one child, as the main thread sees it. The child's writes to logged files wait until `record`
  * is called. It emits `wrote` at the first one after each `record`.
  */
-export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
+export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [] }> {
   /** Rejects, with the cause, where the kernel refuses the filter. */
   readonly ready: Promise<void>;
   /** What ended the listener before its time. The child ends with it. */
@@ -30,14 +30,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
   isRecording = false;
   /** It takes no more commands. */
   isFinished = false;
-  readonly #worker = new Worker(entryFile('sandbox/write-log/listener.entry.ts'), {
-    execArgv: [],
-    // With no variables and no output of its own, Node has no reason to write a file on that thread.
-    env: {},
-    stdout: true,
-    stderr: true,
-    resourceLimits: { maxYoungGenerationSizeMb: 4 },
-  });
+  readonly #worker: Worker;
   readonly #ready = Promise.withResolvers<void>();
   readonly #spawned = Promise.withResolvers<Extract<Report, { type: 'spawned' }>>();
   readonly #finished = Promise.withResolvers<void>();
@@ -53,10 +46,9 @@ export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
     this.ready = this.#ready.promise;
     for (const { promise } of [this.#ready, this.#spawned]) promise.catch(() => {});
     if (live.add(this).size === 1) process.on('exit', finishAll);
-    this.#worker
-      .on('message', (report: Report) => this.#receive(report))
-      .on('error', (error: Error) => (this.failure = error))
-      .on('exit', () => this.#onThreadEnd());
+    const { worker, ended } = takeThread();
+    this.#worker = worker.on('message', (report: Report) => this.#receive(report));
+    void ended.then((failure) => this.#onThreadEnd(failure));
   }
 
   /** Starts the child, like Node's `spawn`. The result has only `pid`, the streams and the `exit` event. */
@@ -131,7 +123,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
       case 'exited':
         return this.#onExit(report.code, report.signal);
       case 'wrote':
-        return void this.emit('wrote');
+      case 'waiting':
+        return void this.emit(report.type);
       case 'held':
         for (const resolve of this.#holds.splice(0)) resolve(report.open);
         return;
@@ -162,7 +155,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; finished: [] }> {
     this.#finished.resolve();
   }
 
-  #onThreadEnd() {
+  #onThreadEnd(failure: Error | null) {
+    this.failure = failure;
     live.delete(this);
     if (live.size === 0) process.off('exit', finishAll);
     // bubblewrap dies with the thread that started it, unless it had no time to ask for that.
