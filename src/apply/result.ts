@@ -19,6 +19,7 @@ export const emptyResult = (): UndoResult => ({
   merged: [],
   renamed: [],
   folders: [],
+  inferred: [],
   kept: [],
   conflicts: [],
   failed: [],
@@ -45,6 +46,7 @@ export async function describeResult(plan: Plan, steps: Step[], aborts: boolean)
     folders: folderMoves(taken.map(asChange))
       .filter(({ whole }) => !whole)
       .map(({ path }) => path || '.'),
+    inferred: [],
     kept: listed(kept),
     conflicts: aborts ? await describeConflicts(plan) : [],
     failed: listed(failed),

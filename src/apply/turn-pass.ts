@@ -1,5 +1,6 @@
 import type { GitSpan } from '../git/folders.ts';
 import { type Changes, changes, ignoredIn } from '../history/changes.ts';
+import { othersInGit } from '../history/git-authors.ts';
 import { gitKey, readUndone, type Undone, undoState } from '../history/undo-state.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -182,10 +183,12 @@ async function planGit(plan: Plan, { turn, changes, undone, repositories, direct
     const { planRepository } = await import('../git/restore/repository.ts');
     const key = gitKey(operation, git.commonFolder);
     const keepsOthers = direction === 'undo' && !all;
-    const { others = [], othersGit = false } = keepsOthers ? changes.operations[operation]! : {};
+    const isTheirs = keepsOthers
+      ? othersInGit(changes.operations[operation]!, git.commonFolder)
+      : () => false;
     const { gitItems = [], unsureGitItems = [] } = undone.get(key) ?? {};
     const done = direction === 'undo' ? gitItems : [...gitItems, ...unsureGitItems];
-    const asked = { direction, done, chosen, theirs: othersGit, unknown: others };
+    const asked = { direction, done, chosen, isTheirs };
     const { items, pending } = await planRepository(plan, git, asked).catch((error) => {
       plan.failed.set(git.commonFolder, explain(error));
       return { items: done, pending: true };

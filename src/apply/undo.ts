@@ -5,6 +5,7 @@ import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import { apply } from './apply.ts';
 import { planHiddenChanges } from './hidden-changes.ts';
+import { takenOnInference } from './inferred.ts';
 import { findLargeRename, planLargeRename, RenameHindered } from './large-rename.ts';
 import type { Plan } from './plan.ts';
 import { emptyResult } from './result.ts';
@@ -72,6 +73,7 @@ export async function reverseTurns(
   if (!applied)
     return reverseTurns(store, checkout, direction, turns, request, { reopened, pathByPath: true });
   const { result, plan } = applied;
+  if (direction === 'undo') result.inferred = takenOnInference(passes, plan, result);
   if (request.dry_run || result.conflicts.length > 0 || plan.reopened.isSubsetOf(reopened))
     return { result, moved };
 
@@ -79,7 +81,7 @@ export async function reverseTurns(
   const rest = await reverseTurns(store, checkout, direction, turns, request, {
     reopened: reopened.union(plan.reopened),
   });
-  for (const list of ['restored', 'removed', 'merged', 'folders'] as const)
+  for (const list of ['restored', 'removed', 'merged', 'folders', 'inferred'] as const)
     rest.result[list] = [...new Set([...result[list], ...rest.result[list]])].sort();
   return {
     result: {

@@ -83,6 +83,11 @@ export const UndoResult = z
     folders: z
       .array(z.string())
       .describe('Empty folders that were made or removed, and folders whose mode was set.'),
+    inferred: z
+      .array(z.string())
+      .describe(
+        "The files and git folders that an undo took back though only their time made them the turn's. Redo returns them.",
+      ),
     kept: z.array(PathReason),
     conflicts: z.array(Conflict),
     failed: z.array(PathReason),

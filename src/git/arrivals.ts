@@ -10,11 +10,11 @@ import { GitReader } from './reader.ts';
 
 export interface GitArrivals {
   /** Git folders that were made. */
-  repositories: { path: string; atMs: number; worktree: string }[];
+  repositories: { path: string; atMs: number; worktree: string; isLinked: boolean }[];
   /** `atMs` is null for a deletion that has no time of its own. */
   settings: { path: string; name: string; added: boolean; atMs: number | null }[];
   /** Those outside the workspace that were added or removed. */
-  worktrees: { path: string; reason: string; atMs: number }[];
+  worktrees: { path: string; reason: string; gitFolder: string; isAdded: boolean; atMs: number }[];
 }
 
 export async function gitArrivals(snapshots: Snapshots, spans: GitSpan[]) {
@@ -31,7 +31,7 @@ export async function gitArrivals(snapshots: Snapshots, spans: GitSpan[]) {
       } else if (role === 'whole' && name === '' && entry?.type === 'folder') {
         const atMs = Math.min(...snapshots.list(span.after, path).map(({ ctimeMs }) => ctimeMs));
         const { worktree } = span.worktrees.find(({ gitFolder }) => gitFolder === path) ?? span.worktrees[0]!;
-        arrivals.repositories.push({ path, atMs, worktree });
+        arrivals.repositories.push({ path, atMs, worktree, isLinked: path !== span.commonFolder });
       }
     }
   }
@@ -75,5 +75,5 @@ async function outsideWorktree(snapshots: Snapshots, span: GitSpan, { path, befo
     : exists
       ? `This worktree was added outside the workspace. ${stays}; \`git worktree remove\` takes it away.`
       : `This worktree was added outside the workspace, and its files are gone, as from the sandbox's own /tmp. ${stays} on record; \`git worktree prune\` forgets it.`;
-  return [{ path: worktree, reason, atMs: dated.ctimeMs }];
+  return [{ path: worktree, reason, gitFolder, isAdded: !!after, atMs: dated.ctimeMs }];
 }

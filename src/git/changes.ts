@@ -1,59 +1,31 @@
 import { relative } from 'node:path';
 import type { GitChange, RefChange } from '../contract/undo.ts';
 import type { Repository } from '../snapshots/entry.ts';
-import { absolutePath, parentPath } from '../snapshots/names.ts';
+import { absolutePath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
-import { type GitDelta, readDelta } from './delta.ts';
+import { isAtOrBelow } from '../snapshots/version.ts';
+import { type GitDelta, readDelta, stashChanges } from './delta.ts';
 import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
-import { addedLines, logCommit, logMessage, type Position } from './reader.ts';
+import { itemKey, STORE_ITEM } from './items.ts';
+import { addedLines, logMessage, type Position } from './reader.ts';
 import { type RefStore, samePackedFiles } from './refs/store.ts';
 import { summarize } from './summary.ts';
 
-/** What moved in each repository in or around the workspace. */
+/** What moved in each repository in or around the workspace, but for the items that `leftOut` finds there. */
 export async function gitChanges(
   snapshots: Snapshots,
   before: SnapshotId,
   after: SnapshotId,
+  leftOut: (commonFolder: string) => (item: string) => boolean = () => () => false,
 ): Promise<GitChange[]> {
   const changes: GitChange[] = [];
-  for (const span of await gitSpans(snapshots, before, after))
-    changes.push(...(await describeDelta(snapshots, span, await readDelta(snapshots, span), () => true)));
-  return changes.sort((a, b) => (a.repository < b.repository ? -1 : 1));
-}
-
-export interface GitWrite {
-  atMs: number;
-  /** HEAD or a local branch, which no tool writes in the background. */
-  isBranch: boolean;
-  /** For a line of a reflog, whose time is in whole seconds: the end of that second. */
-  untilMs?: number;
-}
-
-/** When HEAD, refs and the stash were written; the index too, unless that was a refresh. */
-export async function gitWrites(snapshots: Snapshots, spans: GitSpan[]): Promise<GitWrite[]> {
-  const writes: GitWrite[] = [];
-  for (const span of spans) {
-    const { after } = span;
-    const delta = await readDelta(snapshots, span);
-    const moved = new Set(delta.refs);
-    // A branch's file shows only its last move.
-    for (const name of delta.refs) {
-      for (const line of await addedLines(delta, name)) {
-        const atMs = 1000 * Number(/> (\d+) [+-]\d{4}/.exec(line)?.[1]);
-        if (atMs <= Date.now()) writes.push({ atMs, untilMs: atMs + 1000, isBranch: true });
-      }
-    }
-    for (const { role, folder, name, path, after: entry } of span.changes) {
-      const staged = role === 'index' && !(await delta.before.stagesSameAs(delta.after, folder));
-      if (!staged && !['ref', 'head'].includes(role)) continue;
-      writes.push({
-        atMs: (entry ?? snapshots.entry(after, parentPath(path)) ?? snapshots.entry(after, folder))!.ctimeMs,
-        isBranch:
-          entry?.type === 'file' && (name === 'HEAD' || (name.startsWith('refs/heads/') && moved.has(name))),
-      });
-    }
+  for (const span of await gitSpans(snapshots, before, after)) {
+    const isLeftOut = leftOut(span.commonFolder);
+    changes.push(
+      ...(await describeDelta(snapshots, span, await readDelta(snapshots, span), (item) => !isLeftOut(item))),
+    );
   }
-  return writes;
+  return changes.sort((a, b) => (a.repository < b.repository ? -1 : 1));
 }
 
 export async function gitSpans(
@@ -71,15 +43,6 @@ export async function gitSpans(
   return touched ? splitGit(snapshots, before, after, await snapshots.diff(before, after)).repositories : [];
 }
 
-/** The names under which the ledger knows the parts of a repository's state. */
-export const itemKey = (
-  part: 'whole' | 'ref' | 'head' | 'index' | 'stash' | 'objects' | 'settings',
-  name = '',
-) => `${part} ${name}`;
-
-/** A ref store as a whole: its damage, its repair, or a change of its format. */
-export const STORE_ITEM = itemKey('ref', 'packed-refs');
-
 /** One entry for each worktree in which an `included` item moved. What worktrees share goes to the first. */
 export async function describeDelta(
   snapshots: Snapshots,
@@ -90,6 +53,9 @@ export async function describeDelta(
   const { before, after } = delta;
   const changes: GitChange[] = [];
   const worktrees = span.worktrees.toSorted((a, b) => a.gitFolder.length - b.gitFolder.length);
+  const wholeFolders = [
+    ...new Set(span.changes.flatMap(({ role, folder }) => (role === 'whole' ? folder : []))),
+  ];
   for (const worktree of worktrees) {
     const { gitFolder } = worktree;
     const change = nothingMoved(snapshots, worktree);
@@ -98,9 +64,8 @@ export async function describeDelta(
     // The receipt lists one that cannot be read as uncovered.
     if ([before, after].some(({ tree }) => tree.entry(gitFolder)?.type === 'uncovered')) continue;
     if (existed !== exists) {
-      const whole = span.changes.find(({ role }) => role === 'whole')?.folder;
-      if (included(itemKey('whole', gitFolder)) || included(itemKey('whole', whole)))
-        change.lifecycle = exists ? 'created' : 'deleted';
+      const whole = wholeFolders.find((folder) => isAtOrBelow(folder, gitFolder)) ?? gitFolder;
+      if (included(itemKey('whole', whole))) change.lifecycle = exists ? 'created' : 'deleted';
     } else {
       const [was, is] = [await before.position(gitFolder), await after.position(gitFolder)];
       const stores = [await before.store(gitFolder), await after.store(gitFolder)] as const;
@@ -154,10 +119,9 @@ async function addShared(
     if (ref.before !== ref.after) change.refs.push(ref);
   }
   if (included(STORE_ITEM)) notes.push(...storeNotes(await delta.before.store(), await delta.after.store()));
-  if (delta.stash && included(itemKey('stash'))) {
-    const [was, is] = [new Set(delta.stash.before.map(logCommit)), new Set(delta.stash.after.map(logCommit))];
-    change.stash = { added: is.difference(was).size, dropped: was.difference(is).size };
-  }
+  const { added, dropped } = stashChanges(delta);
+  const count = (commits: string[]) => commits.filter((commit) => included(itemKey('stash', commit))).length;
+  change.stash = { added: count(added), dropped: count(dropped) };
   if (included(itemKey('settings'))) {
     for (const { role, name, before, after } of span.changes) {
       if (
@@ -176,7 +140,9 @@ async function addShared(
   if (included(itemKey('objects')) && span.changes.some(isPruned)) notes.push('objects repacked or pruned');
   if (included(itemKey('objects')) && overwrittenObjects(span).length > 0) notes.push('objects overwritten');
   if (delta.shallow) notes.push('history made shallow, which undo leaves');
-  change.pushed = delta.pushed.map((name) => name.replace(/^refs\/remotes\//, ''));
+  change.pushed = delta.pushed
+    .filter((name) => included(itemKey('ref', name)))
+    .map((name) => name.replace(/^refs\/remotes\//, ''));
 }
 
 async function describeRef(delta: GitDelta, name: string): Promise<RefChange> {

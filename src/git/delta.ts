@@ -98,4 +98,10 @@ async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>)
   return sameStash(without, is) ? null : { before: without, after: is };
 }
 
+/** The commits of the stash entries that came and went. */
+export function stashChanges({ stash }: GitDelta) {
+  const [was, is] = [new Set(stash?.before.map(logCommit)), new Set(stash?.after.map(logCommit))];
+  return { added: [...is.difference(was)], dropped: [...was.difference(is)] };
+}
+
 export const sameStash = (a: string[], b: string[]) => a.map(logCommit).join() === b.map(logCommit).join();

@@ -16,6 +16,8 @@ export interface ChildPolicy {
   writableRegion?: string[];
   /** A side copy that stands in for the workspace: at its path where mounts exist, else as the child's folder. */
   copy?: string;
+  /** The file in which the child's git notes its ref changes. */
+  gitTrace?: string;
 }
 
 /** Where the host has what the child finds at `path`. */

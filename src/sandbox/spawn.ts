@@ -11,6 +11,7 @@ import { isInside } from '../platform/paths.ts';
 import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
 import { newMarker } from '../platform/processes/tree.ts';
 import { mayAccess, statIfPresent } from '../platform/real-path.ts';
+import { prepareGitTrace } from './git-trace.ts';
 import { hostPath, type ChildPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
 import { startLaunch, type Stdio } from './confinement/launch.ts';
@@ -51,7 +52,8 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const backend = await chooseBackend(asked.sandbox, asked.workspace);
   const policy = backend?.name === 'bubblewrap' ? asked : movedIntoCopy(asked);
   const environment = policyEnvironment(policy);
-  const variables = { ...environment.variables, PWD: policy.cwd, ...options.env };
+  const trace = policy.gitTrace && prepareGitTrace(policy.gitTrace) && { GIT_TRACE_REFS: policy.gitTrace };
+  const variables = { ...environment.variables, ...trace, PWD: policy.cwd, ...options.env };
   const [name = '', ...args] = argv;
   const program = await findProgram(name, policy, variables);
   checkLauncherArguments(program, args, process.platform);

@@ -207,6 +207,7 @@ function importTurns(
         kind: KINDS[author],
         others: unknown,
         othersGit: unknownGit,
+        inferred: true,
       });
   }
 }

@@ -13,8 +13,13 @@ export interface NewOperation {
   after: string;
   /** The paths that someone else wrote meanwhile. */
   others?: string[];
-  /** Someone else moved HEAD, refs, the index or the stash meanwhile. */
+  /** All that moved in HEAD, refs, the index and the stash is someone else's. */
   othersGit?: boolean;
+  /** By repository: the git items that someone else changed, and those that only their time makes the author's. */
+  othersGitItems?: Record<string, string[]>;
+  inferredGitItems?: Record<string, string[]>;
+  /** No write log says who wrote each path. */
+  inferred?: boolean;
   /** The paths that someone else wrote at the same time as its author, so that the two cannot be told apart. */
   contested?: string[];
   /** The paths that the executor wrote after it had ended its turn. */

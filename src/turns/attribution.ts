@@ -1,7 +1,11 @@
 import { posix } from 'node:path';
+import { entryChange } from '../history/changes.ts';
+import { findRenames } from '../history/renames.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import type { Entry } from '../snapshots/entry.ts';
-import type { DiskChange } from '../snapshots/snapshots.ts';
+import type { DiskChange, Snapshots } from '../snapshots/snapshots.ts';
+import { bytesOf } from '../snapshots/version.ts';
+import type { NewOperation } from '../store/operations.ts';
 import { FILE_CLOCK_MS, type ToolWindow, wasRunning } from './tool-call-times.ts';
 
 /** What is known of who could have written. The disk itself does not say. */
@@ -9,6 +13,8 @@ export interface Evidence {
   mentioned: Set<string>;
   /** null for an executor that reports no tool calls: then all that changed while it ran is its own. */
   windows: ToolWindow[] | null;
+  /** When the turn began. */
+  sinceMs: number;
   /** Nothing of the executor's was alive after this time. */
   diedAtMs?: number;
 }
@@ -21,8 +27,6 @@ export const couldBeExecutor = ({ windows, diedAtMs = Infinity }: Evidence, atMs
 interface Trees {
   before(path: string): Entry | null;
   after(path: string): Entry | null;
-  /** When the turn began. */
-  sinceMs: number;
 }
 
 /** The paths that changed while the executor had the turn, but not by its hand. */
@@ -49,7 +53,7 @@ export function unknownDuringExecution(changes: DiskChange[], evidence: Evidence
 
   // A file that came with a renamed folder has its old time.
   const wasMoved = ({ kind, changedAtMs }: DiskChange) =>
-    kind !== 'deleted' && changedAtMs < trees.sinceMs - FILE_CLOCK_MS;
+    kind !== 'deleted' && changedAtMs < evidence.sinceMs - FILE_CLOCK_MS;
 
   const isExecutors = (change: DiskChange) => {
     if (diedAtMs < Infinity && wasMoved(change)) return false;
@@ -88,14 +92,35 @@ export function unknownDuringExecution(changes: DiskChange[], evidence: Evidence
 
 const identity = (entry: Entry | null) => `${entry?.ino} ${entry?.ctimeMs}`;
 
-/** Checks write new and ignored files. A change to any other, or to a secret file, is more likely the user's save. */
-export function unknownDuringVerification(changes: DiskChange[], diedAtMs = Infinity): string[] {
-  return changes
+/** Only a new ignored file is taken for the checks'. The user goes on working while they run. */
+export const unknownDuringVerification = (changes: DiskChange[], diedAtMs = Infinity) =>
+  changes
     .filter(
       ({ path, kind, ignored, changedAtMs }) =>
-        (kind !== 'added' && (!ignored || isSecretFile(path))) || changedAtMs > diedAtMs,
+        kind !== 'added' || !ignored || isSecretFile(path) || changedAtMs > diedAtMs,
     )
     .map(({ path }) => path);
+
+/** Whether a change while the checks ran is of a kind that they do not make, so that they judged another tree. */
+export const outdatesVerdict = ({ path, kind, ignored }: DiskChange) =>
+  kind !== 'added' && (!ignored || isSecretFile(path));
+
+/** A rename is someone else's if either end is. Undoing only its arrival would lose the file under both names. */
+export async function withWholeRenames(
+  snapshots: Snapshots,
+  stretch: Pick<NewOperation, 'before' | 'after'>,
+  changes: DiskChange[],
+  others: Set<string>,
+) {
+  const ends = changes.filter(({ kind }) => kind !== 'modified').map(({ path }) => path);
+  if (new Set(ends.map((path) => others.has(path))).size < 2) return others;
+  const renames = await findRenames(
+    ends.map((path) => entryChange(snapshots, stretch, path)),
+    (file) => bytesOf(snapshots, file).catch(() => null),
+  );
+  return others.union(
+    new Set(renames.flatMap(({ from, to }) => (others.has(from) || others.has(to) ? [from, to] : []))),
+  );
 }
 
 /** Nearest first, ending with `.`. */

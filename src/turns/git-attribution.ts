@@ -1,48 +1,67 @@
-import { basename } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { findHazards } from '../sandbox/hazards.ts';
 import { findRepository } from '../sandbox/confinement/repository.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import type { GitArrivals } from '../git/arrivals.ts';
-import type { GitWrite } from '../git/changes.ts';
-import type { DiskChange } from '../snapshots/compare.ts';
+import { itemKey } from '../git/items.ts';
+import type { GitTrace } from '../git/trace.ts';
+import { parentPath } from '../snapshots/names.ts';
+import type { DiskChange, Snapshots } from '../snapshots/snapshots.ts';
+import { pathsBelow, snapshotTree } from '../snapshots/version.ts';
 import type { NewOperation } from '../store/operations.ts';
 import { couldBeExecutor, type Evidence } from './attribution.ts';
 import type { TurnView } from './record.ts';
 import { FILE_CLOCK_MS } from './tool-call-times.ts';
 
-/**
- * Whether what moved in git is somebody else's. A branch or HEAD that was written while the executor
- * was idle decides it; the index does not, since editors refresh that all the time.
- */
-export function isGitUnknown(writes: GitWrite[], evidence: Evidence, sinceMs: number) {
-  const { diedAtMs = Infinity } = evidence;
-  const recent = writes.filter(({ atMs }) => atMs >= sinceMs - FILE_CLOCK_MS);
-  const foreign = recent.filter(
-    ({ atMs, untilMs = atMs }) =>
-      !couldBeExecutor(evidence, atMs) &&
-      !evidence.windows?.some(({ from }) => atMs < from && from < untilMs && from <= diedAtMs),
-  );
-  return (
-    foreign.some(({ atMs, isBranch }) => isBranch || atMs > diedAtMs) ||
-    (foreign.length > 0 && foreign.length === recent.length)
-  );
-}
-
-/** The repositories that somebody else made or moved. */
+/** The repositories and worktrees that somebody else made, or moved here. */
 export function unknownRepositories(
   { repositories }: GitArrivals,
   evidence: Evidence,
-  sinceMs: number,
+  trace: GitTrace | null,
   unknownFiles: string[],
 ) {
-  return repositories
-    .filter(({ atMs, worktree }) =>
-      atMs >= sinceMs - FILE_CLOCK_MS
-        ? !couldBeExecutor(evidence, atMs)
-        : unknownFiles.some((path) => path.startsWith(`${worktree}/`)),
-    )
-    .map(({ path }) => path);
+  const isUnknown = ({ path, atMs, worktree, isLinked }: GitArrivals['repositories'][number]) => {
+    if (atMs < evidence.sinceMs - FILE_CLOCK_MS)
+      return unknownFiles.some((file) => file.startsWith(`${worktree}/`));
+    // Other agents make worktrees all the time, and undo would delete their work.
+    return isLinked ? !trace?.newWorktrees.has(basename(path)) : !couldBeExecutor(evidence, atMs);
+  };
+  return repositories.filter(isUnknown).map(({ path }) => path);
+}
+
+/** Of a worktree outside the workspace. */
+export const isOwnWorktree = (
+  { gitFolder, isAdded, atMs }: Pick<GitArrivals['worktrees'][number], 'gitFolder' | 'isAdded' | 'atMs'>,
+  evidence: Evidence,
+  trace: GitTrace | null,
+) => (isAdded && trace ? trace.newWorktrees.has(basename(gitFolder)) : couldBeExecutor(evidence, atMs));
+
+/**
+ * The paths in linked worktrees inside the workspace that are somebody else's: all of one that they made, and
+ * all that the executor did not mention in one where they moved HEAD.
+ */
+export function unknownInWorktrees(
+  snapshots: Snapshots,
+  { before, after, others, othersGitItems = {} }: NewOperation,
+  changes: DiskChange[],
+  { mentioned }: Evidence,
+) {
+  const theirs = new Set([...others!, ...Object.values(othersGitItems).flat()]);
+  const [made, busy] = [new Set<string>(), new Set<string>()];
+  for (const { worktree, gitFolder, commonFolder } of snapshots.repositories(after)) {
+    if (gitFolder === commonFolder || !worktree || isAbsolute(worktree)) continue;
+    if (theirs.has(gitFolder)) made.add(worktree);
+    else if (theirs.has(itemKey('head', gitFolder))) busy.add(worktree);
+  }
+  const isInBusy = (path: string): boolean => !!path && (busy.has(path) || isInBusy(parentPath(path)));
+  return [
+    ...made
+      .values()
+      .flatMap((folder) => [folder, ...pathsBelow(snapshotTree(snapshots, after), folder)])
+      .filter((path) => !snapshots.entry(before, path)),
+    ...changes.flatMap(({ path }) => (busy.size > 0 && isInBusy(path) && !mentioned.has(path) ? path : [])),
+  ];
 }
 
 /** Nobody edits these by hand, and they are how an agent gives git another config from inside the sandbox. */
@@ -52,13 +71,13 @@ const REDIRECTS = new Set(['commondir', 'gitdir', 'alternates']);
 export async function unknownSettings(
   turn: TurnView,
   { settings }: GitArrivals,
-  { before, after, kind }: NewOperation,
+  { before, after }: Pick<NewOperation, 'before' | 'after'>,
   files: DiskChange[],
   evidence: Evidence,
 ) {
   if (settings.length === 0) return [];
   const hazards = new Set((await findHazards(turn.snapshots, before, after)).map(({ path }) => path));
-  const guarded = kind === 'work' ? guardedFolder(turn) : null;
+  const guarded = guardedFolder(turn);
   const changedInodes = new Set(files.map(({ path }) => turn.snapshots.entry(before, path)?.ino));
   const isUnknown = ({ path, name, added, atMs }: GitArrivals['settings'][number]) => {
     if (atMs !== null && atMs > (evidence.diedAtMs ?? Infinity)) return true;
@@ -69,7 +88,7 @@ export async function unknownSettings(
     if (path.startsWith(`${guarded}/hooks/`))
       return turn.snapshots.entry(turn.state.before, `${guarded}/hooks`)?.type === 'folder';
     // The user's `git config` takes the mount off that file, so the agent may have added to it afterwards.
-    return (path === `${guarded}/config` || kind === 'checks') && !added && !hazards.has(path);
+    return path === `${guarded}/config` && !added && !hazards.has(path);
   };
   return settings.filter(isUnknown).map(({ path }) => path);
 }

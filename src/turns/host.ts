@@ -8,6 +8,7 @@ import { explainBlocked } from '../sandbox/blocked.ts';
 import { workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
+import { discardGitTrace, prepareGitTrace } from '../sandbox/git-trace.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
 import type { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
@@ -237,6 +238,8 @@ export class Host implements TurnHost {
     await this.writes?.setExecutor('work');
     this.#stage = 'working';
     this.#late = { paths: new Set(), sinceMs: Infinity };
+    const { gitTrace } = this.#plan.policy;
+    if (gitTrace) prepareGitTrace(gitTrace, { empty: true });
     this.permissions.open();
     this.questions.open();
   }
@@ -247,7 +250,8 @@ export class Host implements TurnHost {
     this.questions.close();
   }
 
-  async endWork() {
+  async endWork(endedItself: boolean) {
+    if (endedItself) this.#clock.endTurn();
     this.refuseRequests();
     await Promise.allSettled(this.#writing);
     this.#stage = 'ended';
@@ -277,6 +281,8 @@ export class Host implements TurnHost {
     if (this.writes?.hasNews) await this.writes.logNews();
     this.#record.finish();
     this.lateWrites.follow();
+    const { gitTrace } = this.#plan.policy;
+    if (gitTrace) discardGitTrace(gitTrace, { isMounted: this.#record.receipt.sandbox.active });
   }
 
   /** The turn cannot be recorded now, so nothing more is done for it. */

@@ -1,30 +1,19 @@
 import { existsSync } from 'node:fs';
 import type { PathReason } from '../contract/error.ts';
 import { gitArrivals } from '../git/arrivals.ts';
-import { gitSpans, gitWrites } from '../git/changes.ts';
+import { gitSpans } from '../git/changes.ts';
 import type { AuthoredChange } from '../history/diff.ts';
-import type { SnapshotId } from '../snapshots/entry.ts';
 import type { NewOperation } from '../store/operations.ts';
 import type { TurnRow } from '../store/turns.ts';
-import {
-  couldBeExecutor,
-  type Evidence,
-  unknownDuringExecution,
-  unknownDuringVerification,
-} from './attribution.ts';
 import { journalPath } from './authorship/journal-files.ts';
 import { observedOperations } from './authorship/observed-operations.ts';
 import type { TurnWrites } from './authorship/turn-writes.ts';
-import { isGitUnknown, unknownRepositories, unknownSettings } from './git-attribution.ts';
+import { inferOperation, type Observations } from './infer-operation.ts';
 import type { TurnRecord, TurnView } from './record.ts';
-import { FILE_CLOCK_MS } from './tool-call-times.ts';
 
-export interface Closing {
-  evidence: Evidence;
+export interface Closing extends Observations {
   /** Of a turn that runs in this process, under the write log. */
   writes?: TurnWrites | null;
-  /** Paths that the executor has written or mentioned since it ended its turn, and when it did end it. */
-  late?: { paths: Set<string>; sinceMs: number };
 }
 
 interface Read {
@@ -71,49 +60,6 @@ async function withWorktrees({ snapshots }: TurnView, operations: NewOperation[]
     uncovered.push(...worktrees.map(({ path, reason }) => ({ path, reason })));
   }
   return { operations, uncovered };
-}
-
-/** One operation, with what in it others seem to have written. */
-async function inferOperation(
-  turn: TurnView,
-  { kind, before, after }: { kind: 'work' | 'checks'; before: SnapshotId; after: SnapshotId },
-  { evidence, late }: Closing,
-): Promise<Read> {
-  const { snapshots } = turn;
-  const changes = await snapshots.compare(before, after, { countsLines: false });
-
-  const latePaths = new Set(
-    changes
-      .filter(({ path, changedAtMs }) => late?.paths.has(path) && changedAtMs >= late.sinceMs - FILE_CLOCK_MS)
-      .map(({ path }) => path),
-  );
-  const sinceMs = Date.parse(turn.receipt.started_at);
-  const unknown =
-    kind === 'work'
-      ? unknownDuringExecution(changes, evidence, {
-          before: (path) => snapshots.entry(before, path),
-          after: (path) => snapshots.entry(after, path),
-          sinceMs,
-        })
-      : unknownDuringVerification(changes, evidence.diedAtMs);
-  const ofAuthor = kind === 'work' ? evidence : { ...evidence, windows: null };
-  const git = await gitSpans(snapshots, before, after);
-  const arrivals = await gitArrivals(snapshots, git);
-  if (ofAuthor.windows || ofAuthor.diedAtMs)
-    unknown.push(...unknownRepositories(arrivals, ofAuthor, sinceMs, unknown));
-  unknown.push(...(await unknownSettings(turn, arrivals, { before, after, kind }, changes, ofAuthor)));
-  const worktrees = arrivals.worktrees.filter(
-    ({ atMs }) => kind === 'work' && couldBeExecutor(evidence, atMs),
-  );
-  const operation = {
-    kind,
-    before,
-    after,
-    late: [...latePaths],
-    others: unknown.filter((path) => !latePaths.has(path)),
-    othersGit: kind === 'checks' || isGitUnknown(await gitWrites(snapshots, git), evidence, sinceMs),
-  };
-  return { operations: [operation], uncovered: worktrees.map(({ path, reason }) => ({ path, reason })) };
 }
 
 /** Ends a stretch of the turn by logging its operations. Gives the turn's changes so far. */

@@ -37,7 +37,7 @@ export function runChecks(record: TurnRecord, { after, changes, settings, signal
     after,
     changes,
     settings,
-    policy: { ...state.policy, agent: null, allow },
+    policy: { ...state.policy, agent: null, allow, gitTrace: undefined },
     earlier,
     signal,
     onLog: writes ? (log) => writes.watch(log, 'checks') : undefined,

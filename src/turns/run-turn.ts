@@ -7,7 +7,7 @@ import { noVerdict } from '../checks/verdict.ts';
 import type { AuthoredChange } from '../history/diff.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
-import { unknownDuringVerification } from './attribution.ts';
+import { outdatesVerdict } from './attribution.ts';
 import { runnerKey } from './choose-executor.ts';
 import type { EarlyStart } from './early-start.ts';
 import type { Host } from './host.ts';
@@ -107,7 +107,7 @@ async function execute(turn: StartedTurn, cancel: AbortSignal) {
     runExecutor({ ...turn, store, turnId: row.id }, host, signal));
   clearTimeout(timer);
   signal.removeEventListener('abort', refuseRequests);
-  await host.endWork();
+  await host.endWork(result.stopped === 'end_turn');
 
   Object.assign(receipt, result.usage, { stopped_reason: result.stopped, error: result.error ?? null });
   if (host.writes?.failure)
@@ -158,7 +158,7 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
   const isLate = record.operations
     .slice(earlier)
     .some(({ kind, late }) => (kind === 'late' && meanwhile.some(({ ignored }) => !ignored)) || late?.length);
-  verdict.stale = unknownDuringVerification(meanwhile).length > 0 || isLate;
+  verdict.stale = meanwhile.some(outdatesVerdict) || isLate;
   return blocked.length > 0;
 }
 

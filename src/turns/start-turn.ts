@@ -12,6 +12,7 @@ import { noVerdict } from '../checks/verdict.ts';
 import type { Store } from '../store/store.ts';
 import { sparedAsRace } from '../snapshots/gc/pins.ts';
 import { openCopySnapshots } from '../snapshots/snapshots.ts';
+import { gitTracePath } from '../sandbox/git-trace.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import { readAttachments } from './attachments.ts';
 import { TurnWrites } from './authorship/turn-writes.ts';
@@ -87,6 +88,8 @@ export async function startTurn(
     ]);
 
     if (posture.attribution === 'observed') writes = new TurnWrites(checkout.id, turnId, policy.workspace);
+    // Nobody else works in an attempt's copy.
+    else if (!attempt) policy.gitTrace = gitTracePath(policy.workspace);
     const idleLog = agents.idleLog(sessionId);
     if (idleLog) agent = await writes?.takeOver(idleLog);
 

@@ -3,6 +3,7 @@ import type { Change } from '../contract/change.ts';
 import { gitChanges } from '../git/changes.ts';
 import { type AuthoredChange, describeFiles, turnDiff } from '../history/diff.ts';
 import { folderChanges } from '../history/folder-changes.ts';
+import { othersInGit } from '../history/git-authors.ts';
 import { findHazards } from '../sandbox/hazards.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -31,14 +32,20 @@ export async function summarizeTurn(
   return { summary: { changes, folders, git, hazards: [...distinct.values()] }, files };
 }
 
-/** What moved in git during each unbroken run of the turn's own operations. */
+/** What moved in git during each unbroken run of the turn's own operations, less what others did meanwhile. */
 async function ownGitChanges(snapshots: Snapshots, operations: NewOperation[]) {
-  const runs: Pick<NewOperation, 'before' | 'after'>[] = [];
-  for (const { before, after } of operations.filter(({ kind }) => kind !== 'edit')) {
-    if (runs.at(-1)?.after === before) runs.at(-1)!.after = after;
-    else runs.push({ before, after });
+  const runs: NewOperation[][] = [];
+  for (const operation of operations.filter(({ kind, othersGit }) => kind !== 'edit' && !othersGit)) {
+    if (runs.at(-1)?.at(-1)!.after === operation.before) runs.at(-1)!.push(operation);
+    else runs.push([operation]);
   }
-  return (await Array.fromAsync(runs, ({ before, after }) => gitChanges(snapshots, before, after))).flat();
+  const changes = await Array.fromAsync(runs, (run) =>
+    gitChanges(snapshots, run[0]!.before, run.at(-1)!.after, (folder) => {
+      const tests = run.map((operation) => othersInGit(operation, folder));
+      return (item) => tests.some((isOthers) => isOthers(item));
+    }),
+  );
+  return changes.flat();
 }
 
 /** The changes as the receipt lists them. */

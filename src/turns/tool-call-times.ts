@@ -23,6 +23,7 @@ export class ToolClock {
   readonly #open = new Map<string, { window: ToolWindow; started: boolean }>();
   readonly #finished = new Set<string>();
   #lastHeardAt = Date.now();
+  #hasAnswered = false;
 
   /** `lagMs` is how long this process may have been too busy to hear it. */
   note({ id, kind, status }: ToolCall, lagMs: number) {
@@ -41,11 +42,22 @@ export class ToolClock {
       this.#open.delete(id);
       this.#finished.add(id);
     }
-    this.heard();
+    this.#lastHeardAt = now;
+    this.#hasAnswered = false;
   }
 
+  /** The executor has sent some of its answer. */
   heard() {
     this.#lastHeardAt = Date.now();
+    this.#hasAnswered = true;
+  }
+
+  /** Between its last word and the end of its turn, an agent runs its hooks, which it does not report. */
+  endTurn() {
+    // No margin, since the user may well have saved just before.
+    if (this.#hasAnswered)
+      this.windows.push({ from: this.#lastHeardAt + FILE_CLOCK_MS + 1, to: Date.now(), blind: false });
+    this.#hasAnswered = false;
   }
 
   /** While the user is asked, a call that has not started is not running. Gives the function that ends the wait. */

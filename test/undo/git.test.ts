@@ -297,8 +297,11 @@ test('what the user commits and saves while the checks run stays, until --all', 
     cwd: root,
   });
   const undone = await undo(root);
-  expect([undone.restored, pathsOf(undone.kept)]).toEqual([['a'], ['.git', 'b']]);
-  expect([git(root, 'log', '-1', '--format=%s'), git(root, 'status', '--short')]).toEqual(['User', '']);
+  expect([undone.restored, pathsOf(undone.kept)]).toEqual([['a'], ['.git', 'b', 'fixture/.git']]);
+  expect([git(root, 'log', '-1', '--format=%s'), git(root, 'status', '--short')]).toEqual([
+    'User',
+    '?? fixture/',
+  ]);
   expect(await undo(root, ['--all'])).toMatchObject({ restored: ['b'], kept: [] });
   expect(stateOf(root)).toEqual(before);
 });

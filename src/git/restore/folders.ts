@@ -3,7 +3,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { sameEntry } from '../../snapshots/entry.ts';
 import { absolutePath, diskPath, parentPath, systemPath } from '../../snapshots/names.ts';
 import { pathsBelow } from '../../snapshots/version.ts';
-import { itemKey } from '../changes.ts';
+import { itemKey } from '../items.ts';
 import { overwrittenObjects, roleOf } from '../folders.ts';
 import { changedRefs } from '../refs/store.ts';
 import type { Rewind } from './rewind.ts';

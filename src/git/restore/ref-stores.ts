@@ -1,5 +1,5 @@
 // What has to happen to a ref store as a whole before its refs can go back one by one.
-import { STORE_ITEM } from '../changes.ts';
+import { STORE_ITEM } from '../items.ts';
 import { type RefStore, samePackedFiles } from '../refs/store.ts';
 import type { Rewind } from './rewind.ts';
 

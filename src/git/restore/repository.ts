@@ -1,7 +1,8 @@
 import type { Direction } from '../../contract/undo.ts';
-import { describeDelta, itemKey } from '../changes.ts';
-import { readDelta } from '../delta.ts';
+import { describeDelta } from '../changes.ts';
+import { readDelta, stashChanges } from '../delta.ts';
 import type { GitSpan } from '../folders.ts';
+import { itemKey } from '../items.ts';
 import type { GitReader } from '../reader.ts';
 import { REMOTES } from '../remote-refs.ts';
 import type { RestorePlan } from './plan.ts';
@@ -15,10 +16,8 @@ interface Asked {
   /** The items that are undone already. */
   done: string[];
   chosen: boolean;
-  /** The user's own doing, which stays. */
-  theirs: boolean;
-  /** The same for paths, of which git folders count here. */
-  unknown: string[];
+  /** Whether an item is someone else's doing, which stays. */
+  isTheirs(item: string): boolean;
 }
 
 /**
@@ -28,16 +27,16 @@ interface Asked {
 export async function planRepository(
   plan: RestorePlan,
   span: GitSpan,
-  { direction, done, chosen, theirs, unknown }: Asked,
+  { direction, done, chosen, isTheirs }: Asked,
 ) {
   const { snapshots } = plan;
   const undoing = direction === 'undo';
   const delta = await readDelta(snapshots, span);
   const undone = new Set(done);
-  const theirFolders = new Set(unknown.map((path) => itemKey('whole', path)));
+  // Format 4 recorded the stash as one item.
+  if (undone.delete(itemKey('stash')))
+    for (const commit of Object.values(stashChanges(delta)).flat()) undone.add(itemKey('stash', commit));
   const isDue = (item: string) => undone.has(item) !== undoing;
-  // Settings, and repositories that came or went, go back like any file that the turn left.
-  const isTheirs = (item: string) => theirFolders.has(item) || (theirs && !/^(settings|whole) /.test(item));
   const describe = (included: (item: string) => boolean) =>
     describeDelta(
       snapshots,
@@ -46,7 +45,7 @@ export async function planRepository(
       (item) => isDue(item) && included(item),
     );
   if (!chosen) return { items: done, pending: (await describe((item) => !isTheirs(item))).length > 0 };
-  for (const { summary } of theirs || unknown.length > 0 ? await describe(isTheirs) : []) {
+  for (const { summary } of await describe(isTheirs)) {
     const reason = `The executor does not seem to have done this: ${summary}. \`--all\` undoes it too.`;
     plan.kept.set(span.commonFolder, reason);
   }
@@ -72,10 +71,7 @@ export async function planRepository(
   if (hasRefs) {
     for (const { gitFolder } of span.worktrees) await rewindWorktree(rewind, gitFolder);
     await rewindRefs(rewind, delta.refs);
-    if (delta.stash) {
-      const { before, after } = delta.stash;
-      await (undoing ? rewindStash(rewind, after, before) : rewindStash(rewind, before, after));
-    }
+    await rewindStash(rewind, delta, (item) => undone.has(item));
   }
   if (lasts) await rewindObjects(rewind, undoing);
   const settings = span.changes.filter(({ role }) => role === 'setting' || role === 'mode');
@@ -84,7 +80,8 @@ export async function planRepository(
     !settings.some(({ path }) => [plan.conflicts, plan.failed, plan.kept].some((list) => list.has(path)))
   )
     rewind.takes(itemKey('settings'));
-  for (const name of undoing && !theirs ? delta.pushed : []) {
+  const pushed = new Set(delta.pushed.map((name) => itemKey('ref', name)).filter((item) => !isTheirs(item)));
+  for (const name of undoing ? delta.pushed.filter((name) => pushed.has(itemKey('ref', name))) : []) {
     const reason = `The turn's commit was pushed to ${name.replace(REMOTES, '')}, and is still there.`;
     plan.kept.set(from.shared(name), reason);
   }
@@ -107,13 +104,16 @@ export async function planRepository(
 
   if (!(await rewind.grant())) return { items: done, pending: true };
   if (rewind.moved.size > 0) {
-    for (const change of await describeDelta(snapshots, span, { ...delta, shallow: false }, (item) =>
-      rewind.moved.has(item),
+    for (const change of await describeDelta(
+      snapshots,
+      span,
+      { ...delta, shallow: false },
+      (item) => rewind.moved.has(item) || pushed.has(item),
     )) {
       const summary = `${undoing ? 'undone' : 'redone'}: ${change.summary}`;
       plan.git.push({ change: { ...change, summary }, needs: span.commonFolder });
     }
   }
-  const items = undoing ? [...done, ...rewind.moved] : done.filter((item) => !rewind.moved.has(item));
+  const items = rewind.moved.size === 0 ? done : [...undone.symmetricDifference(rewind.moved)];
   return { items, pending: false };
 }

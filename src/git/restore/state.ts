@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { itemKey } from '../changes.ts';
-import { sameStash } from '../delta.ts';
+import { itemKey } from '../items.ts';
+import { type GitDelta, sameStash, stashChanges } from '../delta.ts';
 import { logCommit, STASH } from '../reader.ts';
 import { changedRefs, isWorktreeRef } from '../refs/store.ts';
 import type { Rewind } from './rewind.ts';
@@ -127,16 +127,31 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
 /** `refs` and `refs/a`, for `refs/a/b`. */
 const prefixesOf = (name: string) => Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index));
 
-/** `left` and `wanted` are lines of the stash's reflog. */
-export async function rewindStash(rewind: Rewind, left: string[], wanted: string[]) {
-  if (!rewind.isOpen(itemKey('stash'))) return;
+/** `isUndone` says which entries an earlier undo has taken back. Each that is open goes the other way now. */
+export async function rewindStash(rewind: Rewind, delta: GitDelta, isUndone: (item: string) => boolean) {
+  const items = Object.values(stashChanges(delta)).flatMap((commits) =>
+    commits.map((commit) => itemKey('stash', commit)),
+  );
+  if (!items.some(rewind.isOpen)) return;
+  const { before, after } = delta.stash!;
+  const [had, has] = [new Set(before.map(logCommit)), new Set(after.map(logCommit))];
+  function stashWith(isBack: (item: string) => boolean) {
+    if (items.every(isBack)) return before;
+    if (!items.some(isBack)) return after;
+    const isLineBack = (line: string) => isBack(itemKey('stash', logCommit(line)));
+    return [
+      ...before.filter((line) => has.has(logCommit(line)) || isLineBack(line)),
+      ...after.filter((line) => !had.has(logCommit(line)) && !isLineBack(line)),
+    ];
+  }
+  const [left, wanted] = [stashWith(isUndone), stashWith((item) => isUndone(item) !== rewind.isOpen(item))];
   const found = await rewind.now.stash();
   if (!sameStash(found, left) && !sameStash(found, wanted)) {
     const lost = new Set(wanted.map(logCommit)).difference(new Set(found.map(logCommit)));
     const advice = [...lost].map((commit) => ` \`git stash store ${commit}\` brings back a dropped entry.`);
     return rewind.keep(rewind.now.shared(STASH), `The stash has changed since.${advice.join('')}`);
   }
-  rewind.takes(itemKey('stash'));
+  for (const item of items) rewind.takes(item);
   const { refs, logs } = rewind.refEdits();
   if (wanted.length === 0) {
     // Git lists no stash without both its ref and its log. Either alone may be the last name of stashed work.

@@ -68,6 +68,9 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   }
   for (const path of realPaths(allow_socket).filter(mayOpen)) rules.set(path, 'read', 'allowed');
 
+  // With a source of its own, a link that was put there is not followed.
+  if (policy.gitTrace) rules.set(policy.gitTrace, 'write', 'temp', { source: policy.gitTrace });
+
   const named = argv.flatMap((arg) => [arg, ...arg.split(/[\s'"=;:,()<>|&]+/)]).filter(isAbsolute);
   showNeeded(rules, policy, environment, named);
   showPrograms(rules, argv[0], environment);

@@ -22,6 +22,7 @@ export function undoSections({
   merged,
   renamed,
   folders,
+  inferred,
   kept,
   conflicts,
   failed,
@@ -52,6 +53,7 @@ export function undoSections({
     ...files('Folders', folders),
     ...listing('Kept', 'warn', '', pathItems(kept)),
     ...gitSection(git),
+    ...inferredSection(inferred, [...restored, ...removed, ...merged]),
   ];
 }
 
@@ -74,6 +76,13 @@ function withoutRenamed({
     }
   }
   return { came: restored.filter((_, at) => came[at]), went: removed.filter((_, at) => went[at]) };
+}
+
+function inferredSection(inferred: string[], files: string[]): Section[] {
+  if (inferred.length === 0) return [];
+  const isAll = files.length > 0 && new Set(inferred).symmetricDifference(new Set(files)).size === 0;
+  const summary = `Nothing shows who changed ${isAll ? 'the files above' : 'these'} during the turn. If it was you, \`chimera redo\` returns them.`;
+  return [{ label: 'Inferred', summary, items: isAll ? [] : inferred.map((subject) => ({ subject })) }];
 }
 
 export const turnsSection = (label: string, remark: string, turns: MovedTurn[]) =>

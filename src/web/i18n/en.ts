@@ -360,6 +360,7 @@ export const en = {
     failed: 'These could not be put back',
     kept: 'Kept as they are',
     merged: 'Merged with your later edits',
+    inferred: 'Taken back because it changed during the turn. If the change was yours, Redo returns it',
     all: 'Undo these too',
   },
   conflict: {

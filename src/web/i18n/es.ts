@@ -363,6 +363,7 @@ export const es: Translation = {
     failed: 'Esto no se pudo restaurar',
     kept: 'Se conservan como están',
     merged: 'Combinados con tus ediciones posteriores',
+    inferred: 'Se deshizo porque cambió durante el turno. Si el cambio era tuyo, Rehacer lo recupera',
     all: 'Deshacer también esto',
   },
   conflict: {

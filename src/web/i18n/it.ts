@@ -363,6 +363,7 @@ export const it: Translation = {
     failed: 'Non è stato possibile ripristinarli',
     kept: 'Lasciati come sono',
     merged: 'Uniti alle tue modifiche successive',
+    inferred: 'Annullato perché è cambiato durante il turno. Se la modifica era tua, Riapplica la ripristina',
     all: 'Annulla anche questi',
   },
   conflict: {

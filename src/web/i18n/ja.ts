@@ -358,6 +358,7 @@ export const ja: Translation = {
     failed: '復元できなかったもの',
     kept: 'そのまま残したもの',
     merged: '後の編集とマージしたもの',
+    inferred: 'ターン中に変更されたため元に戻したもの。ご自身の変更だった場合は「やり直す」で復元できます',
     all: 'これらも元に戻す',
   },
   conflict: {

@@ -1,4 +1,4 @@
-import { CircleAlert, GitMerge, Lock } from 'lucide-react';
+import { CircleAlert, CircleHelp, GitMerge, Lock } from 'lucide-react';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { Button } from '../ui/button.tsx';
@@ -35,6 +35,11 @@ export function UndoOutcome({ receipt }: { receipt: Receipt }) {
         icon={GitMerge}
         title={t('undo.merged')}
         items={result.merged.map((path) => ({ path, reason: '' }))}
+      />
+      <Findings
+        icon={CircleHelp}
+        title={t('undo.inferred')}
+        items={result.inferred.map((path) => ({ path, reason: '' }))}
       />
     </>
   );
