@@ -4,7 +4,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { isSettled } from '../../src/snapshots/scan/timestamps.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { tempFolder, tempRepository } from '../support/tree.ts';
-import { bytesRead, sh, snapshot } from './support.ts';
+import { bytesRead, inChild, sh, snapshot } from './support.ts';
 
 let template;
 beforeAll(() => {
@@ -17,25 +17,33 @@ beforeAll(() => {
 });
 
 /** A repository with a large pack, after its first snapshot. */
-async function repository() {
+async function repository({ isOld = true } = {}) {
   const root = tempFolder();
   sh(root, `cp -a ${template}/. .`);
   const [pack] = globSync('.git/objects/pack/*.pack', { cwd: root });
   const stat = () => statSync(join(root, pack));
-  await expect.poll(() => isSettled(stat().mtimeMs, stat().size, Date.now())).toBe(true);
+  if (!isOld) sh(root, `touch ${pack}`);
+  else {
+    await expect.poll(() => isSettled(stat().mtimeMs, stat().size, Date.now())).toBe(true);
+    // Another process has read it, so this one has only its stamp to go by.
+    inChild(root, [{ snapshot: {} }]);
+  }
   return { root, pack, stat, before: (await snapshot(root)).id };
 }
 
-test('P15: a pack that git has only touched is read neither then, nor by the next process', async () => {
-  const { root, stat } = await repository();
-  const { mtimeMs } = stat();
-  sh(root, 'cp small copy; git add copy; git commit -qm Copy');
-  expect(stat().mtimeMs).toBeGreaterThan(mtimeMs);
-  const start = bytesRead();
-  await snapshot(root);
-  await new (openSnapshots(root).constructor)(root).snapshot({ limits: {} });
-  expect(bytesRead() - start).toBeLessThan(5e6);
-});
+test.each([{ isOld: true }, { isOld: false }])(
+  'P15: a pack that git has only touched is read neither then, nor by the next process: %j',
+  async (age) => {
+    const { root, stat } = await repository(age);
+    const { mtimeMs } = stat();
+    sh(root, 'cp small copy; git add copy; git commit -qm Copy');
+    expect(stat().mtimeMs).toBeGreaterThan(mtimeMs);
+    const start = bytesRead();
+    await snapshot(root);
+    await new (openSnapshots(root).constructor)(root).snapshot({ limits: {} });
+    expect(bytesRead() - start).toBeLessThan(5e6);
+  },
+);
 
 const OVERWRITE = 'printf X | dd of=$PACK bs=1 seek=20000000 conv=notrunc';
 
@@ -51,4 +59,10 @@ test.each([
   sh(root, `PACK=${pack}; chmod u+w $PACK; ${script}; chmod u-w ${pack}`);
   const { id } = await snapshot(root);
   expect(await openSnapshots(root).diff(before, id)).toMatchObject([{ path: pack, git: true }]);
+});
+
+test('P15: a write to a pack that was new when it was read is noticed', async () => {
+  const { root, pack, before } = await repository({ isOld: false });
+  sh(root, `PACK=${pack}; chmod u+w $PACK; ${OVERWRITE}; touch $PACK; chmod u-w $PACK`);
+  expect(await openSnapshots(root).diff(before, (await snapshot(root)).id)).toMatchObject([{ path: pack }]);
 });

@@ -1,8 +1,9 @@
 // To keep an object from being pruned, git sets the times of the pack that holds it. By its stamp, that pack may
 // as well have been overwritten. Reading gigabytes to find out is spared where the kernel has seen no write to it.
 import { lstatSync, type Stats } from 'node:fs';
+import { ifPresent } from '../../platform/real-path.ts';
 import { watchForWrites } from '../../platform/write-watch.ts';
-import { type FileEntry, sameStamp, type SnapshotId, stampOf } from '../entry.ts';
+import { type FileEntry, sameStamp, type SnapshotId, type Stamp, stampOf } from '../entry.ts';
 import type { SnapshotStore } from '../store.ts';
 import { isEntrySettled, isSettled } from './timestamps.ts';
 
@@ -10,49 +11,57 @@ import { isEntrySettled, isSettled } from './timestamps.ts';
 const LARGE_BYTES = 32 << 20;
 const LONGEST_WAIT_MS = 30;
 
-export class LargePacks {
-  /** By the hash of what the pack held when its watch began. */
-  #watched = new Map<string, { ino: number; isUnwritten(): boolean }>();
+interface Watch {
+  /** Of what the pack has held since the watch began. Not known until it has been read. */
+  hash?: string;
+  isUnwritten(): boolean;
+}
 
-  /** Watches the large packs of a snapshot, which was read at `readAtMs` or later, that are still as it has them. */
-  watch(store: SnapshotStore, snapshot: SnapshotId, readAtMs: number) {
-    const [earlier, { trees, objects }] = [this.#watched, store];
-    this.#watched = new Map();
+export class LargePacks {
+  /** By inode. */
+  #watches = new Map<number, Watch>();
+
+  /** Call it before a git object is read, so that what is read holds until the first write, however new the file is. */
+  beforeRead(file: string, stamp: Stamp) {
+    if (stamp.size >= LARGE_BYTES) this.#watches.set(stamp.ino, { isUnwritten: watchFrom(stamp, file) });
+  }
+
+  /** Watches the large packs of a snapshot, which was read at `readAtMs` or later, and no others. */
+  follow({ trees, objects }: SnapshotStore, snapshot: SnapshotId, readAtMs: number) {
+    const earlier = this.#watches;
+    this.#watches = new Map();
     for (const { commonFolder } of trees.manifest(snapshot).repositories) {
       for (const pack of trees.children(trees.entry(snapshot, `${commonFolder}/objects/pack`))) {
         if (pack.type !== 'file' || !pack.linked || pack.size < LARGE_BYTES) continue;
-        const known = earlier.get(pack.hash);
-        if (known?.ino === pack.ino && known.isUnwritten()) this.#watched.set(pack.hash, known);
-        else if (isEntrySettled(pack, readAtMs)) {
-          const link = objects.linkedFile(pack.hash);
-          if (!link) continue;
-          const isUnwritten = watchForWrites(link);
-          // Only after the watch has begun, so that no write falls between the two.
-          if (hasStampOf(pack, link)) this.#watched.set(pack.hash, { ino: pack.ino, isUnwritten });
-        }
+        const { ino, hash } = pack;
+        const known = earlier.get(ino);
+        if (known?.isUnwritten() && (known.hash ?? hash) === hash) this.#watches.set(ino, { ...known, hash });
+        else if (isEntrySettled(pack, readAtMs))
+          this.#watches.set(ino, { hash, isUnwritten: watchFrom(pack, objects.linkedFile(hash) ?? '') });
       }
     }
   }
 
   /** The entry of a pack of which only the stamp is new. */
   restamped(previous: FileEntry, stats: Stats): FileEntry | undefined {
-    const watched = this.#watched.get(previous.hash);
-    if (watched?.ino !== stats.ino || stats.size !== previous.size) return undefined;
+    const watched = this.#watches.get(stats.ino);
+    if (watched?.hash !== previous.hash || stats.size !== previous.size) return undefined;
     // A write has no event until it has ended, but unlike `utime` it leaves the access time behind.
     if (stats.mtimeMs !== previous.mtimeMs && stats.atimeMs < stats.mtimeMs) return undefined;
     // Once the clock has ticked, a later write must show in the stamp.
     const hasTicked = () => isSettled(stats.mtimeMs, 0, Date.now());
-    if (!hasTicked()) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, LONGEST_WAIT_MS);
+    for (let waitedMs = 0; !hasTicked() && waitedMs < LONGEST_WAIT_MS; waitedMs += 2)
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     return hasTicked() && watched.isUnwritten()
       ? { ...previous, ...stampOf(stats), settled: true }
       : undefined;
   }
 }
 
-function hasStampOf(entry: FileEntry, file: string) {
-  try {
-    return sameStamp(entry, lstatSync(file));
-  } catch {
-    return false;
-  }
+/** Gives a test for whether `file` has not been written since it had `stamp`. */
+function watchFrom(stamp: Stamp, file: string): () => boolean {
+  const isUnwritten = watchForWrites(file);
+  // Only after the watch has begun, so that no write falls between the two.
+  const found = ifPresent(() => lstatSync(file));
+  return found && sameStamp(stamp, found) ? isUnwritten : () => false;
 }

@@ -144,7 +144,7 @@ export class Recorder {
     });
     this.#ownHead = { id, readAtMs, limits: coverage.limits };
     if (!this.#isCopy) store.setNote('head', this.#ownHead);
-    if (reliable && !this.#isCopy) this.#largePacks.watch(store, id, readAtMs);
+    if (reliable && !this.#isCopy) this.#largePacks.follow(store, id, readAtMs);
     return id;
   }
 
@@ -163,7 +163,7 @@ export class Recorder {
       coverage,
       readAtMs: head?.readAtMs ?? 0,
       trustsFolders: this.#isReliable(),
-      largePacks: this.#largePacks,
+      largePacks: this.#isCopy || !this.#isReliable() ? undefined : this.#largePacks,
       ...setup,
     });
     return { pending, scan };

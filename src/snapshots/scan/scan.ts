@@ -38,7 +38,7 @@ export interface ScanSetup {
   unchangedIn: UnchangedTest;
   /** Renaming a folder leaves the stamps in it as they are, so its files need not be read again. */
   formerFolder?: FormerFolder;
-  largePacks: LargePacks;
+  largePacks?: LargePacks;
   /** The previous snapshot is the one that the root was written out from, and only Chimera has written there since. */
   pristine: boolean;
 }
@@ -84,7 +84,7 @@ export class Scan {
       // Only an object of git's is kept by link, and its folder may have been moved out of `.git`.
       const isKept = previous?.type === 'file' && (!previous.linked || isGitObject(path));
       if ((isKept || previous?.type === 'link') && this.#holds(previous, stats)) return previous;
-      const restamped = isKept && this.#setup.largePacks.restamped(previous, stats);
+      const restamped = isKept && this.#setup.largePacks?.restamped(previous, stats);
       if (restamped) return restamped;
       if (
         this.#setup.pristine &&
@@ -101,7 +101,9 @@ export class Scan {
       return isGone(error) ? null : uncoveredEntry(name, stats ?? NO_STAMP, 'other', unreadable(error));
     }
     if (!stats.isFile()) return uncoveredEntry(name, stats, 'other', `is ${specialKind(stats)}`);
-    return pending.addFile(name, stats, shortest, isGitObject(path));
+    const gitObject = isGitObject(path);
+    if (gitObject) this.#setup.largePacks?.beforeRead(absolute, stats);
+    return pending.addFile(name, stats, shortest, gitObject);
   }
 
   /** Tests a name in a folder. Where case does not count, `lstat` alone would find `foo` as `Foo`. */
