@@ -28,19 +28,19 @@ export async function apply(
   store: Store,
   checkout: Checkout,
   application: Application,
-  { on_conflict, dry_run }: Pick<UndoRequest, 'on_conflict' | 'dry_run'>,
+  request: Pick<UndoRequest, 'on_conflict' | 'seen' | 'dry_run'>,
 ): Promise<{ result: UndoResult; plan: Plan }> {
   const { kind, owner, model, paths } = application;
   const snapshots = snapshotsOf(checkout);
   const saved = await snapshots.snapshotPaths(baseFor(store, checkout, model), paths);
-  const plan = new Plan(snapshots, saved, on_conflict);
+  const plan = new Plan(snapshots, saved, request);
   await application.addTo(plan);
 
-  const aborts = plan.onConflict === 'abort' && plan.conflicts.size > 0;
+  const aborts = plan.onConflict !== 'keep' && plan.conflicts.size > 0;
   const steps = aborts ? [] : plan.planned.steps();
   if (!aborts) for (const [path, { reason }] of plan.conflicts) plan.kept.set(path, reason);
   const { marks, targets } = plan;
-  if (!aborts && !dry_run && steps.length + targets.length > 0) {
+  if (!aborts && !request.dry_run && steps.length + targets.length > 0) {
     await setOutputTimes(plan, steps);
     const journal = { kind, owner, saved, steps, marks, targets, kept: listed(plan.kept) };
     for (const [path, reason] of await carryOut(store, checkout, journal)) plan.failed.set(path, reason);

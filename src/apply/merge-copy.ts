@@ -23,7 +23,11 @@ export async function mergeCopy(
   store: Store,
   checkout: Checkout,
   { operations, mentioned, copiedAtMs }: CopyWork,
-  { owner, model, on_conflict }: Pick<Application, 'owner' | 'model'> & Pick<UndoRequest, 'on_conflict'>,
+  {
+    owner,
+    model,
+    ...request
+  }: Pick<Application, 'owner' | 'model'> & Pick<UndoRequest, 'on_conflict' | 'seen' | 'dry_run'>,
 ): Promise<UndoResult> {
   const snapshots = snapshotsOf(checkout);
   const found = await changes(snapshots, operations);
@@ -53,6 +57,5 @@ export async function mergeCopy(
     });
   }
   const paths = requests.map(({ path }) => path);
-  return (await apply(store, checkout, { kind: 'apply', owner, model, paths, addTo }, { on_conflict }))
-    .result;
+  return (await apply(store, checkout, { kind: 'apply', owner, model, paths, addTo }, request)).result;
 }

@@ -3,6 +3,7 @@ import type { RestorePlan } from '../git/restore/plan.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import { childPath, diskPath, parentPath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import { conflictVersion } from './conflict-version.ts';
 import { databaseFiles } from './databases.ts';
 import { explain, gitLockReason } from './disk/checks.ts';
 import type { Journal, Mark } from './journal.ts';
@@ -51,6 +52,9 @@ export class Plan implements RestorePlan {
   readonly kept = new Map<string, string>();
   readonly failed = new Map<string, string>();
   readonly conflicts = new Map<string, { reason: string; target: Version }>();
+  /** The conflicts that are overwritten. If there is another, which the user has not seen, they are reported too. */
+  readonly overwritten: Plan['conflicts'] = new Map();
+  readonly #seen: Set<string> | undefined;
   readonly merged = new Set<string>();
   /** By path: for each turn whose request was withdrawn, the mark that says it has nothing left to do there. */
   readonly withdrawn = new Map<string, ((standing: Version) => Mark)[]>();
@@ -61,11 +65,16 @@ export class Plan implements RestorePlan {
   targets: Journal['targets'] = [];
   /** For each set of changes in the plan: what tells a build's output from its source. */
   readonly origins: Origin[] = [];
-  constructor(snapshots: Snapshots, saved: SnapshotId, onConflict: UndoRequest['on_conflict'] = 'abort') {
+  constructor(
+    snapshots: Snapshots,
+    saved: SnapshotId,
+    { on_conflict = 'abort', seen }: Pick<UndoRequest, 'on_conflict' | 'seen'>,
+  ) {
     this.snapshots = snapshots;
     this.saved = saved;
     this.planned = new PlannedTree(snapshotTree(snapshots, saved));
-    this.onConflict = onConflict;
+    this.onConflict = on_conflict;
+    this.#seen = seen && new Set(seen);
   }
 
   /** Puts into the planned what can be had of `requests`, with the folders that it takes. The rest is reported. */
@@ -175,14 +184,20 @@ export class Plan implements RestorePlan {
       Boolean,
     );
     const optional = proposals.every(({ request }) => request.optional);
+    const overwrites =
+      this.onConflict === 'overwrite' &&
+      proposals.every(
+        ({ request }) => this.#seen?.has(conflictVersion(this.planned.disk, request.path)) ?? true,
+      );
+    const list = overwrites ? this.overwritten : this.conflicts;
     for (const proposal of proposals) {
       const { path } = proposal.request;
       if (passedOver) this.kept.set(path, `${reason} It is an ignored file, so it stays as it is.`);
-      else if (optional) continue;
-      else if (this.onConflict === 'overwrite') proposal.forced = true;
-      else if (!this.conflicts.has(path)) this.conflicts.set(path, { reason, target: proposal.to });
+      if (passedOver || optional) continue;
+      proposal.forced ||= overwrites;
+      if (!list.has(path)) list.set(path, { reason, target: proposal.to });
     }
-    return !passedOver && !optional && this.onConflict === 'overwrite';
+    return !passedOver && !optional && overwrites;
   }
 
   /** A folder can go only when nothing stays in it. */

@@ -5,6 +5,7 @@ import { folderMoves } from '../history/folder-changes.ts';
 import { findRenames, oldFolderOf } from '../history/renames.ts';
 import type { Entry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
+import { conflictVersion } from './conflict-version.ts';
 import { wholeRename } from './disk/renames.ts';
 import type { Plan } from './plan.ts';
 import { bytesOf, isAtOrBelow, type Step, type Version } from '../snapshots/version.ts';
@@ -37,6 +38,7 @@ export async function describeResult(plan: Plan, steps: Step[], aborts: boolean)
   const isFile = (version: Version) =>
     version !== null && (version.type === 'uncovered' ? version.was : version.type) !== 'folder';
   const written = files.filter(({ to }) => isFile(to)).map(({ path }) => path);
+  const conflicts = aborts ? await describeConflicts(plan) : [];
   const result: UndoResult = {
     ok: !aborts && failed.size === 0,
     restored: written.filter((path) => !plan.merged.has(path)),
@@ -48,7 +50,8 @@ export async function describeResult(plan: Plan, steps: Step[], aborts: boolean)
       .map(({ path }) => path || '.'),
     inferred: [],
     kept: listed(kept),
-    conflicts: aborts ? await describeConflicts(plan) : [],
+    conflicts,
+    ...(aborts && { seen: conflicts.map(({ path }) => conflictVersion(plan.planned.disk, path)) }),
     failed: listed(failed),
     git: steps.length === 0 ? [] : moved.map(({ change }) => change),
     turns: [],
@@ -98,7 +101,9 @@ async function renamedBy(steps: Step[]): Promise<UndoResult['renamed']> {
 export const listed = (reasons: Map<string, string>) =>
   [...reasons.keys()].sort().map((path) => ({ path: path || '.', reason: reasons.get(path)! }));
 
-async function describeConflicts({ snapshots, planned, conflicts }: Plan): Promise<Conflict[]> {
+async function describeConflicts(plan: Plan): Promise<Conflict[]> {
+  const { snapshots, planned } = plan;
+  const conflicts = new Map([...plan.overwritten, ...plan.conflicts]);
   const described: Conflict[] = [];
   for (const path of [...conflicts.keys()].sort()) {
     const { reason, target } = conflicts.get(path)!;

@@ -15,7 +15,7 @@ import type { Session, SessionDetail } from '../contract/session.ts';
 import type { FileDiff, UndoRequest, UndoResult } from '../contract/undo.ts';
 import type { FolderListing, Trust, WorkspaceEntry } from '../contract/workspace.ts';
 import { type EventOptions, followActivity, followRace, followTurn, type StreamOptions } from './streams.ts';
-import { type ClientOptions, createTransport } from './transport.ts';
+import { type Call, type ClientOptions, createTransport } from './transport.ts';
 
 export { ApiError } from './error.ts';
 export type { ClientOptions, EventOptions, StreamOptions };
@@ -69,11 +69,7 @@ export function createClient(options: ClientOptions) {
   const { json, send, request } = transport;
   const eventBatches = (turnId: string, streamOptions: EventOptions = {}) =>
     followTurn(transport, route`turns/${turnId}/events`, streamOptions);
-  const readDiff = (
-    subject: DiffSubject,
-    name: string,
-    query: Record<string, string | boolean | undefined>,
-  ) => {
+  const readDiff = (subject: DiffSubject, name: string, query: Call['query']) => {
     const { path, from } = diffRoute(subject, name);
     return request('GET', path, { query: { ...query, from } });
   };
@@ -107,6 +103,12 @@ export function createClient(options: ClientOptions) {
     /** Answers one of the agent's questions. null declines it. */
     reply: (turnId: string, questionId: string, values: QuestionValues | null) =>
       send('POST', route`turns/${turnId}/questions/${questionId}`, { body: { values } }),
+    /** Makes a running turn's permissions stricter. A looser choice changes nothing. */
+    tighten: (turnId: string, permissions: 'ask' | 'deny') =>
+      send('POST', route`turns/${turnId}/permissions`, { body: { permissions } }),
+    /** An image of the turn's message, by its place in the turn's `attachments`. */
+    attachment: async (turnId: string, index: number) =>
+      (await request('GET', route`turns/${turnId}/attachments/${index}`)).blob(),
     posture: (setup: TurnSetup & Partial<Turn>) => json<NextTurn>('POST', route`posture`, { body: setup }),
     /** What the agent declared when it last ran. */
     features: (provider: Provider, provider_command?: string) =>
@@ -140,8 +142,8 @@ export function createClient(options: ClientOptions) {
       return response.status === 204 ? null : response.blob();
     },
     /** Where lines of that version are in the file now; null if the file is gone. */
-    linesNow: (turnId: string, query: LineRange & { path: string; side: 'before' | 'after' }) =>
-      json<LinesNow | null>('GET', route`turns/${turnId}/lines`, { query }),
+    linesNow: async (subject: DiffSubject, query: LineRange & { path: string; side: 'before' | 'after' }) =>
+      (await (await readDiff(subject, 'lines', query)).json()) as LinesNow | null,
     /** A conflict is a result with `ok: false`, not an error. */
     undo: (revertToken: string, body: UndoRequest = {}) =>
       json<UndoResult>('POST', route`revert/${revertToken}`, { body }),
@@ -167,6 +169,9 @@ export function createClient(options: ClientOptions) {
       cancel: (id: string) => json<Race>('POST', route`races/${id}/cancel`),
       apply: (id: string, body: ApplyRequest = {}) =>
         json<StartedTurn>('POST', route`races/${id}/apply`, { body }),
+      /** What applying would do. A conflict is a result with `ok: false`. */
+      preview: (id: string, body: ApplyRequest = {}) =>
+        json<UndoResult>('POST', route`races/${id}/preview`, { body }),
       delete: (id: string) => send('DELETE', route`races/${id}`),
     },
 

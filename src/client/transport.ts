@@ -28,6 +28,14 @@ const isSentence = (entry: Partial<Sentence> | null): entry is Sentence =>
   Array.isArray(entry.params) &&
   entry.params.every((param) => typeof param === 'string');
 
+/** In a file's name, a byte that is not UTF-8 stands as the lone surrogate U+DC00 + byte. It is sent as that byte. */
+const encodeBytes = (text: string) =>
+  Array.from(text, (character) =>
+    /[\udc80-\udcff]/u.test(character)
+      ? `%${(character.charCodeAt(0) - 0xdc00).toString(16)}`
+      : encodeURIComponent(character.toWellFormed()),
+  ).join('');
+
 export function createTransport({ url, token, fetch: send = fetch, onSentence }: ClientOptions) {
   function parse<T>(text: string): T {
     if (!onSentence || !text.includes('"sentences":[')) return JSON.parse(text);
@@ -40,8 +48,9 @@ export function createTransport({ url, token, fetch: send = fetch, onSentence }:
 
   async function request(method: Method, path: string, { query = {}, body, headers, signal }: Call = {}) {
     const target = new URL(url.replace(/\/$/, '') + path);
-    for (const [name, value] of Object.entries(query))
-      if (value !== undefined) target.searchParams.set(name, String(value));
+    target.search = Object.entries(query)
+      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeBytes(String(value))}`))
+      .join('&');
     const init = {
       method,
       signal,

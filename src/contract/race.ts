@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Provider, TurnRequest } from './options.ts';
 import { Receipt } from './receipt.ts';
+import { UndoRequest } from './undo.ts';
 
 const text = z.string().trim().min(1);
 
@@ -36,6 +37,7 @@ export type RaceRequest = z.infer<typeof RaceRequest>;
 export const Lane = z
   .object({
     label: z.string().describe('Unique in its race: "claude", "claude 2".'),
+    provider_command: z.string().optional().describe('Of a custom agent.'),
     status: z.enum(['waiting', 'running', 'done']),
     turn_id: z.string().nullable().describe('Its events and diff are read as those of any turn.'),
     error: ErrorInfo.nullable().describe('Why it has no receipt, or why the race stopped it.'),
@@ -62,6 +64,10 @@ export const Race = RaceSummary.extend({
   apply_error: ErrorInfo.optional().describe('Why the turn to apply the winner could not start.'),
   winner: z.string().nullable().describe('The turn id of the best attempt, if it is fit to apply unasked.'),
   applied: Receipt.nullable().describe('The latest turn that applied an attempt, once it has ended.'),
+  applied_attempt: z
+    .string()
+    .nullable()
+    .describe('The attempt that this turn applied, unless it failed or is undone.'),
 }).meta({ id: 'Race' });
 export type Race = z.infer<typeof Race>;
 
@@ -69,6 +75,7 @@ export const ApplyRequest = z
   .strictObject({
     turn_id: text.describe('The attempt. The default is the winner.'),
     on_conflict: z.enum(['abort', 'keep', 'overwrite']),
+    seen: UndoRequest.shape.seen.unwrap(),
   })
   .partial();
 export type ApplyRequest = z.infer<typeof ApplyRequest>;

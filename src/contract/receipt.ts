@@ -57,6 +57,9 @@ export const Receipt = z
     hazards: z.array(PathReason),
     uncovered: z.array(PathReason),
     verdict: Verdict,
+    rechecked: Verdict.optional().describe(
+      'The latest run of its checks on files that had changed since the turn.',
+    ),
     fix_rounds: z.int().describe('How many times a failed verdict went back to the agent.'),
     auto_approved: z.array(z.string()),
     permissions: z.array(Permission),

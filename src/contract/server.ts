@@ -36,6 +36,10 @@ export const Activity = z
     z.object({ event: z.literal('session').describe('One is new, or has changed.'), data: Session }),
     z.object({ event: z.literal('session_deleted'), data: z.object({ id: z.string() }) }),
     z.object({
+      event: z.literal('lists_changed').describe('Read the races and the sessions again: one came or went.'),
+      data: z.object({}),
+    }),
+    z.object({
       event: z.literal('progress').describe('What a turn waits for before it starts.'),
       data: Notice.extend({ workspace: z.string() }),
     }),

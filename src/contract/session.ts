@@ -23,9 +23,16 @@ export const Session = z
   .meta({ id: 'Session' });
 export type Session = z.infer<typeof Session>;
 
+export const SentAttachment = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('image'), media_type: z.string() }),
+  z.object({ type: z.literal('file'), path: z.string() }),
+]);
+export type SentAttachment = z.infer<typeof SentAttachment>;
+
 export const SessionTurn = z.object({
   turn_id: z.string(),
   message: z.string(),
+  attachments: z.array(SentAttachment),
   started_at: z.iso.datetime(),
   event_count: z.int(),
   receipt: Receipt.nullable().describe('null while it runs.'),

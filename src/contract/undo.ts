@@ -48,6 +48,9 @@ export const UndoRequest = z
     together: z.boolean().describe('For a redo: also the turns that were undone in one step with this one.'),
     dry_run: z.boolean(),
     on_conflict: z.enum(['abort', 'keep', 'overwrite']),
+    seen: z
+      .array(z.string())
+      .describe('With `overwrite`: the `seen` of the result that was shown. Any other conflict aborts.'),
   })
   .partial();
 export type UndoRequest = z.infer<typeof UndoRequest>;
@@ -90,6 +93,10 @@ export const UndoResult = z
       ),
     kept: z.array(PathReason),
     conflicts: z.array(Conflict),
+    seen: z
+      .array(z.string())
+      .optional()
+      .describe('With conflicts: names each, with what is on the disk now.'),
     failed: z.array(PathReason),
     git: z.array(GitChange),
     turns: z.array(MovedTurn).describe('The turns that it moved, oldest first.'),
@@ -97,11 +104,25 @@ export const UndoResult = z
   .meta({ id: 'UndoResult' });
 export type UndoResult = z.infer<typeof UndoResult>;
 
+export const FileVersion = z
+  .discriminatedUnion('type', [
+    z.object({
+      type: z.literal('file'),
+      mode: z.int().describe('Permission bits.'),
+      line_ends: z.enum(['lf', 'crlf', 'mixed']).nullable().describe('null if it has none, or was not read.'),
+    }),
+    z.object({ type: z.literal('link'), target: z.string() }),
+  ])
+  .meta({ id: 'FileVersion' });
+export type FileVersion = z.infer<typeof FileVersion>;
+
 export const FileDiff = z
   .object({
     path: z.string(),
-    patch: z.string().nullable().describe('null for a binary, very large or secret file.'),
-    withheld: z.enum(['binary', 'large', 'secret']).nullable(),
+    patch: z.string().nullable().describe('null for a binary, very large or secret file, and for a folder.'),
+    withheld: z.enum(['binary', 'large', 'secret', 'folder']).nullable(),
+    before: FileVersion.nullable(),
+    after: FileVersion.nullable(),
     undone_hunks: z.array(z.int()),
     undone: z.boolean(),
   })

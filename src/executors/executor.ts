@@ -39,6 +39,8 @@ export interface TurnInput {
   /** Mentioned files are already read, under the file rules. */
   attachments: PromptPart[];
   settings: Settings;
+  /** Dispatches `change` when `settings.permissions` has become stricter. */
+  tightened?: EventTarget;
   /** The policy for this executor's children. */
   policy: ChildPolicy;
   agents: AgentPool;

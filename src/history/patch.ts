@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { PathReason } from '../contract/error.ts';
-import type { FileDiff } from '../contract/undo.ts';
+import type { FileDiff, FileVersion } from '../contract/undo.ts';
 import { notFound } from '../platform/errors.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { contentOf, gitPatch, type PatchSide } from '../git/patch-format.ts';
@@ -79,7 +79,13 @@ function isTooLarge(before: Entry | null, after: Entry | null) {
 export async function fileDiff(diff: Diff, path: string, undone: Undone | null): Promise<FileDiff> {
   const { snapshots } = diff;
   const { before, after } = changedFile(diff, path);
-  const state = { path, undone: Boolean(undone?.operations?.length), undone_hunks: undone?.hunks ?? [] };
+  const state = {
+    path,
+    before: describeVersion(before),
+    after: describeVersion(after),
+    undone: isUndone(undone),
+    undone_hunks: undone?.hunks ?? [],
+  };
   if (isSecretFile(path)) return { ...state, patch: null, withheld: 'secret' };
   if (Math.max(before?.size ?? 0, after?.size ?? 0) > MAX_SHOWN_BYTES)
     return { ...state, patch: null, withheld: 'large' };
@@ -93,8 +99,40 @@ export async function fileDiff(diff: Diff, path: string, undone: Undone | null):
   if (state.undone) state.undone_hunks = Array.from(text.match(/(^|\n)@@ /g) ?? [], (_, index) => index);
   return {
     ...state,
+    before: describeVersion(before, was),
+    after: describeVersion(after, is),
     patch: fileHeader(nameToBytes(path), before !== null, after !== null) + text,
     withheld: null,
+  };
+}
+
+const isUndone = (undone: Undone | null | undefined) => Boolean(undone?.operations?.length);
+
+/** What a patch for reading does not show. */
+function describeVersion(side: PatchSide, text = ''): FileVersion | null {
+  if (side?.type !== 'file') return side && { type: 'link', target: side.target };
+  const [crlf, lf] = [text.includes('\r\n'), /(?<!\r)\n/.test(text)];
+  return { type: 'file', mode: side.mode, line_ends: crlf ? (lf ? 'mixed' : 'crlf') : lf ? 'lf' : null };
+}
+
+export const changesFile = ({ entries }: Diff, path: string) =>
+  entries.some((entry) => entry.path === path && (asSide(entry.before) || asSide(entry.after)));
+
+/** For a folder that a receipt lists as one entry. It is undone when every file in it is. */
+export function folderDiff({ entries }: Diff, path: string, undone: Map<string, Undone>): FileDiff {
+  const files = entries.filter(
+    (entry) => entry.path.startsWith(`${path}/`) && (asSide(entry.before) || asSide(entry.after)),
+  );
+  if (files.length === 0) throw notInTurn(path);
+  const whole = files.every((file) => isUndone(undone.get(file.path)));
+  return {
+    path,
+    patch: null,
+    withheld: 'folder',
+    before: null,
+    after: null,
+    undone: whole,
+    undone_hunks: [],
   };
 }
 
@@ -114,5 +152,8 @@ function changedFile({ entries }: Diff, path: string) {
   const ends = entries.find((entry) => entry.path === path);
   const [before, after] = [asSide(ends?.before ?? null), asSide(ends?.after ?? null)];
   if (before || after) return { before, after };
-  throw notFound('path_not_in_turn', `The turn changed no file ${path}.`, 'Name a path from its receipt.');
+  throw notInTurn(path);
 }
+
+const notInTurn = (path: string) =>
+  notFound('path_not_in_turn', `The turn changed no file ${path}.`, 'Name a path from its receipt.');

@@ -109,6 +109,16 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     /** Answers one of the agent's questions. null declines it. */
     reply: (turnId: string, question: string, values: QuestionValues | null) =>
       replyToQuestion(store, findTurn(store, turnId), question, values),
+    /** Does nothing for a turn that has ended, or whose permissions are as strict already. */
+    tighten(turnId: string, permissions: 'ask' | 'deny') {
+      const { seq, phase } = findTurn(store, turnId);
+      if (phase !== 'done') store.turns.signal(seq, { type: 'tighten', permissions });
+    },
+    attachedImage(turnId: string, position: number) {
+      const image = store.attachments.image(findTurn(store, turnId).seq, position);
+      if (image) return image;
+      throw notFound('no_attachment', 'That image is not kept.', 'Images are freed when their turn expires.');
+    },
 
     ...historyCalls(runtime, workspace),
 
@@ -142,7 +152,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     },
     /** Ends a conversation's idle agent. Its next turn starts another. */
     releaseAgent: (sessionId: string) => runtime.agents.close(sessionId),
-    onActivity: (listener: (activity: SessionActivity) => void) => watchSessions(store, listener),
+    onActivity: (listener: (activity: SessionActivity) => void) => watchSessions(runtime, listener),
 
     /** Takes a snapshot ahead of the first turn. A failure is left for that turn to report. */
     async warm(folder = workspace) {

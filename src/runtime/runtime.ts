@@ -98,11 +98,13 @@ export class Runtime {
     if (result) this.#dropExpired(result, settings.store);
   }
 
-  /** What only a redo of an expired turn would need, and a backup that is past the age of any turn in it. */
+  /** What only a redo of an expired turn would need, its images, and a backup that is past the age of any turn in it. */
   #dropExpired({ expired_turns }: GcResult, limits: Partial<StoreLimits>) {
     const { store } = this;
-    for (const turn of expired_turns.flatMap((id) => store.turns.get(id) ?? []))
+    for (const turn of expired_turns.flatMap((id) => store.turns.get(id) ?? [])) {
       store.operations.dropMarks(turn.seq);
+      store.attachments.dropImages(turn.seq);
+    }
     removeBackups(Date.now() - Math.max(storeLimits(limits).keep_days, BACKUP_DAYS) * DAY_MS);
   }
 

@@ -28,6 +28,7 @@ export class ActivityFeed {
     };
     const stop = this.#app.onActivity((change) => {
       if ('session' in change) listener(change.session.id, { event: 'session', data: change.session });
+      else if ('lists' in change) listener('lists', { event: 'lists_changed', data: {} });
       else listener(change.deleted, { event: 'session_deleted', data: { id: change.deleted } });
     });
     this.#listeners.add(listener);

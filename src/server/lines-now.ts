@@ -1,5 +1,15 @@
+import { lstat, readFile } from 'node:fs/promises';
 import type { LineRange, LinesNow } from '../contract/lines.ts';
 import { lineEdits, splitLines } from '../platform/text/line-diff.ts';
+import { diskPath } from '../snapshots/names.ts';
+import { MAX_TEXT_BYTES } from '../snapshots/version.ts';
+
+/** null where there is no regular file of a size to compare. */
+export async function textOnDisk(workspace: string, path: string) {
+  const file = diskPath(workspace, path);
+  const stat = await lstat(file).catch(() => null);
+  return stat?.isFile() && stat.size <= MAX_TEXT_BYTES ? readFile(file, 'utf8') : null;
+}
 
 /** Follows lines of an earlier text into the current one. */
 export function linesNow(earlier: string, current: string, { start, end }: LineRange): LinesNow {

@@ -6,6 +6,7 @@ import { ErrorBody } from '../contract/error.ts';
 import { usageError } from '../platform/errors.ts';
 import { readJson } from './body.ts';
 import { serverCapacity } from './capacity.ts';
+import { readQuery } from './query.ts';
 import { jsonResponse } from './streams.ts';
 
 const MAX_BODY_BYTES = { usual: 64 * 1024 * 1024, small: 1024 };
@@ -67,7 +68,7 @@ export const routeDefiner =
       if (method === 'GET' && shapes.events) capacity.streams.takeUntilClosed(outgoing);
       if (method === 'POST' && !alwaysTaken) taken.defer(capacity.working.take());
       const onBytes = (count: number) => alwaysTaken || taken.defer(capacity.bodyBytes.take(count));
-      const query = shapes.query && valid(shapes.query, c.req.query(), 'query');
+      const query = shapes.query && valid(shapes.query, readQuery(c.req.url), 'query');
       const body = shapes.body && valid(shapes.body, await readJson(incoming, maxBytes, onBytes), 'body');
       const answer = await handle({ params: c.req.param(), query, body, c } as Input<Path, Query, Body>);
       if (answer instanceof Response) return answer;

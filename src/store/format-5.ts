@@ -68,6 +68,21 @@ const TABLES = `
     summary TEXT NOT NULL
   );
 
+  CREATE TABLE rechecks (
+    turn_seq INTEGER PRIMARY KEY REFERENCES turns ON DELETE CASCADE,
+    verdict TEXT NOT NULL,
+    undo_operation INTEGER NOT NULL
+  );
+
+  -- A file has its path. An image has its bytes until its turn expires.
+  CREATE TABLE attachments (
+    turn_seq INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    description TEXT NOT NULL,
+    bytes BLOB,
+    PRIMARY KEY (turn_seq, position)
+  );
+
   CREATE TABLE races (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,

@@ -9,6 +9,8 @@ export interface RaceRecord extends Omit<RaceSummary, 'waiting'>, Pick<Race, 'un
   options: TurnOptions;
   cwd: string;
   applied_turn: string | null;
+  /** The attempt that `applied_turn` applied. */
+  applied_from?: string;
 }
 
 const LISTED = 200;
@@ -47,6 +49,11 @@ export class RaceTable {
     return this.#sql
       .all<{ record: string }>(query, workspace, LISTED)
       .map(({ record }) => JSON.parse(record));
+  }
+
+  /** Changes when a race is added or deleted. */
+  revision() {
+    return JSON.stringify(this.#sql.one('SELECT count(*), max(seq), id FROM races'));
   }
 
   askCancel(id: string) {

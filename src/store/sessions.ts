@@ -104,6 +104,10 @@ export class SessionTable {
       .revision;
   }
 
+  count() {
+    return this.#sql.one<{ count: number }>('SELECT count(*) AS count FROM sessions')!.count;
+  }
+
   changedSince(revision: number) {
     return this.#sql.all<Session>(
       `${SELECT} WHERE revision > ? AND kind = 'workspace' ORDER BY revision`,

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { MAKE_WRITABLE, systemCode, toChimeraError, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
 import { AnswerTable } from './answers.ts';
+import { AttachmentTable } from './attachments.ts';
 import { ChangeFeed } from './change-feed.ts';
 import { CheckoutTable } from './checkouts.ts';
 import { ContextTable } from './contexts.ts';
@@ -41,6 +42,7 @@ export class Store {
   readonly turns: TurnTable;
   readonly events: EventTable;
   readonly answers: AnswerTable;
+  readonly attachments: AttachmentTable;
   readonly contexts: ContextTable;
   readonly races: RaceTable;
 
@@ -54,6 +56,7 @@ export class Store {
     this.turns = new TurnTable(sql, this.feed);
     this.events = new EventTable(sql, this.feed);
     this.answers = new AnswerTable(sql);
+    this.attachments = new AttachmentTable(sql);
     this.contexts = new ContextTable(sql);
     this.races = new RaceTable(sql);
   }

@@ -30,7 +30,8 @@ export type TurnSignal =
   | { type: 'cancel' }
   | { type: 'stop_checks'; reason: string }
   | { type: 'answer'; permission: string; allow: boolean }
-  | { type: 'reply'; question: string; values: QuestionValues | null };
+  | { type: 'reply'; question: string; values: QuestionValues | null }
+  | { type: 'tighten'; permissions: 'ask' | 'deny' };
 
 /** The part of a receipt that is derived from the turn's operations. It is stored because it outlives their snapshots. */
 export type Summary = Pick<Receipt, 'changes' | 'folders' | 'git' | 'hazards'>;
@@ -89,6 +90,25 @@ export class TurnTable {
       seq,
       foldForSearch(`${receipt.message}\n${receipt.answer}`),
     );
+  }
+
+  /** Leaves the turn's own verdict as it is. Lists show the newer one. */
+  saveRecheck(seq: number, verdict: Verdict, undoOperation: number) {
+    this.#sql.run('REPLACE INTO rechecks VALUES (?, ?, ?)', seq, JSON.stringify(verdict), undoOperation);
+    this.#sql.run('UPDATE turns SET verdict = ? WHERE seq = ?', verdict.state, seq);
+  }
+
+  /** It is stale if the turn's latest undo or redo is no longer the one that it was then. */
+  recheck(seq: number, undoOperation: number): Verdict | undefined {
+    const query = 'SELECT verdict, undo_operation FROM rechecks WHERE turn_seq = ?';
+    const row = this.#sql.one<{ verdict: string; undo_operation: number }>(query, seq);
+    return (
+      row && { ...JSON.parse(row.verdict), ...(row.undo_operation !== undoOperation && { stale: true }) }
+    );
+  }
+
+  dropRecheck(seq: number) {
+    this.#sql.run('DELETE FROM rechecks WHERE turn_seq = ?', seq);
   }
 
   setPhase(seq: number, phase: Exclude<Phase, 'done'>) {

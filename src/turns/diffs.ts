@@ -3,7 +3,7 @@ import type { Change } from '../contract/change.ts';
 import type { Session } from '../contract/session.ts';
 import { type Filter, lastRead } from '../history/changes.ts';
 import { describeFiles, type Diff, rangeDiff, turnDiff } from '../history/diff.ts';
-import { fileDiff, fileSide, type PatchOptions, toPatch } from '../history/patch.ts';
+import { changesFile, fileDiff, fileSide, folderDiff, type PatchOptions, toPatch } from '../history/patch.ts';
 import { readUndone, readUndoneAt } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
@@ -74,6 +74,8 @@ export function diffReader(store: Store, subject: DiffSubject) {
     },
     async fileDiff(path: string) {
       const diff = await read({ paths: [path] });
+      if (!changesFile(diff, path))
+        return folderDiff(await read({}), path, 'turn' in subject ? readUndone(store, last.seq) : new Map());
       const undone = 'turn' in subject ? readUndoneAt(store, last.seq, path) : null;
       const trees = kept.flatMap((turn) => [
         readTurnState(store, turn).before,

@@ -233,6 +233,23 @@ export class Permissions {
     );
   }
 
+  /** Holds from now on, also for the requests that are waiting. Nothing loosens a turn that runs. */
+  tighten(choice: 'ask' | 'deny') {
+    const { settings } = this.#plan;
+    if (settings.permissions === choice || settings.permissions === 'deny') return;
+    settings.permissions = choice;
+    // A mode that was named with the looser choice would keep the agent from asking.
+    if (settings.mode !== 'plan') settings.mode = undefined;
+    this.#record.notice(
+      'permissions_tightened',
+      choice === 'ask'
+        ? 'From here on, requests wait for your approval.'
+        : 'From here on, requests are denied.',
+    );
+    if (choice === 'deny') for (const id of this.#waiting.keys()) this.answer(id, false);
+    this.#plan.tightened.dispatchEvent(new Event('change'));
+  }
+
   /** Between `close` and `open` nothing is granted, and nobody is asked. */
   close() {
     this.#open = false;

@@ -46,6 +46,8 @@ export interface TurnPlan {
   workspace: string;
   sessionId: string;
   settings: Settings;
+  /** Dispatches `change` when the user has made `settings.permissions` stricter in mid-turn. */
+  tightened: EventTarget;
   runner: Runner;
   executor: Executor;
   /** For the executor's children. Its `workspace` is where the files are. */
@@ -125,6 +127,7 @@ export async function planTurn(
     workspace,
     sessionId: session?.id ?? context.newSessionId ?? newId(),
     settings,
+    tightened: new EventTarget(),
     runner,
     executor,
     policy: {

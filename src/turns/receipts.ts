@@ -11,12 +11,14 @@ import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** A turn's receipt: what its process stored, the summary of its operations, and what the log says of it since. */
 export function currentReceipt(store: Store, turn: TurnRow): Receipt {
-  const { state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
+  const { id = 0, state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
+  const rechecked = store.turns.recheck(turn.seq, id);
   // Receipts from before the write log do not say.
   const { attribution = 'inferred', ...stored } = store.turns.receipt(turn.seq);
   return store.answers.complete(turn.seq, {
     ...stored,
     attribution,
+    ...(rechecked && { rechecked }),
     workspace: turn.workspace,
     ...(turn.replaced_by && { replaced_by: turn.replaced_by }),
     undone: state === 'undone',
@@ -68,6 +70,7 @@ export function sessionDetail(store: Store, id: string) {
       return {
         turn_id: turn.id,
         message,
+        attachments: store.attachments.list(turn.seq),
         started_at,
         event_count: store.events.count(turn.seq),
         receipt: turn.phase === 'done' ? receipt : null,

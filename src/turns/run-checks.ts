@@ -25,7 +25,9 @@ export function runChecks(record: TurnRecord, { after, changes, settings, signal
     .judged(checkoutOf(store, row).store, EARLIER_VERDICTS)
     .flatMap(({ seq, id }) => {
       const [snapshot, verdict] = [store.turns.state<TurnState>(seq).judged, store.turns.verdict(seq)];
-      return snapshot && !verdict.stale && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
+      // A turn can be listed for a later run of its checks, which is about other files.
+      const judged = !verdict.stale && (verdict.state === 'passed' || verdict.state === 'failed');
+      return snapshot && judged && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
     });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);

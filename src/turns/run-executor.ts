@@ -31,6 +31,7 @@ export function runExecutor(
     message,
     attachments,
     settings,
+    tightened: plan.tightened,
     policy,
     agents,
     state: store.contexts.state(sessionId, key),

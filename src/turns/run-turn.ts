@@ -44,6 +44,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
     if (signal.type === 'cancel') onCancel();
     else if (signal.type === 'stop_checks') stopChecks.abort(new Error(signal.reason));
     else if (signal.type === 'reply') host.questions.reply(signal.question, signal.values);
+    else if (signal.type === 'tighten') host.permissions.tighten(signal.permissions);
     else host.permissions.answer(signal.permission, signal.allow);
   });
   host.lagMs = () => heartbeat.lagMs();

@@ -1,6 +1,7 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import type { McpServer } from '../contract/config.ts';
 import type { ToolCall } from '../contract/event.ts';
+import type { UndoResult } from '../contract/undo.ts';
 import { createMask, type Mask } from '../sandbox/mask.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { workspacePath } from '../platform/paths.ts';
@@ -21,6 +22,19 @@ export function maskOfTurn(store: Store, turn: TurnRow, ...others: SnapshotId[])
   const { before, policy } = readTurnState(store, turn);
   const after = store.operations.ofTurn(turn.seq).map((operation) => operation.after);
   return createMask(snapshotsOfTurn(store, turn), [before, ...after, ...others], policy);
+}
+
+/** Both sides of a conflict are for the eye. The user's may hold a secret that is newer than the turn. */
+export async function maskConflicts(store: Store, turn: TurnRow, result: UndoResult): Promise<UndoResult> {
+  if (!result.conflicts.some(({ current, target }) => current || target)) return result;
+  const { limits } = readTurnState(store, turn);
+  const now = await snapshotsOfTurn(store, turn).snapshot({ limits, afterTurn: true });
+  const mask = await maskOfTurn(store, turn, now.id);
+  const conflicts = result.conflicts.map((conflict) => ({
+    ...conflict,
+    ...mask.json({ current: conflict.current, target: conflict.target }),
+  }));
+  return { ...result, conflicts };
 }
 
 /** An agent is handed these, and can print them: they show in a list of its processes, for one. */

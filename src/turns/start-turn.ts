@@ -169,6 +169,7 @@ export async function startTurn(
       }
       state.context = contextBefore(store, plan);
       const inserted = store.turns.insert(checkout.id, receipt, state);
+      if (!attempt) store.attachments.save(inserted.seq, prompt.attachments ?? []);
       store.events.append(inserted.seq, [
         { event: 'session', data: { session_id: sessionId, turn_id: turnId, posture: posture.line } },
       ]);

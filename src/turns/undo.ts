@@ -20,6 +20,7 @@ import { claimCheckout } from './claim-checkout.ts';
 import { findTurn } from './find.ts';
 import { refuseAttempt, type TurnContext } from './plan.ts';
 import { shortId, subjectOf, whoRan } from './report/receipt.ts';
+import { maskConflicts } from './secrets.ts';
 import { checkoutOf, readTurnState, refuseExpired, snapshotsOfTurn, type TurnState } from './turn-state.ts';
 
 export type ReverseContext = Pick<TurnContext, 'signal' | 'onProgress'> & {
@@ -49,7 +50,7 @@ export async function reverseTurn(
     const result = await reverseUnderLock(store, direction, turns, request, context.signal);
     if (request.and_later && direction === 'undo')
       result.kept.push(...laterTurnsNearby(store, checkout, turn));
-    return result;
+    return maskConflicts(store, turn, result);
   };
   // A preview must not stop the checks, nor wait for them.
   if (request.dry_run) return run();

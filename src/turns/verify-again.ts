@@ -2,6 +2,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import { lastRead } from '../history/changes.ts';
 import { undoState } from '../history/undo-state.ts';
 import { loadSettings } from '../platform/config/load.ts';
+import { withSentences } from '../platform/sentence.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
@@ -16,7 +17,7 @@ import { checkoutOf, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
 
 /**
  * Runs a turn's pinned checks on the workspace as it is now, without holding it. The verdict
- * replaces the stored one only where the files are still as the turn left them.
+ * replaces the stored one only where the files are still as the turn left them. Otherwise it is kept beside it.
  */
 export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSignal): Promise<Receipt> {
   refuseAttempt(turn);
@@ -40,6 +41,7 @@ export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSign
     record: opened,
     after: await snapshot(),
   }));
+  const undoOperation = store.operations.latestTargeting(turn.seq)?.id ?? 0;
   const changes = await snapshots.compare(record.state.before, after);
   const judged = await runChecks(record, { after, changes, settings, signal, again: true });
   const verdict = (await maskOfTurn(store, turn, after)).json(judged.verdict);
@@ -63,13 +65,16 @@ export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSign
       fresh.receipt.verdict = verdict;
       fresh.state.judged = after;
       fresh.save(() => {
+        store.turns.dropRecheck(turn.seq);
         store.turns.finish(turn.seq, fresh.receipt);
         store.sessions.touch(turn.session_id);
       });
     });
+  } else if (!signal.aborted && store.turns.get(turn.id)) {
+    store.transaction(() => {
+      store.turns.saveRecheck(turn.seq, withSentences(verdict), undoOperation);
+      store.sessions.touch(turn.session_id);
+    });
   }
-  return {
-    ...currentReceipt(store, turn),
-    verdict,
-  };
+  return { ...currentReceipt(store, turn), verdict, rechecked: undefined };
 }

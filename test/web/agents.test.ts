@@ -95,7 +95,7 @@ test.each([
 ])('real %s behind the screen: it asks, fixes the test, is reviewed and is undone', async (agent, name) => {
   // Codex's own sandbox does not start inside Chimera's as root.
   await using lab = await startAgentLab({ normalUser: true });
-  const { send, button, pick, receipts, review, workspace } = await openLabScreen(lab);
+  const { send, button, pick, receipts, review, transcript, workspace } = await openLabScreen(lab);
   const before = describeTree(workspace);
   lab.script(agent, [...fixingSteps.slice(0, 2), { say: 'Fixed the sum.' }]);
   await button(name).click();
@@ -112,4 +112,17 @@ test.each([
   await button('Undo', review).click();
   await see(button('Redo', review)).toBeVisible();
   expect(describeTree(workspace)).toEqual(before);
+
+  // Neither can be made to ask in mid-turn, and the screen must not let the user think so.
+  const step = Promise.withResolvers();
+  lab.script(agent, [() => step.promise]);
+  await button('Close', review).click();
+  await pick('Permissions', 'Allow');
+  if (agent === 'codex') await pick('Mode', 'Auto review');
+  const asked = lab.requests(agent).length;
+  await send('Once more');
+  await expect.poll(() => lab.requests(agent).length).toBeGreaterThan(asked);
+  await pick('Permissions', 'Deny');
+  await see(transcript).toContainText(`${name} cannot be made to ask`);
+  step.resolve({ say: 'Done.' });
 });

@@ -4,16 +4,18 @@ import { expect, test } from 'vitest';
 import { startAgentLab } from '../support/agents.ts';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
-import { tempRepository } from '../support/tree.ts';
+import { tempRepository, writeFiles } from '../support/tree.ts';
 import { dropImage, openLabScreen, openPage, openScreen, see } from './screen.ts';
 
 const inspecting = { script: [{ inspect: true }] };
 
 /** What the scripted agent had received in the latest turn, once there are `count` turns. */
 async function received({ client }, count) {
-  await expect.poll(() => client.log()).toHaveLength(count);
+  await expect.poll(async () => (await client.log()).filter(({ running }) => !running)).toHaveLength(count);
   return JSON.parse((await client.log())[0].answer);
 }
+
+const modeOf = async ({ api }) => (await (await api('/api/code/features/claude')).json()).mode;
 
 test('C1: the model and mode on the pickers are those of a new conversation, a hand-off and a race', async () => {
   const { page, server, send, pick, picker, button, receipts, dialog } = await openScreen({
@@ -81,9 +83,9 @@ test('C1, C3: a configured model is shown, Ask overrules a configured mode, and 
   expect(await received(server, 1)).toMatchObject({ mode: 'default', model: 'large' });
 });
 
-test('C3: with Ask, real Claude Code asks before `rm` although Accept edits was picked', async () => {
+test('C3: with Ask, real Claude Code asks before `rm` although Accept edits was picked; Deny holds in mid-turn', async () => {
   await using lab = await startAgentLab();
-  const { page, workspace, send, pick, picker, button, receipts } = await openLabScreen(lab);
+  const { page, server, workspace, send, pick, picker, button, receipts } = await openLabScreen(lab);
   lab.script('claude', [{ shell: 'rm sum.js' }]);
   await pick('Mode', 'Accept edits');
   await pick('Model', 'Haiku');
@@ -97,6 +99,44 @@ test('C3: with Ask, real Claude Code asks before `rm` although Accept edits was 
   await see(receipts).toHaveCount(1);
   expect(existsSync(join(workspace, 'sum.js'))).toBe(true);
   expect(lab.requests('claude')[0].model).toContain('haiku');
+
+  // Back under Allow it runs in Accept edits, until Deny is picked while it works.
+  const step = Promise.withResolvers();
+  lab.script('claude', [() => step.promise]);
+  await pick('Permissions', 'Allow');
+  await see(picker('Mode')).toHaveText('Accept edits');
+  const asked = lab.requests('claude').length;
+  await send('Remove it now');
+  await expect.poll(() => lab.requests('claude').length).toBeGreaterThan(asked);
+  await pick('Permissions', 'Deny');
+  await expect.poll(() => modeOf(server)).toBe('default');
+  step.resolve({ shell: 'rm sum.js' });
+  await see(receipts.last()).toContainText('1 request denied');
+  await see(receipts).toHaveCount(2);
+  expect(existsSync(join(workspace, 'sum.js'))).toBe(true);
+});
+
+test('C3: Deny picked in mid-turn holds at once, and Allow does not loosen that turn', async () => {
+  const { page, server, workspace, send, pick, receipts, transcript, button } = await openScreen();
+  const ask = (name) => ({ ask: name, allowed: [{ write: name }] });
+  await send(ask('first'), { waitFor: 'go' }, ask('second'), { waitFor: 'on' }, ask('third'), {
+    inspect: true,
+  });
+  await see(transcript).toContainText('[allow_once]');
+  // The choice is the workspace's, so it counts from any of its pages.
+  await button('New conversation').click();
+  await pick('Permissions', 'Ask me');
+  await page.goBack();
+  await see(transcript).toContainText('From here on, requests wait');
+  writeFiles(workspace, { go: '' });
+  await see(button('Allow once')).toBeVisible();
+  await pick('Permissions', 'Deny');
+  await see(button('Allow once')).toBeHidden();
+  await pick('Permissions', 'Allow');
+  writeFiles(workspace, { on: '' });
+  await see(receipts).toHaveCount(1);
+  const [{ answer }] = await server.client.log();
+  expect(answer).toMatch(/^\[allow_once\]\[reject_once\]\[reject_once\].*"mode":"default"/s);
 });
 
 test('C4: New conversation and Memory act on the project of their own window', async () => {
@@ -121,8 +161,8 @@ test('C4: New conversation and Memory act on the project of their own window', a
   await expect.poll(() => server.client.facts(workspace)).toMatchObject([{ workspace }]);
 });
 
-test('C9: a path typed in full and an image dropped on the transcript are shown and sent', async () => {
-  const { page, server, send, message, receipts, transcript } = await openScreen({
+test('C9: a path typed in full and an image dropped on the transcript are shown, sent, and sent again', async () => {
+  const { page, server, send, button, message, receipts, transcript } = await openScreen({
     agent: inspecting,
     files: { 'a b.txt': 'spaced', 'c.txt': 'plain', 'c.txt.bak': 'other', '.env': 'KEY=not-for-the-agent' },
   });
@@ -133,12 +173,21 @@ test('C9: a path typed in full and an image dropped on the transcript are shown 
   await message.fill('Compare @a b.txt with @c.txtを見て, not @.env or me@c.txt.bak.');
   await see(page.getByLabel('Attached file')).toHaveCount(2);
   await message.press('Enter');
-  const { prompt } = await received(server, 2);
-  expect(prompt.flatMap(({ resource, data }) => resource?.text ?? data ?? [])).toEqual([
-    'spaced',
-    'plain',
-    PIXEL_PNG.toString('base64'),
-  ]);
+  const attached = async (turns) =>
+    (await received(server, turns)).prompt.flatMap(({ resource, data }) => resource?.text ?? data ?? []);
+  const sent = ['spaced', 'plain', PIXEL_PNG.toString('base64')];
+  expect(await attached(2)).toEqual(sent);
+
+  await page.reload();
+  await see(transcript.getByAltText('Sent image')).toHaveJSProperty('naturalWidth', 1);
+  await see(transcript.getByLabel('Attached file')).toHaveCount(2);
+  await message.press('ArrowUp');
+  await see(message).toHaveValue(/^Compare/);
+  await message.press('Enter');
+  expect(await attached(3)).toEqual(sent);
+
+  await button('Edit this message').last().click();
+  await see(page.getByAltText('Attached image')).toBeVisible();
 });
 
 test('C7: a comment over removed and added lines quotes them all, with the numbers they have now', async () => {
@@ -163,8 +212,7 @@ test('C7: a comment over removed and added lines quotes them all, with the numbe
   await page.keyboard.type('Why?');
   await see(page.getByText('a.js:22-23')).toBeVisible();
   await message.press('Enter');
-  await expect.poll(() => server.client.log()).toHaveLength(2);
-  expect((await server.client.log())[0].answer).toContain(
-    'a.js:22-23\n> -oldOne();\n> -oldTwo();\n> +newOne();\n> +newTwo();\nWhy?',
-  );
+  await expect
+    .poll(async () => (await server.client.log())[0].answer)
+    .toContain('a.js:22-23\n> -oldOne();\n> -oldTwo();\n> +newOne();\n> +newTwo();\nWhy?');
 });

@@ -28,7 +28,7 @@ test('C14: Review, Memory and Doctor, first opened while the server is down, loa
 test('C15: Doctor tells a logged-out agent from a ready one, and leads to a conversation', async () => {
   await using lab = await startAgentLab();
   const { page, button, posture } = await openLabScreen(lab, { env: { ANTHROPIC_API_KEY: undefined } });
-  await see(posture).toContainText('Claude Code is not logged in');
+  await see(posture).toContainText(['snapshot', 'Claude Code is not logged in']);
   await button('Doctor').click();
   await see(page.getByRole('paragraph').filter({ hasText: /^Claude Code/ })).toContainText('Not logged in');
   await see(page.getByText('claude-agent-acp --cli auth login')).toBeVisible();

@@ -17,6 +17,8 @@ export interface Traits {
   login?: string;
   /** The mode in which it asks before it acts. */
   askingMode?: string;
+  /** A new mode takes effect only with its next prompt. */
+  modeWaits?: true;
   /** The variables that make it ask, where no mode does. */
   askingEnv?: Record<string, string>;
   env?: Record<string, string>;
@@ -65,6 +67,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
     login:
       'Run `codex-acp cli login` in a terminal, or `printenv OPENAI_API_KEY | codex-acp cli login --with-api-key`.',
     askingMode: 'read-only',
+    modeWaits: true,
   },
   opencode: {
     label: 'OpenCode',

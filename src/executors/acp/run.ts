@@ -12,6 +12,7 @@ import { type AgentSetup, LiveAgent } from './live-agent.ts';
 import { MAX_AGENTS } from './pool.ts';
 import { promptBlocks } from './prompt.ts';
 import { type AgentState, savedState } from './state.ts';
+import { followTightening } from './tightening.ts';
 import { TurnLink } from './turn-link.ts';
 import { fitsMessage } from './wire.ts';
 
@@ -35,7 +36,8 @@ export async function runAgentTurn(
   signal: AbortSignal,
 ): Promise<ExecutorResult> {
   const launch = resolveLaunch(choice);
-  if (input.settings.permissions !== 'allow') Object.assign(launch.env, launch.traits.askingEnv);
+  const allowing = input.settings.permissions === 'allow';
+  if (!allowing) Object.assign(launch.env, launch.traits.askingEnv);
   const state = savedState(input.state);
   const setup = { launch, policy: input.policy, mcpServers: input.settings.mcp_servers };
   const agent = await agentFor(setup, state, input, host, signal).catch((error: unknown) => {
@@ -54,6 +56,7 @@ export async function runAgentTurn(
     signal.throwIfAborted();
     usdBefore = agent.totalUsd ?? state.totalUsd ?? 0;
     agent.totalUsd = undefined;
+    using _tightening = allowing ? followTightening(agent, launch.traits, state, input) : null;
     prompting = sendPrompt(agent, state, input, context);
     response = await prompting;
     result = { stopped: STOP_REASONS[response.stopReason] ?? 'end_turn' };

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { getMimeType } from 'hono/utils/mime';
 import { z } from 'zod';
@@ -8,8 +7,7 @@ import { LinesNow } from '../../contract/lines.ts';
 import { FileDiff, UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { InWorkspace } from '../../contract/workspace.ts';
 import type { DiffRequest } from '../../runtime/history.ts';
-import { readRegularFile } from '../../turns/host-files.ts';
-import { linesNow } from '../lines-now.ts';
+import { linesNow, textOnDisk } from '../lines-now.ts';
 import type { Services } from '../services.ts';
 import { byteStream, jsonResponse } from '../streams.ts';
 
@@ -78,6 +76,21 @@ export function changeRoutes({ route, app, workspaceOf }: Services) {
       },
     );
     route(
+      `GET /api/code/${collection}/{id}/lines`,
+      {
+        summary: 'Where lines of a file, as it was before or after, are now; null if the file is gone.',
+        query: Range.extend({ path, side, start: line, end: line }),
+        answer: LinesNow.nullable(),
+      },
+      async ({ params, query }) => {
+        const earlier = await app.fileSide(subject(params.id, query.from), query.path, query.side);
+        const { workspace } =
+          collection === 'turns' ? await app.receipt(params.id) : app.findSession(params.id);
+        const current = earlier && (await textOnDisk(workspace, query.path));
+        return current === null ? null : linesNow(await text(earlier!), current, query);
+      },
+    );
+    route(
       `GET /api/code/${collection}/{id}/changes`,
       {
         summary: 'Its changed files, as a receipt lists them.',
@@ -98,22 +111,6 @@ export function changeRoutes({ route, app, workspaceOf }: Services) {
     async ({ query }) => jsonResponse(await app.blame(query.path, workspaceOf(query.workspace))),
   );
 
-  route(
-    'GET /api/code/turns/{id}/lines',
-    {
-      summary:
-        'Where lines of a file, as it was before or after the turn, are now; null if the file is gone.',
-      query: z.strictObject({ path, side, start: line, end: line }),
-      answer: LinesNow.nullable(),
-    },
-    async ({ params, query }) => {
-      const earlier = await app.fileSide(params.id, query.path, query.side);
-      const { workspace } = await app.receipt(params.id);
-      const current = await readRegularFile(join(workspace, query.path)).catch(() => null);
-      return earlier && current && linesNow(await text(earlier), current.toString(), query);
-    },
-  );
-
   for (const [name, direction, summary] of [
     ['revert', 'undo', 'Undo a turn.'],
     ['redo', 'redo', 'Take an undo back.'],
@@ -130,7 +127,7 @@ export function changeRoutes({ route, app, workspaceOf }: Services) {
       },
       async ({ params, body }) => {
         const result = await app[direction](app.turnByToken(params.revert_token), body);
-        return result.ok ? result : Response.json(result, { status: 409 });
+        return result.ok ? result : jsonResponse(result, 409);
       },
     );
   }

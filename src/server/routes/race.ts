@@ -1,5 +1,6 @@
 import { ApplyRequest, Race, RaceRequest, RaceSummary } from '../../contract/race.ts';
 import { StartedTurn } from '../../contract/server.ts';
+import { UndoResult } from '../../contract/undo.ts';
 import { InWorkspace } from '../../contract/workspace.ts';
 import type { Services } from '../services.ts';
 import { eventStream } from '../streams.ts';
@@ -56,6 +57,15 @@ export function raceRoutes({ route, app, workspaceOf }: Services) {
       const { turnId, sessionId } = await (await app.races()).apply(params.id, body);
       return { turn_id: turnId, session_id: sessionId };
     },
+  );
+  route(
+    'POST /api/code/races/{id}/preview',
+    {
+      summary: 'What applying an attempt would do. It changes nothing.',
+      body: ApplyRequest,
+      answer: UndoResult,
+    },
+    async ({ params, body }) => (await app.races()).preview(params.id, body),
   );
   route('DELETE /api/code/races/{id}', { summary: 'Delete it, with its attempts.' }, async ({ params }) =>
     (await app.races()).delete(params.id),

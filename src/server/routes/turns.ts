@@ -115,6 +115,23 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
     ({ params, body }) => app.reply(params.id, params.question_id, body.values),
   );
   route(
+    'POST /api/code/turns/{id}/permissions',
+    {
+      summary: 'Make its permissions stricter from now on. A looser choice changes nothing.',
+      urgent: true,
+      body: z.strictObject({ permissions: z.enum(['ask', 'deny']) }),
+    },
+    ({ params, body }) => app.tighten(params.id, body.permissions),
+  );
+  route(
+    'GET /api/code/turns/{id}/attachments/{index}',
+    { summary: 'An image of its message, by its place among the attachments.', bytes: 'image/*' },
+    ({ params }) => {
+      const { type, bytes } = app.attachedImage(params.id, Number(params.index));
+      return new Response(bytes, { headers: { 'content-type': type, 'content-disposition': 'attachment' } });
+    },
+  );
+  route(
     'POST /api/code/turns/{id}/verify',
     { summary: 'Run its checks again.', answer: Receipt },
     ({ params }) => app.verify(params.id),

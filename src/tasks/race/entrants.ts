@@ -2,10 +2,16 @@ import type { Entrant, Lane } from '../../contract/race.ts';
 
 export function lanesFor(agents: Entrant[]): Lane[] {
   const seen = new Map<string, number>();
-  return agents.map(({ provider, model }) => {
+  return agents.map(({ provider, provider_command, model }) => {
     const name = model ? `${provider} (${model})` : provider;
     const count = (seen.get(name) ?? 0) + 1;
     seen.set(name, count);
-    return { label: count === 1 ? name : `${name} ${count}`, status: 'waiting', turn_id: null, error: null };
+    return {
+      label: count === 1 ? name : `${name} ${count}`,
+      ...(provider_command && { provider_command }),
+      status: 'waiting',
+      turn_id: null,
+      error: null,
+    };
   });
 }

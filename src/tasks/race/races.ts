@@ -17,7 +17,7 @@ import { findTurn } from '../../turns/find.ts';
 import { newId, planTurn, type TurnContext, type TurnPlan } from '../../turns/plan.ts';
 import { currentReceipt } from '../../turns/receipts.ts';
 import type { Prompt, RunningTurn } from '../../turns/start-turn.ts';
-import { applyExecutor } from './apply.ts';
+import { applyExecutor, previewApply } from './apply.ts';
 import { lanesFor } from './entrants.ts';
 import { rankAttempts } from './rank.ts';
 import { runLanes, type StartedRace } from './run-race.ts';
@@ -175,14 +175,16 @@ export class Races {
   async get(id: string): Promise<Race> {
     const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'interrupted') await recoverAbandoned(this.#store, this.#turns(record));
-    const { options: _options, cwd: _cwd, applied_turn, ...race } = record;
+    const { options: _options, cwd: _cwd, applied_turn, applied_from = null, ...race } = record;
     const applied = applied_turn === null ? undefined : this.#store.turns.get(applied_turn);
+    const receipt = applied && currentReceipt(this.#store, applied);
     const ended = this.#turns(record).filter(({ phase }) => phase === 'done');
     return {
       ...race,
       waiting: this.#waiting(record),
       ...rankAttempts(ended.map((turn) => currentReceipt(this.#store, turn))),
-      applied: applied?.phase === 'done' ? currentReceipt(this.#store, applied) : null,
+      applied: applied?.phase === 'done' ? receipt! : null,
+      applied_attempt: receipt && !receipt.error && !receipt.undone ? applied_from : null,
     };
   }
 
@@ -224,8 +226,7 @@ export class Races {
     throw notFound('unknown_race', message, 'Start one with `chimera race MESSAGE --agent A --agent B`.');
   }
 
-  /** Starts an ordinary turn, with its own verdict and undo, that merges an attempt into the workspace. */
-  async apply(id: string, request: ApplyRequest, context: RaceContext = {}): Promise<RunningTurn> {
+  async #chosen(id: string, request: ApplyRequest) {
     const record = this.#store.races.get(id);
     const chosen = request.turn_id ?? (await this.get(id)).winner;
     if (!chosen) {
@@ -239,16 +240,27 @@ export class Races {
       const message = `Turn ${attempt.id} is not an attempt of race ${id}.`;
       throw notFound('unknown_attempt', message, "Use the turn_id of one of the race's lanes.");
     }
+    return { record, attempt, lane, copiedAtMs: Date.parse(record.started_at) };
+  }
+
+  async preview(id: string, request: ApplyRequest) {
+    const { attempt, copiedAtMs } = await this.#chosen(id, request);
+    return previewApply(this.#store, attempt, copiedAtMs, request);
+  }
+
+  /** Starts an ordinary turn, with its own verdict and undo, that merges an attempt into the workspace. */
+  async apply(id: string, request: ApplyRequest, context: RaceContext = {}): Promise<RunningTurn> {
+    const { record, attempt, lane, copiedAtMs } = await this.#chosen(id, request);
     const turnContext = {
       ...context,
       cwd: record.cwd,
-      executor: applyExecutor(this.#store, attempt, Date.parse(record.started_at), request.on_conflict),
+      executor: applyExecutor(this.#store, attempt, copiedAtMs, request),
     };
     const setup = { ...record.options, workspace: record.workspace };
     const plan = await planTurn(this.#store, record.workspace, setup, turnContext);
     const message = `Apply the attempt by ${lane.label}: ${record.message}`;
     const turn = await this.#host.startTurn(plan, { message }, turnContext);
-    this.#store.races.update(id, { applied_turn: turn.turnId });
+    this.#store.races.update(id, { applied_turn: turn.turnId, applied_from: attempt.id });
     return turn;
   }
 

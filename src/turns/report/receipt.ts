@@ -1,4 +1,5 @@
 import { type ChangeRow, type ChangeTotals, groupChanges } from '../../client/change-rows.ts';
+import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Change } from '../../contract/change.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
@@ -113,12 +114,18 @@ function stopSection({ stopped_reason, error }: Receipt): Section[] {
   ];
 }
 
-function verdictSections({ verdict, fix_rounds }: Receipt): Section[] {
+function verdictSections(receipt: Receipt): Section[] {
+  const { rechecked, fix_rounds } = receipt;
+  const verdict = shownVerdict(receipt);
   const { state, command, source, reason, stale, before, newly_failing, tampering, output } = verdict;
   const failed = state === 'failed';
   const items: (Item | false)[] = [
     command !== null && { subject: command, note: source ? `from ${source}` : '' },
     stale && { note: 'Stale: files changed while or after the checks ran.', tone: 'warn' },
+    !!rechecked && {
+      note: `Run again on later files: ${rechecked.state}${rechecked.stale ? ' (also stale)' : ''}.`,
+      tone: VERDICT_TONES[rechecked.state],
+    },
     ...(newly_failing ?? []).map((name): Item => ({ subject: name, note: 'newly failing', tone: 'bad' })),
   ];
   return [

@@ -21,6 +21,7 @@ import { attachImages, useDroppedFiles } from './images.ts';
 import { composeMessage } from './message.ts';
 import { Postures } from './posture-line.tsx';
 import { Queue } from './queue.tsx';
+import { recallMessage } from './recall.ts';
 import { useRunnerName } from './runner.ts';
 import { useSuggestions } from './suggestions.tsx';
 import { Toolbar } from './toolbar.tsx';
@@ -90,8 +91,7 @@ export function Composer(place: Place) {
     if (event.key === 'Tab' && !event.shiftKey && options.active) options.active.pick();
     else if (event.key === 'Escape' && options.active) dismiss(typed);
     else if (event.key === 'Enter' && !event.shiftKey) send();
-    else if (event.key === 'ArrowUp' && !draft.text && lastTurn)
-      editDraft(draftKey, { text: lastTurn.message });
+    else if (event.key === 'ArrowUp' && !draft.text && lastTurn) void recallMessage(draftKey, lastTurn);
     else return;
     event.preventDefault();
   }
@@ -155,7 +155,7 @@ export function Composer(place: Place) {
           {...options.field}
         />
         <div className="flex items-end gap-1.5 p-1.5">
-          <Toolbar workspace={workspace} draftKey={draftKey} plan={plan} />
+          <Toolbar workspace={workspace} draftKey={draftKey} plan={plan} runningTurn={runningTurn} />
           {busy && (
             <Button onClick={stop}>
               <Square className="size-2.5! fill-current" />

@@ -68,7 +68,9 @@ export function Enclosures({ workspace, draftKey, draft }: Props) {
           <button
             type="button"
             className="flex min-w-0 items-center gap-1.5 pl-2 text-xs"
-            onClick={() => showReview({ turnId: comment.turnId, path: comment.path })}
+            onClick={() =>
+              showReview({ turnId: comment.turnId, path: comment.path, whole: !!comment.session })
+            }
           >
             <MessageSquareText className="text-accent" />
             <CommentPlace comment={comment} />

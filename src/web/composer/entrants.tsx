@@ -4,18 +4,19 @@ import { editDraft, readDraft } from '../state/drafts.ts';
 import type { Participant } from '../state/next-turn.ts';
 import { Button } from '../ui/button.tsx';
 import { AgentPickers } from './agent-pickers.tsx';
-import { useRunnerName } from './runner.ts';
+import { shortCommand, useRunnerName } from './runner.ts';
 
 /** The attempts of a race that is yet to start, each with what it will run with. */
 export function Entrants({ draftKey, participants }: { draftKey: string; participants: Participant[] }) {
   const nameOf = useRunnerName();
+  const commands = participants.map(({ entrant }) => entrant.provider_command);
   const picks = () => readDraft(draftKey).entrants!;
   return (
     <>
       <p className="px-1 text-xs text-accent">{t(participants.length > 1 ? 'race.hint' : 'race.needsTwo')}</p>
       <ol
         aria-label={t('race.attempts')}
-        className="max-h-[22vh] shrink-0 divide-y overflow-y-auto rounded-lg border bg-side empty:hidden"
+        className="max-h-[22vh] min-h-8.5 divide-y overflow-y-auto rounded-lg border bg-side empty:hidden"
       >
         {participants.map((participant, index) => {
           const { provider, provider_command, model } = participant.entrant;
@@ -24,7 +25,7 @@ export function Entrants({ draftKey, participants }: { draftKey: string; partici
             <li key={index} className="flex min-h-8 items-center gap-2 pr-0.5 pl-3">
               <span className="font-medium whitespace-nowrap">{nameOf(provider)}</span>
               <code title={detail ?? undefined} className="min-w-0 flex-1 truncate text-xs text-soft">
-                {detail}
+                {provider_command ? shortCommand(provider_command, commands) : detail}
               </code>
               <AgentPickers
                 participant={participant}

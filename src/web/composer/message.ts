@@ -22,7 +22,7 @@ const describeComment = (comment: LineComment) =>
   ].join('\n');
 
 /** `@a.js` is not mentioned by `@a.json` or `@a.js.map`. */
-const mentions = (text: string, path: string) =>
+export const mentions = (text: string, path: string) =>
   text
     .split(`@${path}`)
     .slice(1)

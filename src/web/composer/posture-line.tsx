@@ -53,14 +53,17 @@ export function Postures({ plan: { racing, participants, fresh }, later, shownEl
     const names = [...new Set(group.map(({ entrant }) => nameOf(entrant.provider)))].join(', ');
     // A stopped server has its own banner.
     const repeats = error?.code === 'unreachable' || error?.message === shownElsewhere?.message;
+    const lead = racing ? names : later ? t('composer.nextTurn') : undefined;
+    const line = (
+      <PostureLine value={posture} lead={lead} fresh={fresh} error={repeats ? undefined : error} />
+    );
+    // A missing login does not keep the message from being sent, so the posture stays in sight.
+    const warning = error && !repeats && posture && !posture.problem;
     return (
-      <PostureLine
-        key={index}
-        value={posture}
-        error={repeats ? undefined : error}
-        lead={racing ? names : later ? t('composer.nextTurn') : undefined}
-        fresh={fresh}
-      />
+      <div key={index} className="grid gap-1">
+        {warning && <PostureLine value={posture} lead={lead} fresh={fresh} />}
+        {line}
+      </div>
     );
   });
 }

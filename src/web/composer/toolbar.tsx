@@ -3,7 +3,7 @@ import { useRef } from 'react';
 import { t } from '../i18n/language.ts';
 import { editDraft, readDraft } from '../state/drafts.ts';
 import type { Plan } from '../state/next-turn.ts';
-import { setOptions } from '../state/preferences.ts';
+import { choosePermissions } from '../state/permissions.ts';
 import { Button } from '../ui/button.tsx';
 import { openDialog } from '../ui/dialog.tsx';
 import { Picker } from '../ui/menu.tsx';
@@ -16,11 +16,13 @@ interface Props {
   workspace: string;
   draftKey: string;
   plan: Plan;
+  runningTurn: string | undefined;
 }
 
 export function Toolbar({
   workspace,
   draftKey,
+  runningTurn,
   plan: { racing, participants, options, permissions },
 }: Props) {
   const { permissions: _own, ...others } = options;
@@ -72,7 +74,7 @@ export function Toolbar({
           name: t(`composer.${id}`),
           description: t(`composer.${id}Hint`),
         }))}
-        onChange={(id) => setOptions(workspace, { permissions: id })}
+        onChange={(id) => choosePermissions(workspace, id, runningTurn)}
       />
       <Button
         look="quiet"

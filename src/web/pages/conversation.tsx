@@ -3,11 +3,12 @@ import { Composer } from '../composer/composer.tsx';
 import { t } from '../i18n/language.ts';
 import { WithReview } from '../review/with-review.tsx';
 import { Header } from '../shell/header.tsx';
-import { sessionActions } from '../shell/session-actions.tsx';
+import { reviewWhole, sessionActions } from '../shell/session-actions.tsx';
 import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
 import { usePanels } from '../state/route.ts';
 import { preloadMarkdown } from '../transcript/prose.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
+import { Button } from '../ui/button.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { Missing } from './missing.tsx';
 
@@ -19,9 +20,11 @@ export function Conversation({ id }: { id: string }) {
   if (!detail || (error && error.code !== 'unreachable'))
     return <Missing title={t('sidebar.conversation')} error={error} />;
   const receipt = detail.turns.find(({ turn_id }) => turn_id === reviewed?.turnId)?.receipt;
+  const whole = reviewWhole(detail);
   return (
-    <WithReview review={receipt && reviewed ? { receipt, reviewed } : null}>
+    <WithReview review={receipt && reviewed ? { receipt, reviewed, several: detail.turns.length > 1 } : null}>
       <Header workspace={detail.workspace} title={detail.title}>
+        {whole && <Button look="quiet" icon={whole.icon} label={whole.name} onClick={whole.run} />}
         <ActionMenu label={t('sidebar.conversation')} actions={sessionActions(detail)} />
       </Header>
       <Transcript turns={detail.turns} />

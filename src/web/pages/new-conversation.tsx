@@ -25,7 +25,10 @@ export function NewConversation({ workspace }: { workspace: string }) {
   const { racing, participants } = usePlan({ workspace });
   const name = useWorkspaceName()(workspace);
   const nobodyRuns =
-    !racing && !!participants[0]?.error && runnableAgents(doctor).length === 0 && !nativeIsReady(doctor);
+    !racing &&
+    !!participants[0]?.posture?.problem &&
+    runnableAgents(doctor).length === 0 &&
+    !nativeIsReady(doctor);
   const known = !!doctor && (racing || participants.some(({ posture, error }) => posture ?? error));
   useEffect(() => {
     // Starts its first snapshot. If that fails, the first turn says why.

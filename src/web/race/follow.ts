@@ -3,7 +3,7 @@ import type { ErrorInfo, Race } from '../../client/index.ts';
 import { api } from '../state/api.ts';
 import { readEvents } from '../state/conversation.ts';
 import { describeFailure } from '../state/failure.ts';
-import { loadRaces, noteFailure } from '../state/server.ts';
+import { loadRaces, noteFailure, useServer } from '../state/server.ts';
 
 const LOOK_MS = 400;
 
@@ -32,6 +32,19 @@ export function useRace(id: string) {
     follow().catch((failure) => setError(describeFailure(failure)));
     return () => stop.abort();
   }, [id]);
+
+  // The stream ends with the race. Applying an attempt, or undoing that, shows as news of a conversation.
+  const { sessions, races } = useServer();
+  const ended = !!race && race.status !== 'running';
+  useEffect(() => {
+    if (!ended) return;
+    const stop = new AbortController();
+    api.races.get(id).then(
+      (state) => stop.signal.aborted || setRace(state),
+      (failure) => stop.signal.aborted || setError(describeFailure(failure)),
+    );
+    return () => stop.abort();
+  }, [id, ended, sessions, races]);
 
   const running = race?.lanes
     .flatMap(({ status, turn_id }) => (status === 'running' && turn_id) || [])

@@ -1,6 +1,6 @@
 import { Check, Clock, CircleStop, FileDiff } from 'lucide-react';
 import type { Lane, Race } from '../../client/index.ts';
-import { useRunnerName } from '../composer/runner.ts';
+import { shortCommand, useRunnerName } from '../composer/runner.ts';
 import { t } from '../i18n/language.ts';
 import { canReview } from '../receipt/card.tsx';
 import { cost, totalTime } from '../receipt/facts.tsx';
@@ -49,6 +49,8 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
   const receipt = race.attempts[rank];
   const ended = race.status !== 'running';
   const winner = ended && !!turnId && turnId === race.winner;
+  const applied = !!turnId && turnId === race.applied_attempt;
+  const command = lane.provider_command;
   const error = lane.error ?? receipt?.error;
   return (
     <section
@@ -59,6 +61,7 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
         {ended && receipt && <span className="w-3.5 text-center text-soft tabular-nums">{rank + 1}</span>}
         <h2 className="truncate font-semibold">{name}</h2>
         {winner && <Badge tone="accent">{t('race.best')}</Badge>}
+        {applied && <Badge tone="good">{t('race.isApplied')}</Badge>}
         <span className="flex-1" />
         {receipt && (
           <span className="pr-1.5 text-xs whitespace-nowrap text-soft">{`${totalTime(receipt)} · ${cost(receipt)}`}</span>
@@ -72,6 +75,16 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
           />
         )}
       </div>
+      {command && (
+        <code title={command} className="px-3 py-1.5 text-xs text-soft">
+          <span className="line-clamp-2 wrap-anywhere">
+            {shortCommand(
+              command,
+              race.lanes.map((other) => other.provider_command),
+            )}
+          </span>
+        </code>
+      )}
       {lane.status === 'waiting' && (
         <p className="flex items-center gap-2 p-3 text-soft">
           <Clock />
@@ -101,9 +114,9 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
               {t('review.title')}
             </Button>
             <Button
-              look={winner ? 'solid' : 'outline'}
+              look={winner && !race.applied_attempt ? 'solid' : 'outline'}
               icon={Check}
-              disabled={!canReview(receipt)}
+              disabled={applied || !canReview(receipt)}
               onClick={() => applyAttempt(race.race_id, { turn_id: receipt.turn_id })}
             >
               {t('race.apply')}

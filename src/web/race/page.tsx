@@ -18,7 +18,8 @@ export default function RacePage({ id }: { id: string }) {
   const { race, error } = useRace(id);
   const reviewed = usePanels((panels) => panels.review);
   const nameOf = useLaneName();
-  if (!race) return <Missing title={t('race.title')} error={error} />;
+  if (!race || (error && error.code !== 'unreachable'))
+    return <Missing title={t('race.title')} error={error} />;
   const running = race.status === 'running';
   const rank = ({ turn_id }: Lane) =>
     race.attempts.findIndex((attempt) => attempt.turn_id === turn_id) + 1 || race.lanes.length + 1;

@@ -6,6 +6,7 @@ import { t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
 import { reloadConversation } from '../state/conversation.ts';
 import { showReview } from '../state/route.ts';
+import { useServer } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
 import { Badge, Spinner } from '../ui/marks.tsx';
@@ -23,7 +24,7 @@ export const canRedo = (receipt: Receipt) => !receipt.expired && (receipt.undone
 export const canReview = (receipt: Receipt) => !receipt.expired && receipt.changes.length > 0;
 
 export function UndoButtons({ receipt }: { receipt: Receipt }) {
-  const { busy } = useUndoing(receipt.turn_id);
+  const { busy } = useUndoing(receipt);
   // One button serves both ways, so that the focus stays on it.
   const direction = canUndo(receipt) ? 'undo' : 'redo';
   return (
@@ -51,6 +52,13 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
   const [factsOpen, toggleFacts] = useFold(`${turnId} facts`);
   const [verifying, setVerifying] = useState(false);
   const runner = useRunnerName()(receipt.external ?? receipt.executor);
+  // Another conversation may have worked here since.
+  const followed = useServer(({ sessions }) =>
+    sessions.some(
+      ({ id, workspace, updated_at }) =>
+        id !== receipt.session_id && workspace === receipt.workspace && updated_at > receipt.started_at,
+    ),
+  );
   async function verify() {
     setVerifying(true);
     await api.verify(turnId).then(reloadConversation, reportFailure);
@@ -106,7 +114,7 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
             label={t('receipt.actions')}
             actions={[
               latest && !receipt.expired && { name: t('receipt.verify'), icon: RefreshCw, run: verify },
-              !latest &&
+              (!latest || followed) &&
                 !receipt.expired && {
                   name: t('undo.andLater'),
                   icon: History,

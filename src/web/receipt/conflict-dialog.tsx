@@ -1,4 +1,4 @@
-import type { Conflict } from '../../client/index.ts';
+import type { UndoRequest, UndoResult } from '../../client/index.ts';
 import { Sides } from '../code/code.tsx';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
@@ -9,33 +9,21 @@ import { FilePath } from '../ui/marks.tsx';
 
 const OPEN_AT_FIRST = 3;
 
+export type ConflictChoice = Pick<UndoRequest, 'on_conflict' | 'seen'>;
+
 interface Props {
-  direction: 'undo' | 'redo';
-  conflicts: Conflict[];
-  onChoose(choice: 'keep' | 'overwrite'): void;
+  action: 'undo' | 'redo' | 'apply';
+  result: UndoResult;
+  /** The user chose to overwrite, but the files had changed once more. */
+  again: boolean;
+  onChoose(choice: ConflictChoice): void;
 }
 
-export function ConflictActions({ onChoose }: Pick<Props, 'onChoose'>) {
-  const choose = (choice: 'keep' | 'overwrite') => () => {
+export function ConflictDialog({ action, result: { conflicts, seen }, again, onChoose }: Props) {
+  const choose = (choice: ConflictChoice) => () => {
     closeDialog();
     onChoose(choice);
   };
-  return (
-    <>
-      <Button data-autofocus look="quiet" onClick={closeDialog}>
-        {t('common.cancel')}
-      </Button>
-      <Button look="danger" onClick={choose('overwrite')}>
-        {t('conflict.overwrite')}
-      </Button>
-      <Button look="solid" onClick={choose('keep')}>
-        {t('conflict.keep')}
-      </Button>
-    </>
-  );
-}
-
-export function ConflictDialog({ direction, conflicts, onChoose }: Props) {
   const side = (name: string, text: string | null | undefined) => (
     <p className="px-3 py-1">
       {name}
@@ -46,8 +34,25 @@ export function ConflictDialog({ direction, conflicts, onChoose }: Props) {
     <Dialog
       wide
       label={t('conflict.title', { count: conflicts.length })}
-      actions={<ConflictActions onChoose={onChoose} />}
+      actions={
+        <>
+          <Button data-autofocus look="quiet" onClick={closeDialog}>
+            {t('common.cancel')}
+          </Button>
+          <Button look="danger" onClick={choose({ on_conflict: 'overwrite', seen })}>
+            {t('conflict.overwrite')}
+          </Button>
+          <Button look="solid" onClick={choose({ on_conflict: 'keep' })}>
+            {t('conflict.keep')}
+          </Button>
+        </>
+      }
     >
+      {again && (
+        <p role="alert" className="font-medium text-warn">
+          {t('conflict.again')}
+        </p>
+      )}
       <p className="text-soft">{t('conflict.text')}</p>
       {conflicts.map(({ path, reason, current, target }, index) => (
         <div key={path} className="card">
@@ -66,7 +71,7 @@ export function ConflictDialog({ direction, conflicts, onChoose }: Props) {
               <>
                 <div className="caption grid grid-cols-2 divide-x border-y bg-wash">
                   {side(t('conflict.current'), current)}
-                  {side(t(`conflict.${direction}`), target)}
+                  {side(t(`conflict.${action}`), target)}
                 </div>
                 <Sides path={path} left={current ?? ''} right={target ?? ''} />
               </>

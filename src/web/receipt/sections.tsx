@@ -11,6 +11,7 @@ import {
 } from 'lucide-react';
 import { exactLine } from '../../client/exact-text.ts';
 import type { Receipt } from '../../client/index.ts';
+import { shownVerdict } from '../../client/shown-verdict.ts';
 import { t } from '../i18n/language.ts';
 import { Fold } from '../ui/fold.tsx';
 import { BlockedLine } from './blocked.tsx';
@@ -56,7 +57,7 @@ function Permissions({ receipt: { permissions, turn_id } }: { receipt: Receipt }
 
 /** What a turn did, the most urgent first. */
 export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: boolean }) {
-  const { stopped_reason: stopped, workspace } = receipt;
+  const { stopped_reason: stopped, workspace, rechecked } = receipt;
   const changed = receipt.changes.length > 0;
   const git = receipt.git.map(({ repository, summary }) =>
     ['', '.'].includes(repository) ? summary : { path: repository, reason: summary },
@@ -75,8 +76,11 @@ export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: 
           {t(`stopped.${stopped}`)}
         </p>
       )}
+      {rechecked && (
+        <VerdictSection id={`${receipt.turn_id} again`} verdict={rechecked} brief={brief} again />
+      )}
       {(changed || receipt.verdict.state !== 'none') && (
-        <VerdictSection id={receipt.turn_id} verdict={receipt.verdict} brief={brief} />
+        <VerdictSection id={receipt.turn_id} verdict={shownVerdict(receipt)} brief={brief || !!rechecked} />
       )}
       {receipt.blocked.map((blocked) => (
         <BlockedLine key={blocked.allow} workspace={workspace} {...blocked} />

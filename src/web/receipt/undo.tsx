@@ -5,35 +5,71 @@ import { reloadConversation } from '../state/conversation.ts';
 import { readAgain } from '../state/server.ts';
 import { openDialog } from '../ui/dialog.tsx';
 import { reportFailure } from '../ui/toast.tsx';
-import { ConflictDialog } from './conflict-dialog.tsx';
+import { type ConflictChoice, ConflictDialog } from './conflict-dialog.tsx';
+import { LaterTurnsDialog } from './later-turns.tsx';
 
 export type Direction = 'undo' | 'redo';
 
-interface Undoing {
-  busy: boolean;
-  last?: { direction: Direction; request: UndoRequest; result: UndoResult };
+interface Outcome {
+  direction: Direction;
+  request: UndoRequest;
+  result: UndoResult;
+  /** Of the receipt afterwards. Once that differs, another window or process has moved the turn. */
+  state: string;
 }
 
-const useUndoings = create<Record<string, Undoing>>(() => ({}));
-const IDLE: Undoing = { busy: false };
-export const useUndoing = (turnId: string) => useUndoings((undoings) => undoings[turnId] ?? IDLE);
+const useUndoings = create<Record<string, { busy: boolean; last?: Outcome }>>(() => ({}));
 
-export async function runUndo(receipt: Receipt, direction: Direction, request: UndoRequest = {}) {
+const stateOf = (receipt: Receipt | null | undefined) =>
+  JSON.stringify([receipt?.undone, receipt?.partly_undone, receipt?.undo_kept]);
+
+export function useUndoing(receipt: Receipt) {
+  const { busy = false, last } = useUndoings((undoings) => undoings[receipt.turn_id]) ?? {};
+  return { busy, last: last?.state === stateOf(receipt) ? last : undefined };
+}
+
+/** The turns of other conversations that an undo of all later turns would take along. */
+async function foreignTurns(receipt: Receipt, request: UndoRequest) {
+  const preview = { ...request, dry_run: true, on_conflict: 'overwrite', seen: undefined } as const;
+  const { turns } = await api.undo(receipt.revert_token, preview);
+  return turns.filter(({ session_id }) => session_id !== receipt.session_id);
+}
+
+/** `agreed` holds the turns of other conversations that the user has been asked about. */
+export async function runUndo(
+  receipt: Receipt,
+  direction: Direction,
+  request: UndoRequest = {},
+  agreed: string[] = [],
+) {
   const { turn_id: turnId, revert_token: token } = receipt;
   if (useUndoings.getState()[turnId]?.busy) return;
-  useUndoings.setState({ [turnId]: { busy: true } });
-  let last: Undoing['last'];
-  try {
-    const result = await api[direction](token, request);
-    if (result.conflicts.length > 0 && !request.on_conflict) {
-      const choose = (on_conflict: 'keep' | 'overwrite') =>
-        void runUndo(receipt, direction, { ...request, on_conflict });
-      openDialog(<ConflictDialog direction={direction} conflicts={result.conflicts} onChoose={choose} />);
-    } else last = { direction, request, result };
+
+  async function attempt(): Promise<Outcome | void> {
+    const others = direction === 'undo' && request.and_later ? await foreignTurns(receipt, request) : [];
+    const ids = others.map(({ turn_id }) => turn_id);
+    if (ids.some((id) => !agreed.includes(id)))
+      return openDialog(
+        <LaterTurnsDialog turns={others} onConfirm={() => runUndo(receipt, direction, request, ids)} />,
+      );
+
+    // What was undone in one step comes back in one.
+    const together = direction === 'redo' && !request.paths && !request.hunks;
+    const result = await api[direction](token, together ? { ...request, together } : request);
+    if (result.conflicts.length > 0) {
+      const choose = (choice: ConflictChoice) =>
+        runUndo(receipt, direction, { ...request, ...choice }, agreed);
+      return openDialog(
+        <ConflictDialog action={direction} result={result} again={!!request.seen} onChoose={choose} />,
+      );
+    }
+    const state = stateOf(await api.receipt(turnId));
     await reloadConversation();
     readAgain();
-  } catch (error) {
-    reportFailure(error);
+    return { direction, request, result, state };
   }
-  useUndoings.setState({ [turnId]: { busy: false, last } });
+
+  useUndoings.setState({ [turnId]: { busy: true } });
+  const last = await attempt().catch(reportFailure);
+  useUndoings.setState({ [turnId]: { busy: false, last: last ?? undefined } });
 }

@@ -21,14 +21,23 @@ function comparison({ state, before }: Verdict) {
   return state === 'passed' && before === 'failed' ? t('verdict.fixed') : null;
 }
 
-/** `brief` keeps the output of a failure folded. */
-export function VerdictSection({ id, verdict, brief }: { id: string; verdict: Verdict; brief?: boolean }) {
-  const { Icon, colour } = VERDICT_LOOKS[verdict.state];
+interface Props {
+  id: string;
+  verdict: Verdict;
+  /** Keeps the output of a failure folded. */
+  brief?: boolean;
+  /** The checks were run again, on files that had changed since the turn. */
+  again?: boolean;
+}
+
+export function VerdictSection({ id, verdict, brief, again }: Props) {
+  const { Icon } = VERDICT_LOOKS[verdict.state];
+  const { colour } = VERDICT_LOOKS[verdict.stale && verdict.state === 'passed' ? 'none' : verdict.state];
   // What was withheld has its own section, with the button that allows it.
   const reason = verdict.reason?.includes('To allow it: --')
     ? t('verdict.withheld')
     : say(verdict.reason ?? '');
-  const note = [reason, comparison(verdict)].filter(Boolean).join(' ');
+  const note = [reason, again ? t('verdict.again') : comparison(verdict)].filter(Boolean).join(' ');
   return (
     <div className="divide-y">
       <Fold

@@ -12,8 +12,10 @@ import { Button } from '../ui/button.tsx';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
+import { factsOf, FileFacts, hasLink, lineEndsDiffer } from './file-facts.tsx';
 import { HunkView } from './hunk.tsx';
 import { ImageSides, isImage } from './image-sides.tsx';
+import { type Scope, subjectOf } from './scope.ts';
 
 /** A diff is drawn this many lines at a time, since each costs several elements. */
 const LINES_AT_ONCE = 600;
@@ -28,24 +30,20 @@ interface Props {
   receipt: Receipt;
   change: Change;
   split: boolean;
-  readOnly: boolean;
+  scope: Scope;
 }
 
-export const FileSection = memo(({ receipt, change, split, readOnly }: Props) => {
-  const { turn_id: turnId } = receipt;
+export const FileSection = memo(({ receipt, change, split, scope }: Props) => {
+  const subject = subjectOf(receipt, scope);
   const { path } = change;
-  const folder = change.count !== undefined;
-  const [open, toggle] = useFold(`review ${turnId} ${path}`, true);
-  const { value: diff, error } = useLoaded([turnId, path, receipt.undone, receipt.partly_undone], () =>
-    folder ? null : api.fileDiff(turnId, path),
-  );
+  const [open, toggle] = useFold(`review ${JSON.stringify(subject)} ${path}`, true);
+  const { value: diff, error } = useLoaded([subject, path], () => api.fileDiff(subject, path), receipt);
   const patch = diff?.patch;
   const hunks = useMemo(() => splitPatch(patch ?? ''), [patch]);
   const [budget, setBudget] = useState(LINES_AT_ONCE);
   const undone = diff?.undone ?? receipt.undone;
 
   function body() {
-    if (folder) return <Note>{t('review.folder')}</Note>;
     if (error) return <Note>{sayError(error)}</Note>;
     // Room for about the lines to come, or every file of a long list would be in sight and load at once.
     if (!diff)
@@ -55,9 +53,26 @@ export const FileSection = memo(({ receipt, change, split, readOnly }: Props) =>
           style={{ height: Math.min((change.added ?? 0) + (change.removed ?? 0) + 8, 40) * LINE_PX }}
         />
       );
-    if (isImage(path) && diff.withheld !== 'secret' && hunks.length === 0)
-      return <ImageSides turnId={turnId} path={path} />;
-    if (hunks.length === 0) return <Note>{t(`review.${diff.withheld ?? 'noLines'}`)}</Note>;
+    // A patch has a link's target as if it were a line. Only the side that is a file has any.
+    if (hasLink(diff) && !diff.withheld) {
+      const sign = diff.before?.type === 'file' ? '-' : diff.after?.type === 'file' && '+';
+      const text = hunks.flatMap((hunk) => hunk.lines.filter((line) => line[0] === sign)).join('\n');
+      return text && <Output text={text} className="border-t" />;
+    }
+    if (
+      isImage(path) &&
+      !hasLink(diff) &&
+      diff.withheld !== 'secret' &&
+      diff.withheld !== 'folder' &&
+      hunks.length === 0
+    )
+      return <ImageSides subject={subject} path={path} />;
+    if (hunks.length === 0)
+      return (
+        (diff.withheld || factsOf(diff).length === 0) && (
+          <Note>{t(`review.${diff.withheld ?? 'noLines'}`)}</Note>
+        )
+      );
     let lines = 0;
     const shown = hunks.filter((hunk) => (lines += hunk.lines.length) <= budget);
     return (
@@ -68,7 +83,8 @@ export const FileSection = memo(({ receipt, change, split, readOnly }: Props) =>
           ) : (
             <HunkView
               key={index}
-              {...{ receipt, path, hunk, index, readOnly }}
+              {...{ receipt, path, hunk, index, scope }}
+              marksReturns={lineEndsDiffer(diff)}
               split={split && change.kind === 'modified'}
               alone={hunks.length === 1}
               undone={undone || diff.undone_hunks.includes(index)}
@@ -102,7 +118,7 @@ export const FileSection = memo(({ receipt, change, split, readOnly }: Props) =>
             <ChangeLine change={change} receipt={receipt} />
           </button>
           {undone && <Badge tone="accent">{t('undo.undone')}</Badge>}
-          {readOnly ? (
+          {scope !== 'turn' ? (
             <span className="w-0.5" />
           ) : (
             <Button
@@ -113,6 +129,7 @@ export const FileSection = memo(({ receipt, change, split, readOnly }: Props) =>
             />
           )}
         </div>
+        {open && diff && <FileFacts diff={diff} />}
         {open && body()}
       </section>
     </div>

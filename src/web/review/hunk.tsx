@@ -8,6 +8,7 @@ import { editDraft, readDraft, useComments } from '../state/drafts.ts';
 import { Button } from '../ui/button.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { CommentBox, lineRange } from './comment-box.tsx';
+import type { Scope } from './scope.ts';
 
 const MAX_QUOTED_LINES = 40;
 
@@ -20,14 +21,19 @@ interface Props {
   /** The file's only hunk, which the file's own button undoes. */
   alone: boolean;
   split: boolean;
-  readOnly: boolean;
+  /** Shows each carriage return at a line's end as git does, where lines may differ in nothing else. */
+  marksReturns: boolean;
+  scope: Scope;
 }
 
-export function HunkView({ receipt, path, hunk, index, undone, alone, split, readOnly }: Props) {
+export function HunkView({ receipt, path, hunk, index, undone, alone, split, marksReturns, scope }: Props) {
   const { session_id: draftKey, turn_id: turnId } = receipt;
+  const session = scope === 'conversation' ? draftKey : undefined;
+  const readOnly = scope === 'attempt';
   const comments = useComments(draftKey).filter(
     (comment) =>
-      comment.turnId === turnId &&
+      comment.session === session &&
+      (session || comment.turnId === turnId) &&
       comment.path === path &&
       sideLines(hunk, comment.side).some(({ number }) => number === comment.end),
   );
@@ -39,7 +45,11 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
       lines.length > MAX_QUOTED_LINES ? [...lines.slice(0, half), '…', ...lines.slice(-half)] : lines;
     const quote = quoted.map((line) => line.trimEnd()).join('\n');
     const comment = { id: `${Date.now()} ${Math.random()}`, turnId, path, side, start, end, quote, text: '' };
-    editDraft(draftKey, { comments: [...readDraft(draftKey).comments, comment] });
+    const anchor = sideLines(hunk, side)
+      .filter(({ number }) => number >= start && number <= Math.min(end, start + half))
+      .map(({ text }) => text);
+    const added = session ? { ...comment, session, anchor } : comment;
+    editDraft(draftKey, { comments: [...readDraft(draftKey).comments, added] });
   }
 
   const side = hunk.lines.some((line) => line[0] === '+') ? 'additions' : 'deletions';
@@ -60,7 +70,7 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
             {t('review.comment')}
           </Button>
         )}
-        {!readOnly && !alone && (
+        {scope === 'turn' && !alone && (
           <Button
             look="quiet"
             icon={undone ? Redo2 : Undo2}
@@ -76,7 +86,7 @@ export function HunkView({ receipt, path, hunk, index, undone, alone, split, rea
       <div className={undone ? 'grayscale' : ''}>
         <Patch
           numbered
-          patch={hunk.patch}
+          patch={marksReturns ? hunk.patch.replaceAll('\r\n', '^M\n') : hunk.patch}
           split={split}
           notes={comments.map((comment) => ({
             side: comment.side,

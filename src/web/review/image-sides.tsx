@@ -1,4 +1,5 @@
 import { useState } from 'react';
+import type { DiffSubject } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
@@ -9,8 +10,16 @@ import { BlobImage } from '../ui/blob-image.tsx';
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp|avif|bmp|ico)$/i;
 export const isImage = (path: string) => IMAGE_NAME.test(path);
 
-function ImageSide({ turnId, path, side }: { turnId: string; path: string; side: 'before' | 'after' }) {
-  const { value: blob, error } = useLoaded([turnId, path, side], () => api.fileSide(turnId, path, side));
+function ImageSide({
+  subject,
+  path,
+  side,
+}: {
+  subject: DiffSubject;
+  path: string;
+  side: 'before' | 'after';
+}) {
+  const { value: blob, error } = useLoaded([subject, path, side], () => api.fileSide(subject, path, side));
   const [size, setSize] = useState<string | null>('');
   return (
     <figure className="min-w-0 p-3">
@@ -35,7 +44,7 @@ function ImageSide({ turnId, path, side }: { turnId: string; path: string; side:
   );
 }
 
-export const ImageSides = (file: { turnId: string; path: string }) => (
+export const ImageSides = (file: { subject: DiffSubject; path: string }) => (
   <div className="grid grid-cols-2 divide-x border-t">
     <ImageSide {...file} side="before" />
     <ImageSide {...file} side="after" />

@@ -3,14 +3,18 @@ import { useEffect, useMemo, useRef, useState } from 'react';
 import { Virtualizer, type VirtualizerHandle, VList } from 'virtua';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { sayError } from '../i18n/server/say.ts';
 import { UndoButtons } from '../receipt/card.tsx';
 import { ChangeKind, ChangeTotals } from '../receipt/changes.tsx';
 import { UndoOutcome } from '../receipt/undo-outcome.tsx';
+import { api } from '../state/api.ts';
 import { useComments } from '../state/drafts.ts';
+import { useLoaded } from '../state/loaded.ts';
 import { usePreferences } from '../state/preferences.ts';
 import { type Reviewed, showReview } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
-import { FilePath } from '../ui/marks.tsx';
+import { FilePath, Spinner } from '../ui/marks.tsx';
+import { Picker } from '../ui/menu.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { useKeys } from '../ui/shortcut.ts';
 import { FileSection } from './file-section.tsx';
@@ -22,10 +26,36 @@ interface Props {
   reviewed: Reviewed;
   /** A race attempt, which lives in a copy and so has nothing to undo. */
   readOnly?: boolean;
+  /** Its conversation has other turns. */
+  several?: boolean;
   title?: string;
 }
 
-export default function Review({ receipt, reviewed, readOnly = false, title = t('review.title') }: Props) {
+/** For the whole conversation, a receipt that lists all the changes that stand. */
+function useReviewed(turn: Receipt, whole: boolean) {
+  const session = turn.session_id;
+  const { value, error, fresh } = useLoaded(
+    [session, whole],
+    () => (whole ? api.changes({ session }) : null),
+    turn,
+  );
+  const changes = fresh ? value : undefined;
+  const receipt = useMemo(
+    () => (whole ? { ...turn, changes: changes ?? [], undone: false, partly_undone: false } : turn),
+    [turn, whole, changes],
+  );
+  return { receipt, error, loading: whole && !changes };
+}
+
+export default function Review({
+  receipt: turn,
+  reviewed,
+  readOnly,
+  several,
+  title = t('review.title'),
+}: Props) {
+  const scope = readOnly ? 'attempt' : reviewed.whole ? 'conversation' : 'turn';
+  const { receipt, error, loading } = useReviewed(turn, scope === 'conversation');
   const split = usePreferences((preferences) => preferences.splitDiff);
   const comments = useComments(receipt.session_id).filter(({ text }) => text.trim()).length;
   const [filter, setFilter] = useState('');
@@ -49,7 +79,7 @@ export default function Review({ receipt, reviewed, readOnly = false, title = t(
     const index = changes.findIndex(({ path }) => path === reviewed.path);
     if (index >= 0) files.current!.scrollToIndex(index);
     // oxlint-disable-next-line react-hooks/exhaustive-deps -- only a new request to show a file moves the view
-  }, [reviewed]);
+  }, [reviewed, loading]);
 
   useKeys(({ key, target, ctrlKey, metaKey, altKey }) => {
     if (key === 'Escape') close();
@@ -72,14 +102,20 @@ export default function Review({ receipt, reviewed, readOnly = false, title = t(
     <aside aria-label={t('review.title')} className="@container/review flex h-full flex-col bg-side">
       <div className="relative flex min-h-11 shrink-0 flex-wrap items-center gap-1.5 border-b bg-page py-1.75 pr-10.5 pl-4">
         <h2 className="mr-1 font-semibold">{title}</h2>
-        <span className="mr-auto text-xs text-soft">
-          <ChangeTotals receipt={receipt} />
-        </span>
+        {several && (
+          <Picker
+            label={t('review.scope')}
+            value={scope}
+            choices={(['turn', 'conversation'] as const).map((id) => ({ id, name: t(`review.${id}`) }))}
+            onChange={(id) => showReview({ turnId: turn.turn_id, whole: id === 'conversation' })}
+          />
+        )}
+        <span className="mr-auto text-xs text-soft">{!loading && <ChangeTotals receipt={receipt} />}</span>
         <span className="flex">
           {layout(false)}
           {layout(true)}
         </span>
-        {!readOnly && <UndoButtons receipt={receipt} />}
+        {scope === 'turn' && <UndoButtons receipt={receipt} />}
         <Button
           look="quiet"
           icon={X}
@@ -89,7 +125,7 @@ export default function Review({ receipt, reviewed, readOnly = false, title = t(
         />
       </div>
       <div className="max-h-48 shrink-0 divide-y overflow-y-auto bg-page not-empty:border-b">
-        <UndoOutcome receipt={receipt} />
+        {scope === 'turn' && <UndoOutcome receipt={receipt} />}
       </div>
       {many && (
         <label className="flex h-9 shrink-0 items-center gap-2 border-b bg-page px-4">
@@ -123,15 +159,25 @@ export default function Review({ receipt, reviewed, readOnly = false, title = t(
           </nav>
         )}
         <Scroller ref={scroller} className="min-w-0 flex-1 pb-3 outline-none [overflow-anchor:none]">
-          {changes.length === 0 && <p className="p-6 text-center text-soft">{t('common.noMatch')}</p>}
+          {changes.length === 0 && (
+            <p className="flex justify-center p-6 text-soft">
+              {error ? (
+                sayError(error)
+              ) : loading ? (
+                <Spinner />
+              ) : (
+                t(filter ? 'common.noMatch' : 'review.nothingStands')
+              )}
+            </p>
+          )}
           <Virtualizer
-            key={filter}
+            key={`${scope} ${filter}`}
             ref={files}
             scrollRef={scroller}
             data={changes}
             onScroll={(offset) => setCurrent(files.current!.findItemIndex(offset + 16))}
           >
-            {(change) => <FileSection key={change.path} {...{ receipt, change, split, readOnly }} />}
+            {(change) => <FileSection key={change.path} {...{ receipt, change, split, scope }} />}
           </Virtualizer>
         </Scroller>
       </div>

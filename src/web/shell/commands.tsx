@@ -33,7 +33,7 @@ import { currentWorkspace } from '../state/workspace.ts';
 import { openDialog } from '../ui/dialog.tsx';
 import { FolderDialog } from './folder-dialog.tsx';
 import { toggleSidebar } from './sidebar-place.ts';
-import { sessionActions } from './session-actions.tsx';
+import { reviewWhole, sessionActions } from './session-actions.tsx';
 
 export interface Command {
   name: string;
@@ -69,6 +69,7 @@ function turnCommands(): (Command | false | undefined)[] {
       keys: 'Mod+D',
       run: () => showReview(usePanels.getState().review ? null : { turnId: reviewable.turn_id }),
     },
+    reviewWhole(detail),
     receipt &&
       canUndo(receipt) && { name: t('palette.undo'), icon: Undo2, run: () => runUndo(receipt, 'undo') },
     receipt &&

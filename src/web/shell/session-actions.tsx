@@ -1,13 +1,26 @@
-import { Pencil, Trash2 } from 'lucide-react';
-import type { Session } from '../../client/index.ts';
+import { FileDiff, Pencil, Trash2 } from 'lucide-react';
+import type { Session, SessionDetail } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
+import { canReview } from '../receipt/card.tsx';
 import { api } from '../state/api.ts';
 import { dropDraft } from '../state/drafts.ts';
-import { goTo, isAt } from '../state/route.ts';
+import { goTo, isAt, showReview } from '../state/route.ts';
 import { loadLists } from '../state/server.ts';
 import { Confirm, openDialog } from '../ui/dialog.tsx';
 import { TextDialog } from '../ui/text-dialog.tsx';
 import { reportFailure } from '../ui/toast.tsx';
+
+/** Offered once a conversation has several turns, and one of them has changed something. */
+export function reviewWhole({ turns }: SessionDetail) {
+  const latest = turns.length > 1 && turns.findLast(({ receipt }) => receipt && canReview(receipt));
+  return (
+    latest && {
+      name: t('review.whole'),
+      icon: FileDiff,
+      run: () => showReview({ turnId: latest.turn_id, whole: true }),
+    }
+  );
+}
 
 export function sessionActions({ id, title, workspace }: Session) {
   const rename = (text: string) => api.renameSession(id, text).then(loadLists);
@@ -21,7 +34,10 @@ export function sessionActions({ id, title, workspace }: Session) {
     {
       name: t('sidebar.rename'),
       icon: Pencil,
-      run: () => openDialog(<TextDialog title={t('sidebar.rename')} initial={title} onSave={rename} />),
+      run: () =>
+        openDialog(
+          <TextDialog title={t('sidebar.rename')} initial={title} maxLength={1000} onSave={rename} />,
+        ),
     },
     {
       name: t('sidebar.delete'),

@@ -62,6 +62,7 @@ export function Sidebar() {
           <Search />
           <input
             type="search"
+            maxLength={1000}
             aria-label={t('sidebar.search')}
             placeholder={t('sidebar.search')}
             className="min-w-0 flex-1 outline-none"

@@ -5,6 +5,10 @@ import type { Entrant, Provider } from '../../client/index.ts';
 export interface LineComment {
   id: string;
   turnId: string;
+  /** Set if it was made on the diff of this whole conversation. */
+  session?: string;
+  /** Its first lines, by which it is found again in that diff, since that follows the files. */
+  anchor?: string[];
   path: string;
   side: 'deletions' | 'additions';
   start: number;

@@ -8,7 +8,7 @@ const unstored = new Map<string, Blob>();
 /** Another window may be about to put a newer one in its draft. */
 const GRACE_MS = 60_000;
 
-export async function keepImage(file: File) {
+export async function keepImage(file: Blob) {
   const id = `${Date.now()} ${Math.random()}`;
   // A `File` stops being readable when the file on the disk changes.
   const copy = new Blob([await file.arrayBuffer()], { type: file.type });

@@ -67,13 +67,13 @@ async function askServer(place: Place, options: TurnOptions, pick: Runner | Entr
       (posture): Answer => ({ agent: posture, posture, error: posture.problem ?? undefined }),
       (error): Answer => ({ agent: pick, error: describeFailure(error) }),
     );
+  if (pick.provider || answer.posture?.demo === false) return answer;
   // With several agents and no history the server will not choose, and the demo's agent can only play the demo.
-  const unchosen = !pick.provider && (!answer.posture || answer.posture.demo);
-  if (!unchosen) return answer;
-  return {
-    ...(await askServer(place, options, { ...pick, provider: firstAgent() })),
-    demo: answer.posture?.demo,
-  };
+  const next =
+    session && answer.posture
+      ? askServer({ workspace }, options, pick)
+      : askServer(place, options, { ...pick, provider: firstAgent() });
+  return { ...(await next), demo: answer.posture?.demo };
 }
 
 async function byAgent<Item extends Agent, Value>(agents: Item[], read: (agent: Item) => Promise<Value>) {

@@ -10,6 +10,7 @@ import { BLANK, editDraft, giveBack, readDraft, type Writing } from './drafts.ts
 import { describeFailure } from './failure.ts';
 import { dropImages, readImage, toAttachment } from './images.ts';
 import { draftKeyOf, type Place, type Plan, readPlan } from './next-turn.ts';
+import { noteStarted } from './permissions.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
 import { keepUnsent, returnUnsent } from './unsent.ts';
@@ -99,6 +100,7 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
       },
       stop.signal,
     );
+    noteStarted(workspace, turn_id, options.permissions);
     // The turn runs from here, a moment before the screen has read it.
     edit(key, { starting: { letter, stop, taken: true } });
     void dropImages(letter.writing.images);

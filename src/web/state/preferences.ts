@@ -14,6 +14,8 @@ interface Preferences {
   workspace: string | null;
   /** Turn options by workspace. One left out keeps its value from the config files. */
   options: Record<string, TurnOptions>;
+  /** By workspace: the turn that this browser started last. */
+  started: Record<string, string>;
 }
 
 export const usePreferences = create<Preferences>()(
@@ -25,6 +27,7 @@ export const usePreferences = create<Preferences>()(
       splitDiff: false,
       workspace: null,
       options: {},
+      started: {},
     }),
     { name: 'chimera.preferences', version: 1 },
   ),

@@ -21,6 +21,8 @@ export const useRoute = create<Route>(readRoute);
 export interface Reviewed {
   turnId: string;
   path?: string;
+  /** All that stands of that turn's conversation. */
+  whole?: boolean;
 }
 
 /** What lies over or beside the page. It closes when the page changes. */

@@ -95,6 +95,8 @@ function hear(news: News) {
         void loadDoctor();
       }
       return void loadLists();
+    case 'lists_changed':
+      return void loadLists();
     case 'progress':
       return setProgress(news.data.workspace, news.data.message);
     case 'session':
@@ -124,7 +126,7 @@ export function connect() {
     readAgain();
     void loadLists();
   });
-  // Races are not in the stream.
+  // The stream tells when a race comes or goes, but not how it is getting on.
   setInterval(() => {
     if (useServer.getState().races.some(({ status }) => status === 'running')) void loadRaces();
   }, RACE_POLL_MS);

@@ -1,20 +1,22 @@
 import { History, Pencil } from 'lucide-react';
 import type { SessionDetail, SessionTurn } from '../../client/index.ts';
+import { writingOf } from '../composer/recall.ts';
 import { t } from '../i18n/language.ts';
 import { useConversation } from '../state/conversation.ts';
-import { BLANK, editDraft, giveBack, readDraft, useDraft, type Writing } from '../state/drafts.ts';
+import { editDraft, giveBack, readDraft, useDraft, type Writing } from '../state/drafts.ts';
 import { Button } from '../ui/button.tsx';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
 import { WORK_LINE } from './tool-call.tsx';
 
 /** Puts an earlier message in the draft, which then takes its place when it is sent. */
-export function EditMessageButton({ turn: { turn_id, message, receipt } }: { turn: SessionTurn }) {
+export function EditMessageButton({ turn }: { turn: SessionTurn }) {
+  const { turn_id, receipt } = turn;
   const draftKey = receipt?.session_id ?? '';
   const running = useConversation(({ detail }) => detail?.turns.at(-1)?.receipt === null);
   const editing = useDraft(draftKey).edit;
   if (!receipt || receipt.replaced_by || receipt.executor === 'command' || running || editing) return null;
-  function edit() {
-    giveBack(draftKey, [{ ...BLANK, text: message, edit: { replaces: turn_id } }]);
+  async function edit() {
+    giveBack(draftKey, [{ ...(await writingOf(turn)), edit: { replaces: turn_id } }]);
     document.getElementById('message')?.focus();
   }
   return (

@@ -11,6 +11,7 @@ import { Scroller } from '../ui/scroller.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 import { EditMessageButton, ReplacedTurns } from './edit-message.tsx';
 import { conversationRows, type Row } from './rows.ts';
+import { SentAttachments } from './sent-attachments.tsx';
 import { StepView } from './step.tsx';
 import { WORK_LINE } from './tool-call.tsx';
 import { UserMessage } from './user-message.tsx';
@@ -20,7 +21,11 @@ function RowView({ row, latest }: { row: Row; latest: boolean }) {
   const { turn } = row;
   switch (row.kind) {
     case 'message':
-      return <UserMessage id={row.key} text={turn.message} action={<EditMessageButton turn={turn} />} />;
+      return (
+        <UserMessage id={row.key} text={turn.message} action={<EditMessageButton turn={turn} />}>
+          <SentAttachments turn={turn} />
+        </UserMessage>
+      );
     case 'replaced':
       return <ReplacedTurns id={row.key} count={row.count} />;
     case 'folded':

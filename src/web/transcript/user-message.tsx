@@ -4,7 +4,17 @@ import { useFold } from '../ui/fold.tsx';
 
 const SHORT_MESSAGE = /^(?:.{0,120}\n?){0,12}/u;
 
-export function UserMessage({ id, text, action }: { id: string; text: string; action?: ReactNode }) {
+export function UserMessage({
+  id,
+  text,
+  action,
+  children,
+}: {
+  id: string;
+  text: string;
+  action?: ReactNode;
+  children?: ReactNode;
+}) {
   const [whole, toggle] = useFold(id);
   const start = SHORT_MESSAGE.exec(text)![0];
   const long = start.length < text.trimEnd().length;
@@ -19,6 +29,7 @@ export function UserMessage({ id, text, action }: { id: string; text: string; ac
           {t(whole ? 'common.showLess' : 'common.showMore')}
         </button>
       )}
+      {children}
     </div>
   );
 }

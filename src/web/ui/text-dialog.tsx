@@ -14,11 +14,12 @@ interface Props {
   placeholder?: string;
   code?: boolean;
   multiline?: boolean;
+  maxLength?: number;
   /** If it fails, the dialog stays open with the text and says why. */
   onSave(text: string): unknown;
 }
 
-export function TextDialog({ title, hint, initial, placeholder, code, multiline, onSave }: Props) {
+export function TextDialog({ title, hint, initial, placeholder, code, multiline, maxLength, onSave }: Props) {
   const form = useId();
   const [text, setText] = useState(initial);
   const [refusal, setRefusal] = useState<ErrorInfo>();
@@ -50,6 +51,7 @@ export function TextDialog({ title, hint, initial, placeholder, code, multiline,
           aria-label={title}
           aria-invalid={!!refusal}
           placeholder={placeholder}
+          maxLength={maxLength}
           spellCheck={!code}
           className={`field ${code ? 'font-mono text-xs' : ''}`}
           value={text}
