@@ -94,7 +94,9 @@ class Inquiry {
     const isTraceable =
       !value.startsWith('ref:') && !(name.startsWith(REMOTES) && !this.#delta.pushed.includes(name));
     const isNew = !was.refs.has(name) && !was.logVersions.has(name) && !was.damaged;
-    return isTraceable && (lines.length > 0 || isNew) ? 'others' : byTime;
+    // Git logs each new branch in a repository that has reflogs, but no tag.
+    const wouldBeLogged = name.startsWith('refs/heads/') && is.logVersions.size > 0;
+    return isTraceable && (lines.length > 0 || (isNew && !wouldBeLogged)) ? 'others' : byTime;
   }
 
   /** Without git, `rm` can do this too. Bringing a ref or stash entry back costs nobody any work. */

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Receipt } from '../contract/receipt.ts';
+import { discardGitTrace } from '../sandbox/git-trace.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import { toChimeraError } from '../platform/errors.ts';
@@ -102,4 +103,5 @@ export async function recoverTurn(store: Store, row: TurnRow) {
     record.emit({ event: 'permission', data: permission });
   }
   record.finish();
+  if (policy.gitTrace) discardGitTrace(policy.gitTrace, { isMounted: receipt.sandbox.active });
 }
