@@ -46,7 +46,8 @@ export function withSentences<T>(value: T): T {
   }
   function search(holder: object) {
     for (const [field, entry] of Object.entries(holder)) {
-      if (typeof entry === 'object' && entry !== null) search(entry);
+      // A list of changes can be vast, and holds no sentence.
+      if (typeof entry === 'object' && entry !== null && field !== 'changes') search(entry);
       else if (typeof entry === 'string' && SENTENCE_FIELDS.has(field)) add(entry);
     }
   }

@@ -100,7 +100,7 @@ export class TurnRecord {
       this.#writePending();
       this.store.turns.save(
         this.row.seq,
-        this.mask.json({ ...withSentences({ ...this.receipt, changes: [], folders: [] }), ...NO_CHANGES }),
+        this.mask.json({ ...withSentences(this.receipt), ...NO_CHANGES }),
         this.state,
       );
       more?.();

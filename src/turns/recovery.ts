@@ -102,6 +102,10 @@ export async function recoverTurn(store: Store, row: TurnRow) {
     Object.assign(permission, { answer: 'denied', by: 'policy', reason: 'The turn ended first.' });
     record.emit({ event: 'permission', data: permission });
   }
+  for (const question of receipt.questions?.filter(({ status }) => status === 'pending') ?? []) {
+    Object.assign(question, { status: 'declined', reason: 'The turn ended first.' });
+    record.emit({ event: 'question', data: question });
+  }
   record.finish();
   if (policy.gitTrace) discardGitTrace(policy.gitTrace, { isMounted: receipt.sandbox.active });
 }

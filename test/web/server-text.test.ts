@@ -1,5 +1,10 @@
+import { join } from 'node:path';
+import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
 import controls from '../../src/web/i18n/server/controls.json';
+import { chimera } from '../support/cli.ts';
+import { questionStep } from '../support/questions.ts';
+import { scriptedRun } from '../support/scripted-agent.ts';
 import { openScreen, see } from './screen.ts';
 import { sourceSentences } from './source-sentences.ts';
 
@@ -51,4 +56,51 @@ test.each([
   await send({ fail: 'boom' });
   await see(transcript.getByRole('alert')).toContainText(error);
   expect(await transcript.textContent()).not.toContain('--');
+});
+
+/** Three English words in a row, outside code, paths and what the test itself sent. */
+const englishIn = async (locator) =>
+  (await locator.innerText())
+    .replace(/^script: .*|npm i -g .*|\S*\/\S*/gm, '')
+    .match(/\b[A-Za-z]{2,}( [a-z]{2,}){2,}/g);
+
+test('C19: in Japanese, a stopped turn, an interrupted one and Doctor have no English sentence', async () => {
+  const { send, page, button, transcript, server, restart } = await openScreen({
+    window: { locale: 'ja-JP' },
+  });
+  await send({ edit: 'a.txt' }, { hang: 'until cancel' });
+  await see(transcript).toContainText('a.txt');
+  await page.keyboard.press('Control+.');
+  await see(transcript).toContainText('ターンは停止されました。');
+
+  await send({ edit: 'b.txt' }, questionStep('どちら？', {}));
+  await see(button('回答する')).toBeVisible();
+  await server.stop('SIGKILL');
+  await restart();
+  await see(transcript).toContainText('このターンが終わる前に Chimera が停止しました。');
+  await see(transcript).toContainText('回答なし。 先にターンが終了しました。');
+  expect(await englishIn(transcript)).toBe(null);
+  await globalThis.shot?.(page, 'ja');
+
+  await page.getByRole('link', { name: '診断' }).click();
+  await see(page.getByRole('main')).toContainText('ANTHROPIC_API_KEY を設定してください。');
+  await globalThis.shot?.(page, 'doctor');
+  expect(await englishIn(page.getByRole('main'))).toBe(null);
+});
+
+test("C19: another process's receipt is translated, with secrets masked, and one with no codes shows as it is", async () => {
+  const { page, sidebar, transcript, workspace, home } = await openScreen({ window: { locale: 'ja-JP' } });
+  const env = { CHIMERA_HOME: home, SHOP_TOKEN: 'sk-0123456789abcdef' };
+  const steps = [{ shell: 'git tag v1' }, { fail: `bad key ${env.SHOP_TOKEN}` }];
+  const { stdout } = await chimera(scriptedRun(steps, '--events'), { cwd: workspace, env });
+  expect([stdout.includes('"params"'), stdout.includes(env.SHOP_TOKEN)]).toEqual([true, false]);
+  await sidebar.getByRole('link', { name: /script/ }).click();
+  await see(transcript).toContainText('エージェント が失敗しました: bad key [masked]');
+  await see(transcript).toContainText('タグ v1 を作成');
+
+  using db = new DatabaseSync(join(home, 'chimera.db'));
+  db.exec(`UPDATE turn_records SET receipt = json_remove(receipt, '$.sentences');
+    UPDATE events SET data = json_remove(data, '$.sentences')`);
+  await page.reload();
+  await see(transcript).toContainText('The agent failed: bad key [masked]');
 });

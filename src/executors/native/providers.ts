@@ -48,7 +48,7 @@ export const PROVIDERS: Record<ProviderKey, ModelProvider> = {
     },
   },
   local: {
-    label: 'Local server',
+    label: sentence`Local server`,
     variables: ['CHIMERA_LOCAL_URL'],
     url: { variable: 'CHIMERA_LOCAL_URL', fallback: 'http://localhost:11434', version: 'v1' },
     tiers: null,

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { errorMessage, systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { WriteLog } from './write-log.ts';
 
 /** Ready for the next child. */
@@ -28,7 +29,7 @@ export function explainRefusal(error: unknown): string {
   if (systemCode(error) === 'EBUSY')
     return 'A process tree can have one log only, and Chimera runs inside another.';
   if (systemCode(error) === 'EINVAL') return 'It needs Linux 5.19 or later.';
-  return `It could not be started (${errorMessage(error).split('\n')[0]}).`;
+  return sentence`It could not be started (${errorMessage(error).split('\n')[0]}).`;
 }
 
 /**

@@ -168,7 +168,7 @@ export default function DoctorPage({ workspace }: { workspace: string }) {
             </Group>
             <Group title={t('doctor.providers')}>
               {doctor.model_providers.map(({ key, label, ready, fix }) => (
-                <Check key={key} name={label} ok={ready} fix={fix} />
+                <Check key={key} name={say(label)} ok={ready} fix={fix} />
               ))}
             </Group>
             <Group title={t('doctor.store')}>
