@@ -20,6 +20,7 @@ import {
   type Tree,
   type Version,
 } from '../snapshots/version.ts';
+import { sentence } from '../platform/sentence.ts';
 
 export interface Granted extends Move {
   /** It overwrote a later edit. */
@@ -163,7 +164,7 @@ export class Plan implements RestorePlan {
   #withdrawDatabase({ path: blocked, unit, git }: ChangeRequest, proposals: Map<string, Proposal>) {
     for (const path of unit && !git ? databaseFiles(unit) : []) {
       const proposal = proposals.get(path);
-      if (proposal && changes(proposal)) this.kept.set(path, `It goes together with ${blocked}.`);
+      if (proposal && changes(proposal)) this.kept.set(path, sentence`It goes together with ${blocked}.`);
       proposals.delete(path);
     }
   }
@@ -174,7 +175,10 @@ export class Plan implements RestorePlan {
     return new Map(
       writers
         .entries()
-        .map(([path, writer]) => [path, `${writer} has ${path} open for writing. Stop it, then try again.`]),
+        .map(([path, writer]) => [
+          path,
+          sentence`${writer} has ${path} open for writing. Stop it, then try again.`,
+        ]),
     );
   }
 
@@ -192,7 +196,7 @@ export class Plan implements RestorePlan {
     const list = overwrites ? this.overwritten : this.conflicts;
     for (const proposal of proposals) {
       const { path } = proposal.request;
-      if (passedOver) this.kept.set(path, `${reason} It is an ignored file, so it stays as it is.`);
+      if (passedOver) this.kept.set(path, sentence`${reason} It is an ignored file, so it stays as it is.`);
       if (passedOver || optional) continue;
       proposal.forced ||= overwrites;
       if (!list.has(path)) list.set(path, { reason, target: proposal.to });
@@ -224,7 +228,7 @@ export class Plan implements RestorePlan {
     const inside = [...pathsBelow(this.planned, request.path)].filter(stays);
     const unsaved = inside.find((path) => this.planned.entry(path)?.type === 'uncovered');
     const obstacle = unsaved
-      ? `${unsaved} cannot be saved first. Move it away, then try again.`
+      ? sentence`${unsaved} cannot be saved first. Move it away, then try again.`
       : this.#writersOf(inside).values().next().value;
     if (obstacle) return void this.failed.set(request.path, obstacle);
     proposals.set(request.path, proposal);
@@ -244,12 +248,12 @@ export class Plan implements RestorePlan {
       if (!version) continue;
       const obstacle =
         version.type === 'uncovered'
-          ? `${folder} cannot be saved first.`
+          ? sentence`${folder} cannot be saved first.`
           : this.#writersOf([folder]).get(folder);
       if (obstacle) this.failed.set(request.path, obstacle);
       if (
         obstacle ||
-        !(await this.#mayOverwrite([proposal], `${folder} is no longer a folder.`, circumstances))
+        !(await this.#mayOverwrite([proposal], sentence`${folder} is no longer a folder.`, circumstances))
       )
         return void proposals.delete(request.path);
     }

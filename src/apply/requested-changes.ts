@@ -188,7 +188,10 @@ async function hunkRequest(
   const net = edits.length > 0 ? await netEntry(snapshots, edits) : null;
   const file = await hunksOf(snapshots, net?.before ?? null, net?.after ?? null);
   if (asked.some((index) => index >= file.count)) {
-    const message = sentence`The patch of ${path} has only ${file.count} ${file.count === 1 ? sentence`hunk` : sentence`hunks`}.`;
+    const message =
+      file.count === 1
+        ? sentence`The patch of ${path} has only 1 hunk.`
+        : sentence`The patch of ${path} has only ${file.count} hunks.`;
     throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
   }
   const every = Array.from({ length: file.count }, (_, index) => index);

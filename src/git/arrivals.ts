@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { isInside } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import { absolutePath, parentPath, systemPath } from '../snapshots/names.ts';
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -69,11 +70,11 @@ async function outsideWorktree(snapshots: Snapshots, span: GitSpan, { path, befo
     snapshots.entry(span.after, span.commonFolder);
   if (isInside(snapshots.root, worktree) || !dated || (!after && exists)) return [];
   const branch = (await reader.position(gitFolder)).branch?.replace('refs/heads/', '');
-  const stays = `Undo leaves it${branch ? ` and its branch ${branch}` : ''}`;
+  const stays = sentence`Undo leaves it${branch ? sentence` and its branch ${branch}` : ''}`;
   const reason = !after
     ? 'This worktree was removed. Its files were outside the workspace.'
     : exists
-      ? `This worktree was added outside the workspace. ${stays}; \`git worktree remove\` takes it away.`
-      : `This worktree was added outside the workspace, and its files are gone, as from the sandbox's own /tmp. ${stays} on record; \`git worktree prune\` forgets it.`;
+      ? sentence`This worktree was added outside the workspace. ${stays}; \`git worktree remove\` takes it away.`
+      : sentence`This worktree was added outside the workspace, and its files are gone, as from the sandbox's own /tmp. ${stays} on record; \`git worktree prune\` forgets it.`;
   return [{ path: worktree, reason, gitFolder, isAdded: !!after, atMs: dated.ctimeMs }];
 }

@@ -4,6 +4,7 @@ import type { Repository } from '../snapshots/entry.ts';
 import { absolutePath } from '../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import { isAtOrBelow } from '../snapshots/version.ts';
+import { sentence } from '../platform/sentence.ts';
 import { type GitDelta, readDelta, stashChanges } from './delta.ts';
 import { type GitSpan, overwrittenObjects, splitGit } from './folders.ts';
 import { itemKey, STORE_ITEM } from './items.ts';
@@ -73,7 +74,7 @@ export async function describeDelta(
         if (headName(was) !== headName(is)) change.head = { before: headName(was), after: headName(is) };
         const operation = await after.operation(gitFolder);
         if (operation && operation !== (await before.operation(gitFolder)))
-          notes.push(`${operation} in progress`);
+          notes.push(sentence`${operation} in progress`);
       }
       if (gitFolder !== span.commonFolder && included(STORE_ITEM)) notes.push(...storeNotes(...stores));
       change.index = included(itemKey('index', gitFolder)) && !(await before.stagesSameAs(after, gitFolder));
@@ -87,9 +88,9 @@ export async function describeDelta(
 
 function storeNotes(before: RefStore, after: RefStore) {
   if (samePackedFiles(before, after)) return [];
-  if (after.damaged) return [`${after.damaged} damaged`];
-  if (before.damaged) return [`${before.damaged} repaired`];
-  return before.format === after.format ? [] : [`refs moved to the ${after.format} format`];
+  if (after.damaged) return [sentence`${after.damaged} damaged`];
+  if (before.damaged) return [sentence`${before.damaged} repaired`];
+  return before.format === after.format ? [] : [sentence`refs moved to the ${after.format} format`];
 }
 
 const headName = ({ branch, commit }: Position) => branch?.replace(/^refs\/heads\//, '') ?? commit;
@@ -131,15 +132,17 @@ async function addShared(
         continue;
       if (name.startsWith('hooks')) change.hooks.push(name.replace(/^hooks\//, ''));
       else if (name.startsWith('config')) change.config = true;
-      else notes.push(`${name} changed`);
+      else notes.push(sentence`${name} changed`);
     }
-    if (span.changes.some(({ role }) => role === 'mode')) notes.push('permissions changed');
+    if (span.changes.some(({ role }) => role === 'mode')) notes.push(sentence`permissions changed`);
   }
   const isPruned = ({ role, name, after }: GitSpan['changes'][number]) =>
     role === 'object' && !after && /^objects\/(\w\w|pack)\//.test(name);
-  if (included(itemKey('objects')) && span.changes.some(isPruned)) notes.push('objects repacked or pruned');
-  if (included(itemKey('objects')) && overwrittenObjects(span).length > 0) notes.push('objects overwritten');
-  if (delta.shallow) notes.push('history made shallow, which undo leaves');
+  if (included(itemKey('objects')) && span.changes.some(isPruned))
+    notes.push(sentence`objects repacked or pruned`);
+  if (included(itemKey('objects')) && overwrittenObjects(span).length > 0)
+    notes.push(sentence`objects overwritten`);
+  if (delta.shallow) notes.push(sentence`history made shallow, which undo leaves`);
   change.pushed = delta.pushed
     .filter((name) => included(itemKey('ref', name)))
     .map((name) => name.replace(/^refs\/remotes\//, ''));

@@ -7,6 +7,7 @@ import { contentOf, gitPatch, type PatchSide } from '../git/patch-format.ts';
 import { type Entry } from '../snapshots/entry.ts';
 import { nameToBytes } from '../snapshots/names.ts';
 import { fileHeader, hunkText } from '../platform/text/unified-patch.ts';
+import { sentence } from '../platform/sentence.ts';
 import { bytesOf } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { describeFiles, type Diff } from './diff.ts';
@@ -156,4 +157,4 @@ function changedFile({ entries }: Diff, path: string) {
 }
 
 const notInTurn = (path: string) =>
-  notFound('path_not_in_turn', `The turn changed no file ${path}.`, 'Name a path from its receipt.');
+  notFound('path_not_in_turn', sentence`The turn changed no file ${path}.`, 'Name a path from its receipt.');

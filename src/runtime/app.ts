@@ -7,6 +7,7 @@ import { describePosture } from '../sandbox/posture.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { notFound, usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { SessionQuery } from '../store/sessions.ts';
 import { Store } from '../store/store.ts';
 import { followEvents } from '../turns/follow-events.ts';
@@ -100,7 +101,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       if (store.events.request(seq, 'permission', permission)?.answer !== 'pending') {
         throw notFound(
           'no_pending_permission',
-          `No request "${permission}" is waiting in that turn.`,
+          sentence`No request "${permission}" is waiting in that turn.`,
           "It may be answered already: see the turn's events.",
         );
       }

@@ -11,6 +11,7 @@ import { isInside } from '../platform/paths.ts';
 import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
 import { newMarker } from '../platform/processes/tree.ts';
 import { mayAccess, statIfPresent } from '../platform/real-path.ts';
+import { sentence } from '../platform/sentence.ts';
 import { prepareGitTrace } from './git-trace.ts';
 import { hostPath, type ChildPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
@@ -90,7 +91,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     launch.cleanUp?.();
     throw executorError(
       'spawn_failed',
-      `Could not start ${name}: ${errorMessage(error)}`,
+      sentence`Could not start ${name}: ${errorMessage(error)}`,
       'Check that it runs by itself.',
     );
   });
@@ -154,7 +155,9 @@ async function findProgram(name: string, policy: ChildPolicy, env: Record<string
   if (found) return found;
   throw executorError(
     'program_not_found',
-    isPath ? `${name} is missing, or is not an executable file.` : `There is no program "${name}" on PATH.`,
+    isPath
+      ? sentence`${name} is missing, or is not an executable file.`
+      : sentence`There is no program "${name}" on PATH.`,
     isPath ? 'Check the path and its mode (chmod +x).' : 'Install it, or give its full path.',
   );
 }

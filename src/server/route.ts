@@ -4,6 +4,7 @@ import type { Context } from 'hono';
 import { z } from 'zod';
 import { ErrorBody } from '../contract/error.ts';
 import { usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { readJson } from './body.ts';
 import { serverCapacity } from './capacity.ts';
 import { readQuery } from './query.ts';
@@ -87,7 +88,7 @@ function valid(schema: z.ZodType, value: unknown, place: 'query' | 'body') {
     );
   throw usageError(
     'bad_request',
-    `The request is not valid. ${problems.join('; ')}`,
+    sentence`The request is not valid. ${problems.join('; ')}`,
     'Correct that. GET /api/openapi.json describes every field.',
   );
 }

@@ -1,6 +1,7 @@
 import type { TurnOptions } from '../contract/options.ts';
 import type { Race, RaceSummary } from '../contract/race.ts';
 import { notFound } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { Sql } from './sql.ts';
 
 /** A race as stored. Its attempts are turns, and live with the other turns. */
@@ -40,7 +41,11 @@ export class RaceTable {
   get(id: string): RaceRecord {
     const race = this.#sql.json<RaceRecord>(`${SELECT} WHERE races.id = ?`, id);
     if (race) return race;
-    throw notFound('unknown_race', `There is no race "${id}".`, 'Use the race_id that starting it gave.');
+    throw notFound(
+      'unknown_race',
+      sentence`There is no race "${id}".`,
+      'Use the race_id that starting it gave.',
+    );
   }
 
   /** Newest first. */

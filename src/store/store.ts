@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { MAKE_WRITABLE, systemCode, toChimeraError, usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import { AnswerTable } from './answers.ts';
 import { AttachmentTable } from './attachments.ts';
 import { ChangeFeed } from './change-feed.ts';
@@ -26,7 +27,7 @@ function open(file: string, onWait?: () => void) {
   } catch (cause) {
     const error = toChimeraError(cause);
     if (error.kind !== 'internal' || systemCode(cause) === undefined) throw error;
-    throw usageError('bad_state', `${file} cannot be opened: ${error.message}`, MAKE_WRITABLE);
+    throw usageError('bad_state', sentence`${file} cannot be opened: ${error.message}`, MAKE_WRITABLE);
   }
 }
 

@@ -7,6 +7,7 @@ import { changesFile, fileDiff, fileSide, folderDiff, type PatchOptions, toPatch
 import { readUndone, readUndoneAt } from '../history/undo-state.ts';
 import { usageError } from '../platform/errors.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { SnapshotId } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import type { NewOperation } from '../store/operations.ts';
@@ -88,7 +89,7 @@ export function diffReader(store: Store, subject: DiffSubject) {
       if (!isSecretFile(path)) return fileSide(await read({ paths: [path] }), path, side);
       throw usageError(
         'secret_file',
-        `${path} is a secret file, so its contents are not shown.`,
+        sentence`${path} is a secret file, so its contents are not shown.`,
         'Use `chimera diff --include-secrets`.',
       );
     },
@@ -107,7 +108,7 @@ function turnsOf(store: Store, subject: DiffSubject): TurnRow[] {
   if (turns[0]?.id === from.id && turns.at(-1)!.id === to.id) return turns;
   throw usageError(
     'bad_range',
-    `Turn ${to.id} does not follow turn ${from.id} in one workspace.`,
+    sentence`Turn ${to.id} does not follow turn ${from.id} in one workspace.`,
     'Name the earlier turn first, as in `chimera diff EARLIER..LATER`. `chimera log` lists the turns.',
   );
 }

@@ -8,6 +8,7 @@ import { usageError } from '../platform/errors.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
 import type { TurnPlan } from './plan.ts';
 import type { TurnRecord } from './record.ts';
@@ -109,7 +110,9 @@ export class Permissions {
       this.#noteRefusal(path, access, reason);
       return usageError(
         `${access}_refused`,
-        `Chimera refused to ${access} ${this.#shown(path)}: ${reason}`,
+        access === 'read'
+          ? sentence`Chimera refused to read ${this.#shown(path)}: ${reason}`
+          : sentence`Chimera refused to write ${this.#shown(path)}: ${reason}`,
         fix,
       );
     };
@@ -119,7 +122,7 @@ export class Permissions {
       if (ruling.action !== 'allow') {
         const decide = () =>
           this.#decide(
-            { title: 'Write files for the rest of this turn', kind: 'edit', paths: [path] },
+            { title: sentence`Write files for the rest of this turn`, kind: 'edit', paths: [path] },
             ruling,
           );
         // An approval does not outlast the turn, nor does the refusal of a late write bind the next `--fix` round.
@@ -150,7 +153,7 @@ export class Permissions {
     }
     const shown = this.#shown(rule.realPath);
     if (access === 'write' && !isAbsolute(shown) && !this.#inRegion(shown)) {
-      const reason = `It is outside the write region (${settings.write_region.join(', ')}).`;
+      const reason = sentence`It is outside the write region (${settings.write_region.join(', ')}).`;
       return { reason, fix: 'Widen the region with --write-region GLOB.' };
     }
     return { realPath: rule.realPath, mayLand: true };

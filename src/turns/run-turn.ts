@@ -71,7 +71,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
       if (!fixable || blocked || stopChecks.signal.aborted || receipt.fix_rounds >= plan.settings.fix) break;
       record.notice(
         'fix_round',
-        `The checks failed. Sending them back to the agent (${receipt.fix_rounds + 1} of ${plan.settings.fix}).`,
+        sentence`The checks failed. Sending them back to the agent (${receipt.fix_rounds + 1} of ${plan.settings.fix}).`,
       );
       record.setPhase('executing');
       prompt = { message: fixMessage(record.mask.json(receipt.verdict)), attachments: [] };
@@ -117,7 +117,7 @@ async function execute(turn: StartedTurn, cancel: AbortSignal) {
   else if (timeout.signal.aborted) {
     const error = {
       code: 'timeout',
-      message: `The executor took longer than ${settings.timeout} s and was stopped.`,
+      message: sentence`The executor took longer than ${settings.timeout} s and was stopped.`,
       fix: 'Raise --timeout, or ask for less at once.',
     };
     Object.assign(receipt, { stopped_reason: 'timeout', error });

@@ -11,9 +11,10 @@ const nativeScreen = () =>
   });
 
 test('C11: a turn that ends with no answer says so', async () => {
-  const { send, transcript } = await openScreen();
+  const { send, transcript, receipts } = await openScreen();
   await send({ think: 'Blocked' });
-  await see(transcript).toContainText('The agent gave no answer.');
+  await see(receipts).toHaveCount(1);
+  expect(await transcript.innerText()).toContain('The agent gave no answer.');
 });
 
 test('C10: after Stop, the next message reaches the model alone', async () => {
@@ -33,7 +34,7 @@ test('C10: after Stop, the next message reaches the model alone', async () => {
 test('C12: facts added on the Memory page reach the model, and the page says which always do', async () => {
   const { send, page, receipts } = await nativeScreen();
   const facts = ['デプロイは金曜日に行う', 'Always answer in Spanish'];
-  await page.getByRole('link', { name: 'Memory' }).click();
+  await page.getByRole('button', { name: 'Memory' }).click();
   for (const fact of facts) {
     await page.getByLabel('A fact to remember').first().fill(fact);
     await page.keyboard.press('Enter');

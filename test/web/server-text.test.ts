@@ -89,12 +89,12 @@ test('C19: in Japanese, a stopped turn, an interrupted one and Doctor have no En
 });
 
 test("C19: another process's receipt is translated, with secrets masked, and one with no codes shows as it is", async () => {
-  const { page, sidebar, transcript, workspace, home } = await openScreen({ window: { locale: 'ja-JP' } });
+  const { page, transcript, workspace, home } = await openScreen({ window: { locale: 'ja-JP' } });
   const env = { CHIMERA_HOME: home, SHOP_TOKEN: 'sk-0123456789abcdef' };
   const steps = [{ shell: 'git tag v1' }, { fail: `bad key ${env.SHOP_TOKEN}` }];
   const { stdout } = await chimera(scriptedRun(steps, '--events'), { cwd: workspace, env });
   expect([stdout.includes('"params"'), stdout.includes(env.SHOP_TOKEN)]).toEqual([true, false]);
-  await sidebar.getByRole('link', { name: /script/ }).click();
+  await page.getByRole('link', { name: /script/ }).click();
   await see(transcript).toContainText('エージェント が失敗しました: bad key [masked]');
   await see(transcript).toContainText('タグ v1 を作成');
 

@@ -6,6 +6,7 @@ import { pathsBelow } from '../../snapshots/version.ts';
 import { itemKey } from '../items.ts';
 import { overwrittenObjects, roleOf } from '../folders.ts';
 import { changedRefs } from '../refs/store.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { Rewind } from './rewind.ts';
 
 /** Git folders that the span made or deleted. */
@@ -27,8 +28,8 @@ export async function rewindFolders(rewind: Rewind) {
     const present = now.tree.entry(folder) ? [folder, ...pathsBelow(now.tree, folder)] : [];
     if (!(await holdsNothingNew(rewind, present))) {
       const advice =
-        wanted?.type === 'folder' ? ' Move it away and try again to get the earlier one back.' : '';
-      rewind.keep(folder, `This repository has been worked in since.${advice}`);
+        wanted?.type === 'folder' ? sentence` Move it away and try again to get the earlier one back.` : '';
+      rewind.keep(folder, sentence`This repository has been worked in since.${advice}`);
       continue;
     }
     rewind.takes(itemKey('whole', folder));

@@ -5,6 +5,7 @@ import type { GitSpan } from '../folders.ts';
 import { itemKey } from '../items.ts';
 import type { GitReader } from '../reader.ts';
 import { REMOTES } from '../remote-refs.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { RestorePlan } from './plan.ts';
 import { prepareStore } from './ref-stores.ts';
 import { Rewind } from './rewind.ts';
@@ -46,7 +47,7 @@ export async function planRepository(
     );
   if (!chosen) return { items: done, pending: (await describe((item) => !isTheirs(item))).length > 0 };
   for (const { summary } of await describe(isTheirs)) {
-    const reason = `The executor does not seem to have done this: ${summary}. \`--all\` undoes it too.`;
+    const reason = sentence`The executor does not seem to have done this: ${summary}. \`--all\` undoes it too.`;
     plan.kept.set(span.commonFolder, reason);
   }
 
@@ -82,17 +83,17 @@ export async function planRepository(
     rewind.takes(itemKey('settings'));
   const pushed = new Set(delta.pushed.map((name) => itemKey('ref', name)).filter((item) => !isTheirs(item)));
   for (const name of undoing ? delta.pushed.filter((name) => pushed.has(itemKey('ref', name))) : []) {
-    const reason = `The turn's commit was pushed to ${name.replace(REMOTES, '')}, and is still there.`;
+    const reason = sentence`The turn's commit was pushed to ${name.replace(REMOTES, '')}, and is still there.`;
     plan.kept.set(from.shared(name), reason);
   }
   const [back, ...more] = undoing
     ? delta.dropped.filter((name) => rewind.moved.has(itemKey('ref', name)))
     : [];
   if (back) {
-    const names = back.replace(REMOTES, '') + (more.length > 0 ? ` and ${more.length} more` : '');
+    const names = back.replace(REMOTES, '') + (more.length > 0 ? sentence` and ${more.length} more` : '');
     plan.kept.set(
       from.shared(back),
-      `Undo brings ${names} back only here. A branch that the turn deleted on the remote needs a push.`,
+      sentence`Undo brings ${names} back only here. A branch that the turn deleted on the remote needs a push.`,
     );
   }
 

@@ -3,6 +3,7 @@ import { itemKey } from '../items.ts';
 import { type GitDelta, sameStash, stashChanges } from '../delta.ts';
 import { logCommit, STASH } from '../reader.ts';
 import { changedRefs, isWorktreeRef } from '../refs/store.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { Rewind } from './rewind.ts';
 
 const CHECKED_OUT = 'It has been checked out since.';
@@ -25,7 +26,7 @@ export async function rewindWorktree(rewind: Rewind, gitFolder: string) {
 
   const operation = await operationWorkedOn(rewind, gitFolder);
   if (operation || !(await headStands(rewind, gitFolder))) {
-    const busy = operation && `It belongs to a ${operation}, and work has gone on since.`;
+    const busy = operation && sentence`It belongs to a ${operation}, and work has gone on since.`;
     for (const branch of await now.branchesInUse(gitFolder))
       rewind.pinnedBranches.set(branch, busy ?? CHECKED_OUT);
     if (headOpen && (switched || (await from.operation(gitFolder)) !== (await to.operation(gitFolder))))
@@ -99,7 +100,7 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
     else if (left.get(name) !== target)
       rewind.keep(
         rewind.now.shared(name),
-        `${obstacle} ${target ? `It would have gone to ${target}.` : 'It would have been deleted.'}`,
+        `${obstacle} ${target ? sentence`It would have gone to ${target}.` : 'It would have been deleted.'}`,
       );
   }
   // Git cannot hold both `a` and `a/b`.
@@ -114,7 +115,7 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
       (stayingBelow.get(name) ?? prefixesOf(name).find((prefix) => staying.has(prefix)));
     if (!rival) continue;
     values.delete(name);
-    rewind.keep(rewind.now.shared(name), `${rival} is in its way. It would have gone to ${target}.`);
+    rewind.keep(rewind.now.shared(name), sentence`${rival} is in its way. It would have gone to ${target}.`);
   }
   for (const [name, target] of values) {
     rewind.takes(itemKey('ref', name));
@@ -148,8 +149,10 @@ export async function rewindStash(rewind: Rewind, delta: GitDelta, isUndone: (it
   const found = await rewind.now.stash();
   if (!sameStash(found, left) && !sameStash(found, wanted)) {
     const lost = new Set(wanted.map(logCommit)).difference(new Set(found.map(logCommit)));
-    const advice = [...lost].map((commit) => ` \`git stash store ${commit}\` brings back a dropped entry.`);
-    return rewind.keep(rewind.now.shared(STASH), `The stash has changed since.${advice.join('')}`);
+    const advice = [...lost].map(
+      (commit) => sentence` \`git stash store ${commit}\` brings back a dropped entry.`,
+    );
+    return rewind.keep(rewind.now.shared(STASH), sentence`The stash has changed since.${advice.join('')}`);
   }
   for (const item of items) rewind.takes(item);
   const { refs, logs } = rewind.refEdits();

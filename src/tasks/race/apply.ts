@@ -4,6 +4,7 @@ import { findCheckout, snapshotsOf } from '../../checkouts/checkout.ts';
 import type { ApplyRequest } from '../../contract/race.ts';
 import type { Executor } from '../../executors/executor.ts';
 import { ChimeraError, usageError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { Store } from '../../store/store.ts';
 import type { TurnRow } from '../../store/turns.ts';
 import { maskConflicts } from '../../turns/secrets.ts';
@@ -13,13 +14,17 @@ const NAMED_PATHS = 10;
 
 function workOf(store: Store, attempt: TurnRow, copiedAtMs: number): CopyWork {
   if (attempt.phase !== 'done') {
-    const message = `Attempt ${attempt.id} is still running.`;
+    const message = sentence`Attempt ${attempt.id} is still running.`;
     throw new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for it, or cancel it.' });
   }
   refuseExpired(store, attempt);
   const operations = store.operations.ofTurn(attempt.seq);
   if (store.turns.summary(attempt.seq).changes.every(({ by }) => by === 'verifier'))
-    throw usageError('nothing_to_apply', `Attempt ${attempt.id} changed no file.`, 'Choose another attempt.');
+    throw usageError(
+      'nothing_to_apply',
+      sentence`Attempt ${attempt.id} changed no file.`,
+      'Choose another attempt.',
+    );
   return { operations, mentioned: readTurnState(store, attempt).mentioned, copiedAtMs };
 }
 
@@ -73,8 +78,8 @@ export function applyExecutor(
       if (result.conflicts.length > 0) {
         throw new ChimeraError('incomplete', {
           code: 'apply_conflict',
-          message: `Nothing was applied: the attempt collides with later edits in ${list(result.conflicts)}.`,
-          fix: `Run \`chimera race apply ${attempt.id}\` with \`--on-conflict keep\` (yours stay) or \`--on-conflict overwrite\`.`,
+          message: sentence`Nothing was applied: the attempt collides with later edits in ${list(result.conflicts)}.`,
+          fix: sentence`Run \`chimera race apply ${attempt.id}\` with \`--on-conflict keep\` (yours stay) or \`--on-conflict overwrite\`.`,
         });
       }
       for (const path of [...result.restored, ...result.removed, ...result.merged])
@@ -82,13 +87,16 @@ export function applyExecutor(
       const notice = (code: string, message: string) =>
         host.emit({ event: 'notice', data: { code, message } });
       if (result.merged.length > 0)
-        notice('apply_merged', `Merged with later edits: ${list(result.merged.map((path) => ({ path })))}`);
-      if (result.kept.length > 0) notice('apply_kept', `Left as they were: ${list(result.kept)}`);
+        notice(
+          'apply_merged',
+          sentence`Merged with later edits: ${list(result.merged.map((path) => ({ path })))}`,
+        );
+      if (result.kept.length > 0) notice('apply_kept', sentence`Left as they were: ${list(result.kept)}`);
       if (result.failed.length > 0) {
         throw new ChimeraError('incomplete', {
           code: 'apply_incomplete',
-          message: `Not applied: ${list(result.failed)}. ${result.failed[0]!.reason}`,
-          fix: `Remove the cause, then run \`chimera race apply ${attempt.id}\` again.`,
+          message: sentence`Not applied: ${list(result.failed)}. ${result.failed[0]!.reason}`,
+          fix: sentence`Remove the cause, then run \`chimera race apply ${attempt.id}\` again.`,
         });
       }
       return { stopped: 'end_turn' };

@@ -7,6 +7,7 @@ import { describePosture } from '../../sandbox/posture.ts';
 import { removeAbandonedCopies } from '../../checkouts/copies/scratch.ts';
 import { pinChecks } from '../../checks/pin.ts';
 import { ChimeraError, notFound, toChimeraError, usageError } from '../../platform/errors.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { POLL_MS } from '../../store/change-feed.ts';
 import type { RaceRecord } from '../../store/races.ts';
 import type { Store } from '../../store/store.ts';
@@ -60,7 +61,7 @@ export class Races {
     if (this.#running >= MAX_RACES) {
       const info = {
         code: 'too_many_races',
-        message: `${MAX_RACES} races have not ended.`,
+        message: sentence`${MAX_RACES} races have not ended.`,
         fix: 'Wait for one, or cancel it.',
       };
       throw new ChimeraError('busy', info);
@@ -221,8 +222,8 @@ export class Races {
     const id = attempt ? findTurn(this.#store, attempt).race_id : this.list(workspace)[0]?.race_id;
     if (id) return id;
     const message = attempt
-      ? `Turn ${attempt} is not an attempt of a race.`
-      : `No race has run in ${workspace}.`;
+      ? sentence`Turn ${attempt} is not an attempt of a race.`
+      : sentence`No race has run in ${workspace}.`;
     throw notFound('unknown_race', message, 'Start one with `chimera race MESSAGE --agent A --agent B`.');
   }
 
@@ -237,7 +238,7 @@ export class Races {
     const attempt = findTurn(this.#store, chosen);
     const lane = record.lanes.find(({ turn_id }) => turn_id === attempt.id);
     if (!lane) {
-      const message = `Turn ${attempt.id} is not an attempt of race ${id}.`;
+      const message = sentence`Turn ${attempt.id} is not an attempt of race ${id}.`;
       throw notFound('unknown_attempt', message, "Use the turn_id of one of the race's lanes.");
     }
     return { record, attempt, lane, copiedAtMs: Date.parse(record.started_at) };
@@ -268,7 +269,7 @@ export class Races {
   async delete(id: string) {
     const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'running') {
-      const message = `Race ${id} is still running.`;
+      const message = sentence`Race ${id} is still running.`;
       throw new ChimeraError('busy', { code: 'race_running', message, fix: 'Wait for it, or cancel it.' });
     }
     await recoverAbandoned(this.#store, this.#turns(record));
