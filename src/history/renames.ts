@@ -29,7 +29,8 @@ const MOST_COMPARED_BYTES = 256 << 10;
  * is no end of a rename. Without `read`, an edited file is known only by its place in a renamed folder.
  */
 export async function findRenames(changes: readonly PathChange[], read?: Read): Promise<FileRename[]> {
-  const pairs = new Pairs(changes);
+  const { carried, rest } = takeIntactFolders(changes);
+  const pairs = new Pairs(rest);
   // A file system gives a deleted file's inode to the next new file, so the inode alone proves nothing.
   pairs.matchBy(
     ({ entry }) => entry.ino,
@@ -38,9 +39,9 @@ export async function findRenames(changes: readonly PathChange[], read?: Read): 
   pairs.matchBy(({ entry }) => entry.size > 0 && `${contentOf(entry)}/${entry.name}`);
   pairs.matchBy(({ entry }) => entry.size > 0 && contentOf(entry));
   if (read) await matchSimilar(pairs, read);
-  if (pairs.found.length === 0) return [];
+  if (pairs.found.length === 0) return carried;
 
-  const folders = renamedFolders(changes, pairs.found);
+  const folders = renamedFolders(rest, pairs.found);
   const destinationOf = destinations(folders);
   for (const side of pairs.gone.values()) {
     const arrived = pairs.arrived.get(destinationOf(side.path)?.path ?? '');
@@ -50,13 +51,46 @@ export async function findRenames(changes: readonly PathChange[], read?: Read): 
     const destination = destinationOf(rename.from);
     if (destination?.path === rename.to) rename.folder = destination.folder;
   }
-  return pairs.found;
+  return carried.concat(pairs.found);
 }
 
 /** The path that the folder of a rename had. */
 export const oldFolderOf = ({ from, to, folder }: FileRename) => from.slice(0, folder!.length - to.length);
 
 const contentOf = (entry: Side['entry']) => (entry.type === 'file' ? entry.hash : `->${entry.target}`);
+
+/**
+ * A folder that went and came with the same record has the same entries after it in both places, so its files pair
+ * up in order. One inside a folder that went is left for later, since that one may have been renamed.
+ */
+function takeIntactFolders(changes: readonly PathChange[]) {
+  const gone = new Map<string, number>();
+  const gonePaths = new Set<string>();
+  changes.forEach(({ path, before, after }, at) => {
+    if (before?.type !== 'folder' || after) return;
+    if (before.entries > 0 && !gonePaths.has(parentPath(path))) gone.set(before.hash, at);
+    gonePaths.add(path);
+  });
+  const carried: FileRename[] = [];
+  const taken = new Uint8Array(changes.length);
+  changes.forEach(({ path: folder, before, after }, at) => {
+    const start = !before && after?.type === 'folder' && !taken[at] ? gone.get(after.hash) : undefined;
+    if (start === undefined || taken[start] || after?.type !== 'folder') return;
+    const [left, arrived] = [start, at].map((top) => changes.slice(top + 1, top + 1 + after.entries)) as [
+      PathChange[],
+      PathChange[],
+    ];
+    const isPair = (change: PathChange, i: number) =>
+      !change.after && !arrived[i]?.before && change.before === arrived[i]?.after;
+    if (left.length < after.entries || !left.every(isPair)) return;
+    left.forEach(({ path: from, before: entry }, i) => {
+      if (entry?.type === 'file' || entry?.type === 'link')
+        carried.push({ from, to: arrived[i]!.path, before: entry, after: entry, folder });
+    });
+    for (const top of [start, at]) taken.fill(1, top, top + 1 + after.entries);
+  });
+  return { carried, rest: changes.filter((_, at) => !taken[at]) };
+}
 
 /** The renames found so far, and the files that went or came and are in none of them. */
 class Pairs {

@@ -16,17 +16,21 @@ export function packChanges<Value extends { changes: Change[] }>(value: Value): 
     if (isAlike?.(change)) (runs.at(-1)!.alike ??= []).push(change.path);
     else {
       runs.push({ ...change });
-      const [at, fields] = [sameAt(change), Object.keys(change) as (keyof Change)[]];
-      isAlike = (next) => {
-        const expected = at(next.path);
-        return (
-          Object.keys(next).length === fields.length &&
-          fields.every((field) => next[field] === expected[field])
-        );
-      };
+      isAlike = likenessTo(change);
     }
   }
   return { ...value, changes: runs };
+}
+
+function likenessTo(change: Change) {
+  const fields = Object.keys(change) as (keyof Change)[];
+  const [expected, place] = [{ ...change }, placer(change)];
+  return (next: Change) => {
+    place(expected, next.path);
+    return (
+      Object.keys(next).length === fields.length && fields.every((field) => next[field] === expected[field])
+    );
+  };
 }
 
 /** The changes are spelled out when they are first read, which most readers of a turn's events never do. */
@@ -35,25 +39,24 @@ export function unpackChanges<Value extends WithPackedChanges>(value: Value): Va
   return {
     ...value,
     get changes() {
-      return (changes ??= value.changes.flatMap(({ alike = [], ...change }) => [
-        change,
-        ...alike.map(sameAt(change)),
-      ]));
+      return (changes ??= value.changes.flatMap(({ alike = [], ...rest }) => {
+        const [change, place] = [{ ...rest }, placer(rest)];
+        return [change].concat(alike.map((path) => place({ ...change }, path)));
+      }));
     },
   };
 }
 
-/** Gives `change` at another path. The other end of a rename moves along, as in a renamed folder. */
-function sameAt(change: Change): (path: string) => Change {
+/** Puts a copy of `change` at another path. The other end of a rename moves along, as in a renamed folder. */
+function placer(change: Change): (copy: Change, path: string) => Change {
   const field = change.renamed_from === undefined ? 'renamed_to' : 'renamed_from';
-  const other = change[field];
-  if (other === undefined) return (path) => ({ ...change, path });
+  const other = change[field] ?? '';
   let shared = 0;
   while (shared < other.length && other.at(-1 - shared) === change.path.at(-1 - shared)) shared++;
   const [ownStart, otherStart] = [change.path.length - shared, other.slice(0, other.length - shared)];
-  return (path) => {
-    const moved = { ...change, path };
-    moved[field] = otherStart + path.slice(ownStart);
-    return moved;
+  return (copy, path) => {
+    copy.path = path;
+    if (copy[field] !== undefined) copy[field] = otherStart + path.slice(ownStart);
+    return copy;
   };
 }
