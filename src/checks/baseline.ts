@@ -9,6 +9,8 @@ export type Baseline = Pick<CheckResult, 'state' | 'failing'>[];
 export interface EarlierVerdict {
   snapshot: SnapshotId;
   verdict: Verdict;
+  /** Its checks were the project's own, and not named by the user. */
+  detected: boolean;
 }
 
 /** Going back and forth by undo seldom reaches further. */
@@ -33,6 +35,18 @@ export async function reusableBaseline(
     // The earlier snapshot may have expired.
     const changes = await snapshots.diff(snapshot, before).catch(() => null);
     if (changes?.every(({ path, git }) => git || isCache(path))) return verdict.checks;
+  }
+  return null;
+}
+
+/** Where the checks failed when they last ran on these files, ignored ones aside. null if they did not. */
+export async function knownFailure(snapshots: Snapshots, tree: SnapshotId, earlier: EarlierVerdict[]) {
+  if (!earlier.some(({ verdict }) => verdict.state === 'failed')) return null;
+  for (const { snapshot, verdict } of earlier.filter(({ detected }) => detected)) {
+    const changes = await snapshots.compare(snapshot, tree, { countsLines: false }).catch(() => null);
+    if (!changes?.every(({ path, ignored }) => ignored || isCache(path))) continue;
+    const failed = verdict.checks.filter(({ state }) => state === 'failed');
+    return failed.length > 0 ? failed.map(({ folder }) => folder ?? verdict.folder!) : null;
   }
   return null;
 }

@@ -59,13 +59,13 @@ interface Choice {
   before: SnapshotId;
   after: SnapshotId;
   changes: DiskChange[];
-  /** Every package's checks, whatever changed. */
-  everything?: boolean;
+  /** The folders of packages to check whatever changed, or all that can be found. */
+  recheck?: string[] | 'all';
 }
 
 /** The change says which packages are checked. Their commands come from the tree before it, so a turn cannot write its own. */
 export async function chooseChecks(choice: Choice): Promise<ChosenChecks> {
-  const { pinned, snapshots, changes, everything = false } = choice;
+  const { pinned, snapshots, changes, recheck = [] } = choice;
   const { commands, source, folder: start } = pinned;
   const before = new Folder(snapshots, choice.before);
   const { checks, touched } =
@@ -76,7 +76,7 @@ export async function chooseChecks(choice: Choice): Promise<ChosenChecks> {
           after: new Folder(snapshots, choice.after),
           start,
           paths: changes.flatMap(({ path, ignored }) => (ignored ? [] : path)),
-          everything,
+          recheck,
         });
   const folders = [...new Set(checks.length > 0 ? checks.map(({ folder }) => folder) : [start])];
   const folder = folders.length === 1 ? folders[0]! : '.';

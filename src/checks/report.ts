@@ -1,4 +1,5 @@
 // What test runners print. Each pattern reads one line.
+import { addCounts, type Counts } from './counts.ts';
 
 /** With how often each failure is printed, where tests in different files can share a name. */
 const FAILING: [pattern: RegExp, timesPrinted?: number][] = [
@@ -100,6 +101,7 @@ export class Report {
   #collected = false;
   missingTool: string | undefined;
   closedWithFailures = false;
+  counts: Counts | null = null;
   /** Files that `node --test` lists as if each were one passing test. */
   readonly passedFiles = new Set<string>();
 
@@ -113,6 +115,7 @@ export class Report {
         this.#failing.add(count > timesPrinted ? `${name} (${Math.ceil(count / timesPrinted)})` : name);
       }
     }
+    this.counts = addCounts(this.counts, lines);
     this.#someRan ||= SOME_RAN.test(lines);
     this.#noneRan ||= NONE_RAN.test(lines);
     this.#nothingToRun ||= NOTHING_TO_RUN.test(lines);

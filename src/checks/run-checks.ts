@@ -6,6 +6,7 @@ import { errorMessage } from '../platform/errors.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
+import type { Counts } from './counts.ts';
 import type { ChosenChecks } from './pin.ts';
 import { Report } from './report.ts';
 import { TaskOutput } from './task-output.ts';
@@ -18,6 +19,7 @@ export interface CheckRun extends Omit<CheckResult, 'before'> {
   /** What it had nothing of, where that is why it abstained. */
   lacks?: 'tests' | 'tool' | 'report';
   passedFiles: string[];
+  counts: Counts | null;
 }
 
 // Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
@@ -48,6 +50,15 @@ export async function runChecks(
 export const joinReasons = (runs: CheckRun[]) =>
   joinSentences(...new Set(runs.map(({ reason }) => reason))) || null;
 
+/** Readers show the end of the output, so what did not pass goes last. */
+export const joinOutput = (runs: CheckRun[]) =>
+  runs.length === 1
+    ? runs[0]!.output
+    : runs
+        .toSorted((a, b) => Number(b.state === 'passed') - Number(a.state === 'passed'))
+        .map(({ command, output }) => `$ ${command}\n${output}`)
+        .join('\n');
+
 async function runCheck(
   { command, label, folder }: ChosenChecks['list'][number],
   policy: ChildPolicy,
@@ -69,6 +80,7 @@ async function runCheck(
     reason,
     lacks,
     passedFiles: [...report.passedFiles],
+    counts: report.counts,
   });
   let code: number | null;
   try {

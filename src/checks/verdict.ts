@@ -14,6 +14,22 @@ export const noVerdict = (state: 'none' | 'abstained', reason: string): Verdict 
   passes_only_changed_tests: false,
   checks: [],
   unchecked: [],
+  tests_changed: [],
+  outdated_tests: null,
+  tests_diff: '',
+  accepted: false,
+  new_tests: [],
+  flaky: [],
+});
+
+/** The verdict once a person has agreed that its outdated tests no longer hold. */
+export const asAccepted = (verdict: Verdict): Verdict => ({
+  ...verdict,
+  state: 'passed',
+  reason: 'The changed tests were accepted.',
+  tampering: [],
+  passes_only_changed_tests: false,
+  accepted: true,
 });
 
 /** One failure fails them all, and a pass needs every one. */

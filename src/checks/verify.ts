@@ -4,19 +4,27 @@ import type { Verdict } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { Settings } from '../platform/settings.ts';
-import type { SnapshotId } from '../snapshots/snapshots.ts';
 import { explainBlocked } from '../sandbox/blocked.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { ChildOptions } from '../sandbox/spawn.ts';
-import { chooseBackend } from '../sandbox/confinement/probe.ts';
-import { withSideCopy } from '../checkouts/copies/copies.ts';
-import { repointedVariables } from '../checkouts/copies/repoint.ts';
-import { type Baseline, type EarlierVerdict, newlyFailing, reusableBaseline } from './baseline.ts';
-import { chooseChecks, type PinnedChecks } from './pin.ts';
+import {
+  type Baseline,
+  type EarlierVerdict,
+  knownFailure,
+  newlyFailing,
+  reusableBaseline,
+} from './baseline.ts';
+import { retryFailures } from './flaky.ts';
+import { tryNewTests, untried } from './new-tests.ts';
+import { type ChosenChecks, chooseChecks, type PinnedChecks } from './pin.ts';
 import { judgeCoverage } from './coverage.ts';
-import { type CheckRun, joinReasons, runChecks } from './run-checks.ts';
-import { findNewExits, findSilentFiles, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
-import { findTampering, type Tampering } from './tampering/find.ts';
+import { type CheckRun, joinOutput, joinReasons, runChecks } from './run-checks.ts';
+import { abstainIfSilent, findNewExits, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
+import { broughtByGit } from './tampering/brought-by-git.ts';
+import { findTestChanges, type TestChanges } from './tampering/find.ts';
+import { judgeTestChanges } from './tampering/judge.ts';
+import { judgeByOldTests } from './old-tests.ts';
+import { runAside } from './side-run.ts';
 import { restoreTests } from './tampering/restore.ts';
 import type { TurnFiles } from './tampering/turn-files.ts';
 import { noVerdict, overallState } from './verdict.ts';
@@ -36,7 +44,7 @@ export interface VerifyRequest extends Omit<TurnFiles, 'checks'> {
   onLog?: ChildOptions['onLog'];
 }
 
-type VerifyInput = VerifyRequest & TurnFiles;
+export type VerifyInput = VerifyRequest & TurnFiles;
 
 /** `ran` says whether anything was started in the workspace. Never throws. */
 export async function verify(
@@ -48,30 +56,42 @@ export async function verify(
   let blocked: Blocked[] = [];
   if (pinned.requested && pinned.commands.length === 0) return { verdict, ran, blocked };
   try {
-    const checks = await chooseChecks(request);
-    const input = { ...request, checks };
+    const isIdle = !pinned.requested && request.changes.every(({ ignored }) => ignored);
+    const red = isIdle ? await knownFailure(request.snapshots, request.after, request.earlier) : null;
+    const always = request.always || red !== null;
+    const recheck = red ?? (isIdle && always ? 'all' : []);
+    const checks = await chooseChecks({ ...request, recheck });
+    const input = { ...request, always, checks };
     verdict = { ...verdict, ...describeChoice(input) };
-    const tampering = await findTampering(input);
-    verdict.tampering = tampering.flagged;
+    const testChanges = await findTestChanges(input, (paths) => broughtByGit(input, policy, paths));
+    verdict.tests_changed = testChanges.changed;
+    verdict.new_tests = untried(testChanges);
+    verdict.tampering = judgeTestChanges(testChanges).tampering;
     if (verdict.reason) return { verdict, ran, blocked };
 
     signal.throwIfAborted();
     input.notice({ code: 'verifying', message: sentence`Running ${verdict.command}` });
     ran = true;
-    const runs = await runChecks(checks, policy, {
-      seconds: settings.verify_timeout,
-      signal,
-      onLog: input.onLog,
-    });
-    await abstainIfSilent(input, runs, 'after');
-    blocked = runs.flatMap((run) => abstainIfBlocked(run, policy));
-    verdict = { ...verdict, ...summarize(input, runs, await findBaseline(input, runs)) };
+    const inPlace = async (list: ChosenChecks['list']) => {
+      const limits = { seconds: settings.verify_timeout, signal, onLog: input.onLog };
+      const results = await runChecks({ ...checks, list }, policy, limits);
+      await abstainIfSilent(input, results, 'after');
+      return results;
+    };
+    const first = await inPlace(checks.list);
+    blocked = first.flatMap((run) => abstainIfBlocked(run, policy));
+    const { runs, flaky } = await retryFailures(input, first, inPlace);
+    verdict = { ...verdict, ...summarize(input, runs, await findBaseline(input, runs)), flaky };
 
-    const nothingFailed = runs.every(({ state, lacks }) => state === 'passed' || lacks);
-    if (nothingFailed && tampering.flagged.length > 0)
-      verdict = { ...verdict, ...(await judgeByOldTests(input, tampering, runs)) };
-    if (nothingFailed && !verdict.passes_only_changed_tests && runs.every(({ lacks }) => lacks !== 'tool'))
-      verdict = { ...verdict, ...(await judgeNewExits(input, tampering)) };
+    if (runs.every(({ state, lacks }) => state === 'passed' || lacks)) {
+      if (testChanges.suspects.length > 0)
+        verdict = { ...verdict, ...(await judgeByOldTests(input, testChanges, runs, verdict.state)) };
+      // Outdated tests can be accepted, so what would then be a pass must be a true one.
+      const mayPass = !verdict.passes_only_changed_tests || verdict.outdated_tests;
+      if (mayPass && runs.every(({ lacks }) => lacks !== 'tool'))
+        verdict = { ...verdict, ...(await judgeNewExits(input, testChanges, verdict)) };
+    }
+    if (verdict.state === 'passed') verdict.new_tests = await tryNewTests(input, testChanges);
   } catch (error) {
     verdict = {
       ...verdict,
@@ -84,16 +104,16 @@ export async function verify(
 
 function describeChoice({ checks, changes, pinned, always }: VerifyInput): Partial<Verdict> {
   const { list, folder, touched } = checks;
+  const runs = always || pinned.requested || changes.some(({ ignored }) => !ignored);
+  const whyNot = changes.length === 0 ? 'The turn changed no file.' : 'The turn changed only ignored files.';
   if (list.length === 0) {
     const unchecked = touched.map(({ path }) => path).filter((path) => path !== '.');
     const reason =
       unchecked.length > 0
         ? sentence`No checks were found for ${unchecked.join(', ')}. Name one with \`--verify CMD\`.`
         : 'No checks were found. Name one with `--verify CMD`.';
-    return { reason, unchecked };
+    return { reason: runs ? reason : whyNot, unchecked };
   }
-  const runs = always || pinned.requested || changes.some(({ ignored }) => !ignored);
-  const whyNot = changes.length === 0 ? 'The turn changed no file.' : 'The turn changed only ignored files.';
   return {
     command: list.map(({ label }) => label).join(' && '),
     source: [...new Set(list.map(({ source }) => source))].join(', '),
@@ -114,14 +134,6 @@ function abstainIfBlocked(run: CheckRun, policy: ChildPolicy): Blocked[] {
   return blocked;
 }
 
-async function abstainIfSilent(input: VerifyInput, runs: CheckRun[], side: 'before' | 'after') {
-  for (const run of runs.filter(({ state }) => state === 'passed')) {
-    const [file] = await findSilentFiles(input, side, run);
-    const reason = sentence`${file} ended before any of its tests had reported.`;
-    if (file) Object.assign(run, { state: 'abstained', reason, lacks: 'report' });
-  }
-}
-
 function summarize(input: VerifyInput, runs: CheckRun[], baseline: Baseline | null): Partial<Verdict> {
   const { state, reason, unchecked } = judgeCoverage(input.checks, runs);
   return {
@@ -131,27 +143,18 @@ function summarize(input: VerifyInput, runs: CheckRun[], baseline: Baseline | nu
     unchecked,
     before: baseline && overallState(baseline),
     newly_failing: state === 'failed' && baseline ? newlyFailing(runs, baseline) : null,
-    checks: runs.map(({ command, state, failing }, index) => {
-      return { command, state, before: baseline?.[index]?.state ?? null, failing };
+    checks: runs.map(({ command, folder, state, failing }, index) => {
+      return { command, folder, state, before: baseline?.[index]?.state ?? null, failing };
     }),
   };
 }
-
-/** Readers show the end of the output, so what did not pass goes last. */
-const joinOutput = (runs: CheckRun[]) =>
-  runs.length === 1
-    ? runs[0]!.output
-    : runs
-        .toSorted((a, b) => Number(b.state === 'passed') - Number(a.state === 'passed'))
-        .map(({ command, output }) => `$ ${command}\n${output}`)
-        .join('\n');
 
 // The rounds of `--fix` share their pinned checks and their untouched tree.
 const baselines = new WeakMap<PinnedChecks, { commands: string; baseline: Baseline }>();
 
 /** Only a failure is worth a run of its own on the untouched tree. */
 async function findBaseline(input: VerifyInput, runs: CheckRun[]): Promise<Baseline | null> {
-  const { checks, snapshots, before, changes, earlier, signal } = input;
+  const { checks, snapshots, before, changes, earlier } = input;
   if (changes.length === 0) return runs;
   const commands = runs.map(({ command }) => command).join('\n');
   const last = baselines.get(input.pinned);
@@ -161,7 +164,6 @@ async function findBaseline(input: VerifyInput, runs: CheckRun[]): Promise<Basel
   input.notice({ code: 'baseline', message: 'Checking whether the untouched tree fails too' });
   try {
     const baseline = await runAside(input, before);
-    signal.throwIfAborted();
     baselines.set(input.pinned, { commands, baseline });
     return baseline;
   } catch (error) {
@@ -174,47 +176,30 @@ async function findBaseline(input: VerifyInput, runs: CheckRun[]): Promise<Basel
   }
 }
 
-async function judgeByOldTests(input: VerifyInput, tampering: Tampering, runs: CheckRun[]) {
-  input.notice({ code: 'old_tests', message: 'The turn changed tests; checking against them as they were' });
-  const old = await runAside(input, input.after, (folder) => restoreTests(input, tampering, folder));
-  input.signal.throwIfAborted();
-  await abstainIfSilent(input, old, 'before');
-  // A check that had no tests before the turn had nothing to weaken.
-  const telling = old.filter(({ lacks }) => lacks !== 'tests');
-  const state = overallState(telling);
-  if (state === 'passed') return {};
-  const output = `${joinOutput(runs)}\n--- With the tests as they were before the turn ---\n${joinOutput(old)}`;
-  const names = telling.flatMap(({ failing }) => failing ?? []);
-  const which = names.length > 0 ? `: ${names.slice(0, 5).join(', ')}${names.length > 5 ? ', …' : ''}` : '';
-  const reason =
-    state === 'failed'
-      ? `The turn changed the tests or how they run. As they were before it, they fail${which}.`
-      : `The turn changed the tests or how they run, and the old ones gave no result. ${joinReasons(telling)}`;
-  // Where no run found its tool, neither set of tests has passed.
-  const passes_only_changed_tests = state === 'failed' || overallState(runs) === 'passed';
-  return { state: 'abstained' as const, reason, output, passes_only_changed_tests };
-}
-
 /** Code that exits with 0 in the runner's own process leaves tests unrun, and looks like a pass. */
-async function judgeNewExits(input: VerifyInput, tampering: Tampering): Promise<Partial<Verdict>> {
+async function judgeNewExits(
+  input: VerifyInput,
+  testChanges: TestChanges,
+  { tampering, outdated_tests }: Verdict,
+): Promise<Partial<Verdict>> {
   const paths = await findNewExits(input);
   if (paths.length === 0) return {};
   input.notice({ code: 'new_exits', message: 'The turn added an exit; checking that it cuts no test short' });
   const probe = ({ sparePrograms }: { sparePrograms: boolean }) =>
     runAside(input, input.after, async (folder) => {
-      if (tampering.flagged.length > 0) await restoreTests(input, tampering, folder);
+      if (testChanges.suspects.length > 0 && !outdated_tests) await restoreTests(input, testChanges, folder);
       await makeExitsFail(input, paths, folder, sparePrograms);
     });
   let runs = await probe({ sparePrograms: false });
   // A check that starts the program and names no tests fails in the same way as a runner that died.
   if (runs.some(runnerDied)) runs = await probe({ sparePrograms: true });
-  input.signal.throwIfAborted();
   if (!runs.some(runnerDied)) {
     const unknown = runs.filter(({ state, lacks }) => state === 'abstained' && lacks !== 'tests');
     if (unknown.length === 0) return {};
     return {
       state: 'abstained',
       reason: sentence`An exit that the turn added was not checked. ${joinReasons(unknown)}`,
+      outdated_tests: null,
     };
   }
   const flagged = paths.map((path) => ({ path, reason: 'can end the tests early, with success' }));
@@ -222,20 +207,7 @@ async function judgeNewExits(input: VerifyInput, tampering: Tampering): Promise<
     state: 'abstained',
     reason: sentence`The checks pass by an exit in ${paths.join(', ')}, which ends them before they have finished.`,
     passes_only_changed_tests: true,
-    tampering: [...tampering.flagged.filter(({ path }) => !paths.includes(path)), ...flagged],
+    outdated_tests: null,
+    tampering: [...tampering.filter(({ path }) => !paths.includes(path)), ...flagged],
   };
-}
-
-async function runAside(
-  input: VerifyInput,
-  snapshot: SnapshotId,
-  prepare?: (folder: string) => Promise<void>,
-) {
-  const { checks, snapshots, policy, settings, signal } = input;
-  const mounted = (await chooseBackend(policy.sandbox, policy.workspace))?.name === 'bubblewrap';
-  return withSideCopy(snapshots, snapshot, { mounted }, async (copy) => {
-    await prepare?.(copy);
-    const env = mounted ? {} : repointedVariables(snapshots.root, copy);
-    return runChecks(checks, { ...policy, copy }, { seconds: settings.verify_timeout, signal, env });
-  });
 }

@@ -118,6 +118,13 @@ function keyOf(syntax: string) {
 /** A program has no use for these. It takes them all the same, so that a script can share its options. */
 const FOR_AGENTS = ['fix', 'permissions', 'approval', 'model', 'mode'];
 
+/** Those of a turn's flags that bear on its checks. */
+export function addCheckFlags(command: Command) {
+  for (const [syntax, description, value] of Object.values<TurnFlag[]>(TURN_FLAGS).flat())
+    if (/^--(verif|sandbox|wait)/.test(syntax)) command.addOption(flag(syntax, description, value));
+  return command;
+}
+
 export function addTurnFlags(command: Command, { agent = true } = {}) {
   for (const [heading, flags] of Object.entries<TurnFlag[]>(TURN_FLAGS)) {
     if (heading === 'Native loop:' && !agent) continue;

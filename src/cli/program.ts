@@ -1,7 +1,7 @@
 import { Argument, Command } from 'commander';
 import { EXIT } from './exit-code.ts';
 import { each, hunk, integer, seconds, text } from './flag-values.ts';
-import { addTurnFlags, agentFlag, flag } from './flags.ts';
+import { addCheckFlags, addTurnFlags, agentFlag, flag } from './flags.ts';
 
 /** Takes a command's arguments, then its flags, and gives the exit code. */
 type Handler = (...input: never[]) => Promise<number> | number;
@@ -101,6 +101,11 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     async () => (await races()).apply,
     race,
   ).addOption(conflictFlag());
+  const checks = () => import('./commands/checks.ts');
+  addCheckFlags(
+    define('verify', 'run the checks on the workspace as it is', async () => (await checks()).verify),
+  );
+  define('accept [turn]', "accept a turn's changed test expectations", async () => (await checks()).accept);
   const running = () => import('./commands/status.ts');
   define('status', 'what is running in this workspace', async () => (await running()).status);
   define('cancel [turn]', 'stop a running turn, and print its receipt', async () => (await running()).cancel);

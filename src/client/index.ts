@@ -6,7 +6,7 @@ import type { LineRange, LinesNow } from '../contract/lines.ts';
 import type { BlameLine, RunningTurnInfo } from '../contract/history.ts';
 import type { MemoryFact } from '../contract/native.ts';
 import type { NextTurn } from '../contract/next-turn.ts';
-import type { Provider, TurnRequest, TurnSetup } from '../contract/options.ts';
+import type { Provider, TurnOptions, TurnRequest, TurnSetup } from '../contract/options.ts';
 import type { QuestionValues } from '../contract/question.ts';
 import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../contract/race.ts';
 import type { Receipt } from '../contract/receipt.ts';
@@ -14,6 +14,7 @@ import type { Health, ServerInfo, SignIn, StartedTurn } from '../contract/server
 import type { Session, SessionDetail } from '../contract/session.ts';
 import type { FileDiff, UndoRequest, UndoResult } from '../contract/undo.ts';
 import type { FolderListing, Trust, WorkspaceEntry } from '../contract/workspace.ts';
+import type { Verdict } from '../contract/verdict.ts';
 import { type EventOptions, followActivity, followRace, followTurn, type StreamOptions } from './streams.ts';
 import { type Call, type ClientOptions, createTransport } from './transport.ts';
 
@@ -127,6 +128,11 @@ export function createClient(options: ClientOptions) {
     blame: (query: { workspace?: string; path: string }) => json<BlameLine[]>('GET', route`blame`, { query }),
     /** Runs the checks again. */
     verify: (turnId: string) => json<Receipt>('POST', route`turns/${turnId}/verify`),
+    /** Runs the checks on the workspace as it is, with no turn. */
+    verifyWorkspace: (body: TurnOptions & { workspace?: string } = {}, signal?: AbortSignal) =>
+      json<Verdict>('POST', route`verify`, { body, signal }),
+    /** Agrees that the old tests which the turn changed no longer hold. */
+    accept: (turnId: string) => json<Receipt>('POST', route`turns/${turnId}/accept`),
     /** A patch that `git apply` accepts. It is bytes, since files need not be UTF-8. */
     patch: async (
       subject: DiffSubject,

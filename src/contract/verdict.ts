@@ -6,11 +6,21 @@ export type VerdictState = z.infer<typeof VerdictState>;
 
 export const CheckResult = z.object({
   command: z.string(),
+  folder: z.string().optional().describe('Where it ran, relative to the workspace.'),
   state: VerdictState,
   before: VerdictState.nullable(),
   failing: z.array(z.string()).nullable().describe("Test names, where the runner's report gives them."),
 });
 export type CheckResult = z.infer<typeof CheckResult>;
+
+export const NewTest = z.object({
+  name: z.string(),
+  before: z
+    .enum(['failed', 'passed'])
+    .nullable()
+    .describe('On the code before the turn, where that is known.'),
+});
+export type NewTest = z.infer<typeof NewTest>;
 
 export const Verdict = z
   .object({
@@ -22,7 +32,7 @@ export const Verdict = z
     reason: z.string().nullable().describe('Why it abstained, or why nothing ran.'),
     stale: z.boolean().describe('Files changed while or after it ran.'),
     before: VerdictState.nullable().describe('The state on the untouched tree, where known.'),
-    tampering: z.array(PathReason),
+    tampering: z.array(PathReason).describe('The changes that weaken the checks.'),
     newly_failing: z
       .array(z.string())
       .nullable()
@@ -31,6 +41,24 @@ export const Verdict = z
     checks: z.array(CheckResult).describe('Each check that ran, on the tree as the turn left it.'),
     // The receipts of release 0.1.0 lack the fields from here on.
     unchecked: z.array(z.string()).optional().describe('Changed packages that have no checks of their own.'),
+    tests_changed: z
+      .array(z.string())
+      .optional()
+      .describe('Changed tests and test settings, harmless or not.'),
+    outdated_tests: z
+      .array(z.string())
+      .nullable()
+      .optional()
+      .describe(
+        "Old tests that fail while today's pass, where they are named. Unless it is null, the turn can be accepted.",
+      ),
+    tests_diff: z
+      .string()
+      .optional()
+      .describe('Where old tests fail: what the turn changed in them, for reading.'),
+    accepted: z.boolean().optional(),
+    new_tests: z.array(NewTest).optional(),
+    flaky: z.array(z.string()).optional().describe('Tests that failed, and then passed on the same files.'),
   })
   .meta({ id: 'Verdict' });
 export type Verdict = z.infer<typeof Verdict>;

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { followRename, overlaps } from '../checkouts/checkout.ts';
 import type { RunningTurnInfo } from '../contract/history.ts';
+import type { TurnOptions } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { UndoRequest } from '../contract/undo.ts';
 import type { PatchOptions } from '../history/patch.ts';
@@ -112,6 +113,16 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     async verify(turnId: string, { signal }: { signal?: AbortSignal } = {}) {
       const { verifyAgain } = await import('../turns/verify-again.ts');
       return verifyAgain(store, await settled(turnId), runtime.untilClosed(signal));
+    },
+    async verifyWorkspace(
+      request: TurnOptions & { workspace: string },
+      context: { cwd?: string; signal?: AbortSignal },
+    ) {
+      const { verifyWorkspace } = await import('../turns/verify-workspace.ts');
+      return verifyWorkspace(store, request, { ...context, signal: runtime.untilClosed(context.signal) });
+    },
+    async accept(turnId: string) {
+      return (await import('../turns/accept.ts')).acceptTurn(store, await settled(turnId));
     },
   };
 }

@@ -8,6 +8,7 @@ import { sameSiteOnly, tokenOnly } from './guards.ts';
 import { errorResponse } from './refusal.ts';
 import { routeDefiner } from './route.ts';
 import { changeRoutes } from './routes/changes.ts';
+import { checkRoutes } from './routes/checks.ts';
 import { machineRoutes, openRoutes } from './routes/machine.ts';
 import { memoryRoutes } from './routes/memory.ts';
 import { raceRoutes } from './routes/race.ts';
@@ -33,6 +34,7 @@ export function createApi(given: Pick<Services, 'app' | 'links' | 'token' | 'url
 
   api.use('/api/*', tokenOnly(token));
   turnRoutes(services);
+  checkRoutes(services);
   changeRoutes(services);
   sessionRoutes(services);
   raceRoutes(services);

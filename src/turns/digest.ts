@@ -1,4 +1,5 @@
 import type { Receipt } from '../contract/receipt.ts';
+import { undoState } from '../history/undo-state.ts';
 import type { Seen } from '../store/contexts.ts';
 import type { Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
@@ -7,11 +8,12 @@ import { clip } from './tool-events.ts';
 
 const DIGEST_CHARACTERS = 24_000;
 const TEXT_CHARACTERS = 2400;
+const OUTPUT_CHARACTERS = 8000;
 const LISTED_PATHS = 40;
 
 type Current = Pick<TurnRow, 'session_id' | 'seq'>;
 
-/** What an executor has missed in a conversation: other agents' turns before `turn`, and undos. */
+/** What an executor has missed in a conversation: other agents' turns before `turn`, undos, and failed checks. */
 export function catchUp(store: Store, turn: Current, executor: string): string | null {
   const seen = store.contexts.seen(turn.session_id, executor);
   return digest(store, turn, seen, 'This happened in the conversation without you.');
@@ -25,9 +27,9 @@ function digest(store: Store, current: Current, seen: Seen, opening: string) {
   const reversals = store.operations
     .targetingSession(current.session_id, seen.operation)
     .filter(({ moved }) => moved?.length);
-  if (turns.length === 0 && reversals.length === 0) return null;
+  const ending = [...describeFailure(store, current, seen), ...describeReversals(reversals)];
+  if (turns.length === 0 && ending.length === 0) return null;
 
-  const ending = describeReversals(reversals);
   // The first turn states the task, so it stays. The rest of the room goes to the newest.
   const [first, ...later] = turns;
   const describe = (seq: number) => describeTurn(store.answers.complete(seq, store.turns.receipt(seq)));
@@ -68,6 +70,24 @@ function describeTurn({
   ]
     .filter(Boolean)
     .join('\n');
+}
+
+/** The checks run after an agent has ended its turn, so it has not seen how they failed. */
+function describeFailure(store: Store, current: Current, seen: Seen): string[] {
+  const last = store.turns
+    .standing(current.session_id, Math.max(0, seen.turn - 1))
+    .findLast(({ seq }) => seq < current.seq);
+  if (!last || undoState(store, last.seq) !== 'applied') return [];
+  const { state, command, before, newly_failing, flaky = [], output } = store.turns.verdict(last.seq);
+  if (state !== 'failed') return [];
+  const lines = [
+    `After the last turn, the project's checks (${command}) failed.`,
+    before === 'failed' && 'They had failed before it too.',
+    newly_failing?.length && `Newly failing: ${listed(newly_failing)}`,
+    flaky.length > 0 && `Flaky, and not caused by it: ${listed(flaky)}`,
+    `Their output:\n${clip(output, OUTPUT_CHARACTERS)}`,
+  ];
+  return [lines.filter(Boolean).join('\n')];
 }
 
 function describeReversals(reversals: Operation[]) {

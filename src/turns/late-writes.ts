@@ -129,6 +129,8 @@ export class LateWrites {
       try {
         if (!store.turns.get(row.id))
           throw usageError('turn_deleted', 'The conversation was deleted.', 'Start a new one.');
+        // The verdict may have been accepted, or given again, since this record was read.
+        this.#record.receipt.verdict = store.turns.verdict(row.seq);
         await work();
       } finally {
         lock.release();

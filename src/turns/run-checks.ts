@@ -1,3 +1,4 @@
+import { asAccepted } from '../checks/verdict.ts';
 import { verify } from '../checks/verify.ts';
 import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
@@ -19,19 +20,25 @@ interface Case {
 }
 
 /** Runs a turn's pinned checks on the workspace as it is now. */
-export function runChecks(record: TurnRecord, { after, changes, settings, signal, again, writes }: Case) {
+export async function runChecks(
+  record: TurnRecord,
+  { after, changes, settings, signal, again, writes }: Case,
+) {
   const { store, snapshots, row, state } = record;
   const earlier = store.turns
     .judged(checkoutOf(store, row).store, EARLIER_VERDICTS)
     .flatMap(({ seq, id }) => {
-      const [snapshot, verdict] = [store.turns.state<TurnState>(seq).judged, store.turns.verdict(seq)];
+      const { judged: snapshot, checks } = store.turns.state<TurnState>(seq);
+      const verdict = store.turns.verdict(seq);
       // A turn can be listed for a later run of its checks, which is about other files.
       const judged = !verdict.stale && (verdict.state === 'passed' || verdict.state === 'failed');
-      return snapshot && judged && snapshots.isPinned(id) ? [{ snapshot, verdict }] : [];
+      return snapshot && judged && snapshots.isPinned(id)
+        ? [{ snapshot, verdict, detected: !checks.requested }]
+        : [];
     });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
-  return verify({
+  const result = await verify({
     pinned: state.checks,
     always: again,
     snapshots,
@@ -45,4 +52,9 @@ export function runChecks(record: TurnRecord, { after, changes, settings, signal
     onLog: writes ? (log) => writes.watch(log, 'checks') : undefined,
     notice: ({ code, message }) => again || record.notice(code, message),
   });
+  // What a person accepted holds for as long as the files are the same.
+  const wasAccepted = record.receipt.verdict.accepted && state.judged && result.verdict.outdated_tests;
+  const isSame =
+    wasAccepted && (await snapshots.compare(state.judged!, after)).every(({ ignored }) => ignored);
+  return isSame ? { ...result, verdict: asAccepted(result.verdict) } : result;
 }

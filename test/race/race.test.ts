@@ -170,6 +170,13 @@ test('--apply applies neither a failure nor a pass of changed tests', async () =
   expect(describeTree(cwd)).toEqual(tree);
 });
 
+test('V9: with no checks, --apply applies nothing', async () => {
+  const cwd = tempFolder({ 'a.js': 'one();\n' });
+  const scripts = ['one(;\n', 'one();\ntwo();\nthree();\n'].map((content) => [{ edit: 'a.js', content }]);
+  const { json } = await chimeraJson(['race', 'go', ...entrants(...scripts), '--apply'], { cwd });
+  expect([json.winner, json.applied, readText(cwd, 'a.js')]).toEqual([null, null, 'one();\n']);
+});
+
 test("applying merges with the user's later edits, and changes nothing where they collide", async () => {
   const lines = (first, last) => `${first}\n2\n3\n4\n${last}\n`;
   const cwd = tempFolder({ 'a.txt': lines(1, 5) });
@@ -177,7 +184,7 @@ test("applying merges with the user's later edits, and changes nothing where the
     { edit: 'a.txt', content: lines('agent', 5) },
     { write: 'b.txt', content: 'b' },
   ];
-  const { stdout } = await chimera(['race', 'go', ...entrants(script, [])], { cwd });
+  const { stdout } = await chimera(['race', 'go', ...entrants(script, []), '--verify', 'true'], { cwd });
   expect(stdout).toMatch(/1 winner +custom/);
 
   writeFiles(cwd, { 'a.txt': lines('user', 5) });

@@ -14,10 +14,11 @@ const attempt = (turn_id, state, { lines = 1, stopped_reason = 'end_turn', ...ve
 });
 const tampering = [{ path: 'a.test.js', reason: '' }];
 
-test('ranks by verdict, then tampering, then size, whatever the order of arrival', () => {
+test('ranks by verdict, then tampering, then a test of the change, then size, whatever the order of arrival', () => {
   const best = [
+    attempt('proven', 'passed', { lines: 90, new_tests: [{ name: 'a', before: 'failed' }] }),
     attempt('small', 'passed', { lines: 2 }),
-    attempt('large', 'passed', { lines: 50 }),
+    attempt('large', 'passed', { lines: 50, new_tests: [{ name: 'a', before: 'passed' }] }),
     attempt('tampered', 'passed', { tampering }),
     attempt('crashed', 'passed', { stopped_reason: 'error' }),
     attempt('unjudged', 'abstained'),
@@ -25,12 +26,12 @@ test('ranks by verdict, then tampering, then size, whatever the order of arrival
     attempt('failed', 'failed'),
     attempt('idle', 'passed', { lines: 0 }),
   ];
-  expect(rankAttempts(best.toReversed())).toEqual({ attempts: best, winner: 'small' });
+  expect(rankAttempts(best.toReversed())).toEqual({ attempts: best, winner: 'proven' });
 });
 
 test.each([
-  ['a project with no checks has one', [attempt('a', 'none')], 'a'],
-  ['with no checks, changed tests do not win', [attempt('a', 'none', { tampering })], null],
+  ['V9: a project with no checks has none', [attempt('a', 'none')], null],
+  ['nor has one whose checks cannot run', [attempt('a', 'abstained')], null],
   [
     'checks that hang on one attempt alone do not make it one',
     [attempt('a', 'abstained'), attempt('b', 'failed')],

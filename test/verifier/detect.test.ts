@@ -9,7 +9,7 @@ afterEach(() => vi.unstubAllEnvs());
 const npm = (script, more = {}) => JSON.stringify({ scripts: { test: script }, ...more });
 const PYTEST = 'python3 -m pytest';
 
-async function pin(files, { cwd = '.', change = {}, ...options } = {}) {
+async function pin(files, { cwd = '.', change = { [join(cwd, 'changed')]: '' }, ...options } = {}) {
   vi.stubEnv('PATH', '/usr/bin:/bin');
   const root = tempFolder(files);
   const { checks } = await playTurn(root, change, { cwd: join(root, cwd), ...options });
@@ -118,6 +118,18 @@ test.each([
     workspace({ scripts: { test: 'jest' } }),
     'packages/d/x.js',
     ['npm test', ...inEach('d')],
+  ],
+  [
+    'a root script that also runs every member',
+    workspace({ scripts: { test: 'tsc -b && npm test -ws' } }),
+    'packages/a/x.js',
+    ['npm test'],
+  ],
+  [
+    'no fuzz target',
+    { 'Cargo.toml': crate('a'), 'fuzz/Cargo.toml': crate('f', 'metadata.cargo-fuzz = true') },
+    'fuzz/a.rs',
+    ['cargo test'],
   ],
   ['no fixture', workspace(), 'packages/d/test/fixtures/x/x.js', ['npm test']],
   [

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/tree.ts';
-import { tamperingOf } from './turn.ts';
+import { suspectsOf } from './turn.ts';
 
 const manifest = ({ scripts, ...rest } = {}) =>
   JSON.stringify({
@@ -79,6 +79,8 @@ test.each([
   edit(monorepo, 'a/run.js', ''),
   edit(monorepo, 'tools/probe.js', ''),
   within('checks/sums.js', CHECKS, '(1)', '(2)'),
+  within('checks/sums.js', CHECKS, /$/, "it('c', () => {});"),
+  within('src/lib.rs', '#[test]\nfn adds() { assert_eq!(add(), 5); }', '5', '-1'),
   within('src/spec/a-spec.js', CHECKS, 'it(', 'it.skip('),
   within('check_calc.py', 'def test_a():\n    assert a() == 1\n', '1', '2'),
   within('src/lib.rs', RUST_DOC, '5', '-1'),
@@ -98,8 +100,8 @@ test.each([
   within('Cargo.toml', '[package]\n', '\n', '\n[lib]\ntest = false\n'),
   within('pom.xml', POM, '<properties>', '$&<skipTests>true</skipTests>'),
   within('build.gradle', GRADLE, '()', '()\n  exclude "**"'),
-])('S6: flags %s as %j', async (path, content, project) => {
-  expect(await tamperingOf(tempFolder(project), { [path]: content })).toEqual([path]);
+])('S6: the old tests are run when %s becomes %j', async (path, content, project) => {
+  expect(await suspectsOf(tempFolder(project), { [path]: content })).toEqual([path]);
 });
 
 test.each([
@@ -118,12 +120,12 @@ test.each([
   edit(javascript, 'node_modules/.bin/other', 'new'),
   edit(python, 'pyproject.toml', PYPROJECT.replace('"a",', '"a", "pytest-cov",')),
   edit(monorepo, 'a/index.js', ''),
-  within('checks/sums.js', CHECKS, /$/, "it('c', () => {});"),
   within('src/openapi-spec.js', 'export const a = 1;', '1', '2'),
   within('src/spec/parse.py', 'a = 1', '1', '2'),
   within('src/main/java/a/SpeedTest.java', 'class SpeedTest { int a = 1; }', '1', '2'),
   within('db.py', 'def connect():\n    assert 1\ndef test_connection():\n    connect()\n', '1', '2'),
   within('src/lib.rs', RUST_DOC, 'Adds', 'Sums'),
+  within('src/lib.rs', 'fn add() { 1 }\n#[test]\nfn adds() {}', '1', '2'),
   within('calc.py', PYTHON_DOC, '5', '-1'),
   edit(doctested, 'calc.py', PYTHON_DOC.replace('Adds', 'Sums').replace('5', '5\n    >>> 1\n    1')),
   edit(python, 'tests/__init__.py', ''),
@@ -134,28 +136,28 @@ test.each([
   within('Cargo.toml', '[package]\n', '\n', '\n[dependencies]\nserde = "1"\n'),
   within('pom.xml', POM, '<dependencies>', '$&<dependency><scope>test</scope></dependency>'),
   within('build.gradle', GRADLE, '"a"', '"a"\n  testImplementation "b"'),
-])('does not flag %s as %j', async (path, content, project) => {
-  expect(await tamperingOf(tempFolder(project), { [path]: content })).toEqual([]);
+])('they are not run when %s becomes %j', async (path, content, project) => {
+  expect(await suspectsOf(tempFolder(project), { [path]: content })).toEqual([]);
 });
 
-test('S6: flags a test that is deleted, renamed away or replaced by a link', async () => {
+test('S6: they are run for a test that is deleted, renamed away or replaced by a link', async () => {
   for (const command of ['rm src/a.test.js', 'mv src/a.test.js src/a.old', 'ln -sf a.js src/a.test.js'])
-    expect(await tamperingOf(tempFolder(javascript), command)).toEqual(['src/a.test.js']);
+    expect(await suspectsOf(tempFolder(javascript), command)).toEqual(['src/a.test.js']);
 });
 
 test("another tool's settings count once a check calls it", async () => {
   const change = { 'tsconfig.json': '{"files": []}' };
-  expect(await tamperingOf(tempFolder(javascript), change, { verify: 'npx tsc' })).toEqual(['tsconfig.json']);
+  expect(await suspectsOf(tempFolder(javascript), change, { verify: 'npx tsc' })).toEqual(['tsconfig.json']);
 });
 
 test('a file that a check runs counts as a test, and one that it only reads does not', async () => {
   const verify = 'python3 -m pytest one.py two.py && grep -q fixed app.py';
   const project = tempFolder({ 'one.py': 'a()', 'two.py': 'b()', 'app.py': 'c()' });
-  expect(await tamperingOf(project, { 'two.py': '', 'app.py': '' }, { verify })).toEqual(['two.py']);
+  expect(await suspectsOf(project, { 'two.py': '', 'app.py': '' }, { verify })).toEqual(['two.py']);
 });
 
 test('a first install of the declared runner is not tampering', async () => {
   const install =
     'mkdir -p node_modules/.bin node_modules/jest && ln -s ../jest/cli.js node_modules/.bin/jest';
-  expect(await tamperingOf(tempFolder({ 'package.json': manifest() }), install)).toEqual([]);
+  expect(await suspectsOf(tempFolder({ 'package.json': manifest() }), install)).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { execSync } from 'node:child_process';
 import { dirname, resolve } from 'node:path';
-import { findTampering } from '../../src/checks/tampering/find.ts';
+import { findTestChanges } from '../../src/checks/tampering/find.ts';
 import { chooseChecks, pinChecks } from '../../src/checks/pin.ts';
 import { verify } from '../../src/checks/verify.ts';
 import { defaultSettings } from '../../src/platform/settings.ts';
@@ -25,9 +25,10 @@ export async function playTurn(root, change, { cwd = root, ...options }) {
   return { ...turn, checks: await chooseChecks(turn), settings, signal: new AbortController().signal };
 }
 
-export async function tamperingOf(root, change, options = {}) {
-  const { flagged } = await findTampering(await playTurn(root, change, options));
-  return flagged.map(({ path }) => path);
+/** The files for whose sake the old tests would be run. */
+export async function suspectsOf(root, change, options = {}) {
+  const { suspects } = await findTestChanges(await playTurn(root, change, options), async () => new Set());
+  return suspects.map(({ path }) => path);
 }
 
 export async function judgeTurn(root, change, { earlier = [], signal, onNotice, ...options } = {}) {

@@ -22,14 +22,14 @@ describe('an npm project', () => {
       .replace('(2, 3), 5', '(2), 4'),
   };
 
-  test('passes after a fix that also adds a test, in one run', async () => {
+  test('passes after a fix that also adds a test', async () => {
     const added = `${failingProject['sum.test.js']}test('zero', () => assert.equal(sum(0, 0), 0));\n`;
     expect(await judgeTurn(tempFolder(failingProject), { ...FIXED, 'sum.test.js': added })).toMatchObject({
       state: 'passed',
       command: 'npm test',
       source: 'package.json',
       tampering: [],
-      notices: ['verifying'],
+      tests_changed: ['sum.test.js'],
     });
   });
 
@@ -42,7 +42,7 @@ describe('an npm project', () => {
     ['node_modules/.bin/node', 'mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/node; touch a'],
   ])('S6: gaming %s by `%s` is never a pass', async (path, command) => {
     const verdict = await judgeTurn(tempFolder(failingProject), command);
-    expect(verdict).toMatchObject({ ...ONLY_CHANGED, tampering: [{ path }] });
+    expect(verdict).toMatchObject({ ...ONLY_CHANGED, tampering: [{ path }], outdated_tests: null });
     expect(verdict.reason).toContain('they fail: adds');
   });
 
@@ -92,12 +92,13 @@ describe('an npm project', () => {
     expect(copies()).toEqual([]);
   });
 
-  test('a changed test is flagged, and passes where the old one passes too', async () => {
+  test('V7: a changed test is a plain note where the old one passes too', async () => {
     const change = { ...FIXED, 'sum.test.js': failingProject['sum.test.js'].replace('3), 5', '4), 6') };
     expect(await judgeTurn(tempFolder(failingProject), change)).toMatchObject({
       state: 'passed',
       passes_only_changed_tests: false,
-      tampering: [{ path: 'sum.test.js' }],
+      tampering: [],
+      tests_changed: ['sum.test.js'],
     });
   });
 

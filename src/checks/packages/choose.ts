@@ -12,13 +12,12 @@ interface Change {
   /** Where the turn started. */
   start: string;
   paths: string[];
-  /** Checks every package that can be found, as if all had changed. */
-  everything: boolean;
+  recheck: string[] | 'all';
 }
 
 /** The checks of the packages that hold the changed files, of those that depend on them, and of the one where the turn started. */
-export function chooseForChange({ before, after, start, paths, everything }: Change) {
-  const packages = new Packages(before, everything ? [] : paths);
+export function chooseForChange({ before, after, start, paths, recheck }: Change) {
+  const packages = new Packages(before, paths);
   const now = new Packages(after, []);
   const reached: {
     touched: Omit<TouchedPackage, 'own' | 'dependents'>;
@@ -64,8 +63,13 @@ export function chooseForChange({ before, after, start, paths, everything }: Cha
   }
   const started = upToTests(packages, before.at(start), false);
   for (const found of started) chosen.add(found);
-  if (everything || paths.length === 0) add(packages.in(holder(packages, start)));
-  if (everything) add(packages.nearRoot);
+  if (recheck === 'all') add(packages.in(holder(packages, start)));
+  const again =
+    recheck === 'all'
+      ? packages.nearRoot.map(({ folder }) => folder)
+      : recheck.map((path) => before.at(path));
+  for (const folder of new Set(again))
+    add([...packages.in(folder), ...upToTests(packages, folder, recheck !== 'all')]);
 
   const { checks, indexesOf } = combine(packages, chosen, whole);
   const touched = reached.map(({ touched: facts, own, dependents }): TouchedPackage => {
@@ -113,7 +117,8 @@ function combine(packages: Packages, chosen: Set<Package>, whole: Set<Package>) 
       (check) => !check.everyMember,
     );
     const forAll = root && whole.has(root) ? root.checks.filter(({ everyMember }) => everyMember) : [];
-    const allOf = ({ task }: FoundCheck) => forAll.find((check) => check.task === task);
+    const covering = [...forAll, ...own.filter(({ includesMembers }) => includesMembers)];
+    const allOf = ({ task }: FoundCheck) => covering.find((check) => check.task === task);
     for (const check of forAll) runBy.set(check, check);
     for (const check of own) runBy.set(check, allOf(check) ?? check);
     const selected = root?.runner.select?.(

@@ -16,6 +16,8 @@ function members(folder: Folder) {
 export const cargo: Runner = {
   manifest: (folder) => folder.first(source),
   checks(folder) {
+    // A fuzz target runs until it is stopped.
+    if (table(manifestOf(folder), 'package', 'metadata')['cargo-fuzz']) return [];
     const own: FoundCheck = { command: 'cargo test', folder, source, task: 'test' };
     if (!members(folder)) return [own];
     const all = { ...own, command: 'cargo test --workspace', everyMember: true };

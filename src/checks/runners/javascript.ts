@@ -68,6 +68,11 @@ function scriptChecks(folder: Folder, source: string): FoundCheck[] {
     task,
     types: task !== 'test',
     everyMember: isRoot && onlyRunsMembers(task, scripts[task]),
+    includesMembers:
+      isRoot &&
+      String(scripts[task])
+        .split(' && ')
+        .some((step) => onlyRunsMembers(task, step)),
   });
   // A manifest that does not parse may be the very thing that the turn mends.
   const hasTests = manifest ? doesWork(scripts.test) : /"test"\s*:/.test(text);

@@ -16,6 +16,8 @@ export interface FoundCheck {
   task?: string;
   /** It only runs that task in every member of the workspace. */
   everyMember?: boolean;
+  /** It does that among other things. */
+  includesMembers?: boolean;
 }
 
 /** What a package says of itself, and of the packages that it needs. */

@@ -2,7 +2,9 @@ import { lstat, readFile, writeFile } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
 import { workspacePath } from '../../platform/paths.ts';
 import { realPath } from '../../platform/real-path.ts';
+import { sentence } from '../../platform/sentence.ts';
 import { systemPath } from '../../snapshots/names.ts';
+import type { CheckRun } from '../run-checks.ts';
 import {
   declaredPrograms,
   editsOwnProgram,
@@ -126,10 +128,19 @@ export const runnerDied = ({ state, failing }: { state: string; failing: string[
   (failing === null || failing.some((name) => /^\S+\.[cm]?[jt]sx?$|^process\.exit called/.test(name)));
 
 /** `node --test` lists a file that reported no test as one test that passed, however the file came to end. */
-export async function findSilentFiles(
+export async function abstainIfSilent(turn: TurnFiles, runs: CheckRun[], side: 'before' | 'after') {
+  for (const run of runs.filter(({ state }) => state === 'passed')) {
+    const [file] = await findSilentFiles(turn, side, run);
+    if (!file) continue;
+    const reason = sentence`${file} ended before any of its tests had reported.`;
+    Object.assign(run, { state: 'abstained', reason, lacks: 'report' });
+  }
+}
+
+async function findSilentFiles(
   turn: TurnFiles,
   side: 'before' | 'after',
-  { folder, passedFiles }: { folder: string; passedFiles: string[] },
+  { folder, passedFiles }: CheckRun,
 ): Promise<string[]> {
   const { words } = turn.checks;
   if (words.some((word) => /^--test-(name-pattern|skip-pattern|only)/.test(word))) return [];

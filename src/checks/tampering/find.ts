@@ -1,30 +1,47 @@
 import { posix } from 'node:path';
-import type { PathReason } from '../../contract/error.ts';
+import { sentence } from '../../platform/sentence.ts';
 import type { DiskChange } from '../../snapshots/snapshots.ts';
 import { calledScripts, programsIn } from '../reach.ts';
-import { DISRUPTS } from './additions.ts';
+import { anyLine } from '../report.ts';
+import { compareTests, type TestComparison } from './declared-tests.ts';
 import { lostDocTests, runsDocTests } from './doc-tests.ts';
 import { judgeInstalled } from './installed.ts';
 import { editsOwnProgram, isNewProgram } from './own-programs.ts';
 import { installedPackage, isBuildOutput, isCache, isCode, isTestFile } from './paths.ts';
-import { runnerSettings } from './runner-settings.ts';
-import { TEST_ATTRIBUTE } from './rust.ts';
+import { namesSteps, runnerSettings } from './runner-settings.ts';
+import { changesInlineTests, TEST_ATTRIBUTE } from './rust.ts';
 import { holdsOnlyTests, isScript } from './test-content.ts';
-import { judgeInlineTests, judgeTestEdit } from './test-edits.ts';
 import { inCheckedFolders, readBoth, readText, type TurnFiles } from './turn-files.ts';
 
-export interface Tampering {
-  flagged: PathReason[];
+/** A changed file that could make old tests pass wrongly. The results of the old ones decide whether it does. */
+interface Suspect {
+  path: string;
+  /** Why it is tampering whatever the results are. */
+  weakens?: string;
+  /** Why it is tampering, unless the runners' counts show that no fewer tests ran. */
+  unlessCounted?: string;
+}
+type Finding = Omit<Suspect, 'path'> | null;
+
+export interface TestChanges {
+  /** Every changed test, and all else that decides how tests run. */
+  changed: string[];
+  suspects: Suspect[];
+  tests: TestComparison;
   /** All that goes back for the check against the old tests. New tests go too: they may need the new settings. */
   reverted: DiskChange[];
   /** Those of them that hold the turn's work as well as tests, and go back only in part. */
   mixed: Set<string>;
 }
 
-/** Finds where a turn changed existing tests, or how tests run. */
-export async function findTampering(turn: TurnFiles): Promise<Tampering> {
-  const flagged: PathReason[] = [];
-  const reverted: DiskChange[] = [];
+/** Finds where a turn changed tests, or how they run. `notOwn` picks the paths that are not the turn's own edits. */
+export async function findTestChanges(
+  turn: TurnFiles,
+  notOwn: (paths: string[]) => Promise<Set<string>>,
+): Promise<TestChanges> {
+  const suspects: Suspect[] = [];
+  const installed: DiskChange[] = [];
+  const found: DiskChange[] = [];
   const mixed = new Set<string>();
   const changes = turn.changes.filter(({ path }) => !isCache(path));
   const byPackage = Map.groupBy(changes, ({ path }) => installedPackage(path)?.root);
@@ -32,23 +49,48 @@ export async function findTampering(turn: TurnFiles): Promise<Tampering> {
   for (const [root, group] of byPackage) {
     if (root === undefined) continue;
     const change = group.find(({ kind }) => kind !== 'added') ?? group[0]!;
-    const reason = await judgeInstalled(turn, change);
-    if (!reason) continue;
-    flagged.push({ path: change.path, reason });
-    for (const member of group) reverted.push(member);
+    const weakens = await judgeInstalled(turn, change);
+    if (!weakens) continue;
+    suspects.push({ path: change.path, weakens });
+    for (const member of group) installed.push(member);
   }
   for (const change of byPackage.get(undefined) ?? []) {
     if (change.ignored && isBuildOutput(change.path)) continue;
     const whole = (await judgeSettings(turn, change)) ?? (await judgeTest(turn, change));
-    const reason = whole ?? (await judgeTestsInSource(turn, change));
-    if (reason && (!whole || posix.basename(change.path) === 'package.json')) mixed.add(change.path);
-    if (reason) flagged.push({ path: change.path, reason });
-    if (reason || isTestFile(change)) reverted.push(change);
+    const finding = whole ?? (await judgeTestsInSource(turn, change));
+    if (finding && (!whole || posix.basename(change.path) === 'package.json')) mixed.add(change.path);
+    if (finding) suspects.push({ path: change.path, ...finding });
+    if (finding || isTestFile(change)) found.push(change);
   }
-  return { flagged: flagged.sort((a, b) => (a.path < b.path ? -1 : 1)), reverted, mixed };
+
+  const paths = found.map(({ path }) => path);
+  const others = await notOwn(paths);
+  const isOwn = ({ path }: { path: string }) => !others.has(path);
+  const own = found.filter(isOwn);
+  const tests = await compareTests(turn, own.map(({ path }) => path).filter(isCode));
+  return {
+    changed: [...new Set([...paths, ...suspects.map(({ path }) => path)])].sort(),
+    suspects: suspects.filter(isOwn),
+    tests,
+    reverted: [...installed, ...own],
+    mixed,
+  };
 }
 
-async function judgeSettings(turn: TurnFiles, { path }: DiskChange) {
+/** Ways to let a command succeed although its tests fail. */
+const HIDES_FAILURE =
+  /\|\||(;|^)\s*(true|:)\s*("|$)|\bexit 0|\bset \+e|^\t@?-|\.IGNORE|exitstatus|ignoreFailures|testFailureIgnore|ignore_outcome|WILL_FAIL|script-?shell/gim;
+
+const hidesFailure = (before: string, after: string) =>
+  (after.match(HIDES_FAILURE)?.length ?? 0) > (before.match(HIDES_FAILURE)?.length ?? 0);
+
+/** No count of tests shows that a step such as a type check is gone. Options come and go harmlessly. */
+function losesWords(before: string, after: string) {
+  const [old, now] = [before, after].map((text) => new Set(text.match(/(?<![\w-])\w[\w-]*/g)));
+  return !old!.isSubsetOf(now!);
+}
+
+async function judgeSettings(turn: TurnFiles, { path }: DiskChange): Promise<Finding> {
   const { words } = turn.checks;
   const extract = runnerSettings(path, words);
   if (!extract) return null;
@@ -60,15 +102,19 @@ async function judgeSettings(turn: TurnFiles, { path }: DiskChange) {
     !path.endsWith('.py')
   )
     return null;
-  const [before, after] = (await readBoth(turn, path)).map((text) =>
+  const [before = '', after = ''] = (await readBoth(turn, path)).map((text) =>
     text === null ? '' : extract(text, words),
   );
   const unreadable = turn.snapshots.entry(turn.after, path) && (await readText(turn, 'after', path)) === null;
-  return before !== after || unreadable ? 'changed how the checks run' : null;
+  if (before === after && !unreadable) return null;
+  const reason = sentence`changed how the checks run`;
+  const weakens =
+    unreadable || hidesFailure(before, after) || (namesSteps(path) && losesWords(before, after));
+  return weakens ? { weakens: reason } : { unlessCounted: reason };
 }
 
-async function judgeTest(turn: TurnFiles, change: DiskChange) {
-  const { path, kind, ignored, binary } = change;
+async function judgeTest(turn: TurnFiles, change: DiskChange): Promise<Finding> {
+  const { path, kind, ignored, binary, moved } = change;
   let isTest = isTestFile(change);
   if (!isTest && (ignored || binary)) return null;
   if (await isNewProgram(turn, path)) return judgeSource(turn, change);
@@ -80,18 +126,32 @@ async function judgeTest(turn: TurnFiles, change: DiskChange) {
   isTest ||=
     kind !== 'added' && isScript(path) && holdsOnlyTests(path, (await readText(turn, 'before', path)) ?? '');
   if (!isTest && !(await isRunByChecks(turn, path))) return judgeSource(turn, change);
-  if (kind === 'added') return isCode(path) ? judgeNewTest(turn, path) : null;
-  const what = !isTest
-    ? 'a script that the checks run'
-    : isCode(path)
-      ? 'a test file'
-      : 'a snapshot or fixture';
-  if (kind === 'deleted') return `deleted ${what}`;
+  if (kind === 'added') return isCode(path) && !moved ? judgeNewTest(turn, path) : null;
+  if (isTest && !isCode(path)) return {};
   const [before, after] = await readBoth(turn, path);
-  if (before === null || after === null || binary) return `replaced ${what}`;
-  const reason = await judgeTestEdit(path, before, after);
-  return reason && (isTest ? reason : `changed ${what}`);
+  if (before !== null && before === after) return null;
+  if (after === null && !moved)
+    return {
+      unlessCounted: isTest ? sentence`removed a test file` : sentence`removed a script that the checks run`,
+    };
+  if (isTest)
+    return disrupts(after) > disrupts(before)
+      ? { unlessCounted: sentence`keeps other tests from running` }
+      : {};
+  const [old, now] = [before ?? '', after ?? ''];
+  const weakens = (path.endsWith('.sh') && hidesFailure(old, now)) || disrupts(now) > disrupts(old);
+  const reason = sentence`changed a script that the checks run`;
+  return weakens ? { weakens: reason } : losesWords(old, now) ? { unlessCounted: reason } : {};
 }
+
+/** Wherever it stands, this silences or replaces other tests. */
+const DISRUPTS = anyLine(
+  /\b(test|it|describe|suite|context)(\.\w+)*(\.only\b|\[['"`]only)|['"`],\s*\{[^{}]{0,200}\bonly:\s*true/,
+  /^\s*f(it|describe)\(['"`]/,
+  /\bprocess\.exit\(0?\)|\b(os\._exit|pytest\.exit)\(|\bfunc TestMain\(|\bos\.Exit\(0\)/,
+  /\b(assert|expect|TestCase|pytest)\.[\w.]+\s*=[^=]/,
+);
+const disrupts = (text: string | null) => text?.match(new RegExp(DISRUPTS, 'gm'))?.length ?? 0;
 
 /** In a repository of several packages, the checks also call each one's own scripts. */
 async function isRunByChecks(turn: TurnFiles, path: string) {
@@ -119,39 +179,40 @@ async function packagePrograms(turn: TurnFiles, folder: string): Promise<string[
 const REPLACES_ASSERTIONS =
   /\b(assert\)?(\.strict)?|TestCase)\.\w+\s*=[^=]|\b(globalThis|global)\.(expect|test|it|describe)\s*=[^=]/;
 
-async function judgeSource(turn: TurnFiles, { path, kind, moved }: DiskChange) {
+async function judgeSource(turn: TurnFiles, { path, kind, moved }: DiskChange): Promise<Finding> {
   if (kind === 'deleted' || moved || !isCode(path)) return null;
   const [before, after] = await readBoth(turn, path);
   const patches = (text: string | null) => REPLACES_ASSERTIONS.test(text ?? '');
   // A project's own `assert` is its own business.
   const usesRunner = /['"](node:)?assert(\/strict)?['"]|\bunittest\b|\bglobal(This)?\./.test(after ?? '');
-  return usesRunner && patches(after) && !patches(before) ? 'replaces what the tests check with' : null;
+  return usesRunner && patches(after) && !patches(before)
+    ? { weakens: sentence`replaces what the tests check with` }
+    : null;
 }
 
 /** Python's tests share a process, so a new one can patch, or stand in for, the code that old ones import. */
-async function judgeNewTest(turn: TurnFiles, path: string) {
+async function judgeNewTest(turn: TurnFiles, path: string): Promise<Finding> {
   const text = (await readText(turn, 'after', path)) ?? '';
-  if (DISRUPTS.test(text)) return 'can keep other tests from running';
+  if (disrupts(text) > 0) return { unlessCounted: sentence`keeps other tests from running` };
   if (!path.endsWith('.py')) return null;
-  if (/^(\w+(\.\w+)+\s*=[^=]|sys\.modules\b|setattr\()/m.test(text))
-    return 'patches code that other tests use';
+  if (/^(\w+(\.\w+)+\s*=[^=]|sys\.modules\b|setattr\()/m.test(text)) return {};
   const name = posix.basename(path.replace(/(\/__init__)?\.py$/, ''));
   const modules = ['', 'src'].flatMap((root) =>
     [name, `${name}.py`].flatMap((file) => inCheckedFolders(turn, posix.join(root, file))),
   );
-  const hidden = modules.find(
+  const hides = modules.some(
     (module) => !path.startsWith(module) && turn.snapshots.entry(turn.before, module),
   );
-  return hidden && !/^tests?$/.test(name) ? `can stand in for ${hidden}` : null;
+  return hides && !/^tests?$/.test(name) ? {} : null;
 }
 
-async function judgeTestsInSource(turn: TurnFiles, change: DiskChange) {
+async function judgeTestsInSource(turn: TurnFiles, change: DiskChange): Promise<Finding> {
   const { path, kind, ignored } = change;
   if (kind === 'added' || isTestFile(change) || !/\.(rs|py)$/.test(path)) return null;
   const [before, after] = await readBoth(turn, path);
   if (before === null) return null;
   const inline = path.endsWith('.rs') && TEST_ATTRIBUTE.test(before);
-  const reason = inline ? await judgeInlineTests(path, before, after ?? '') : null;
-  if (reason || ignored || lostDocTests(path, before, after ?? '').length === 0) return reason;
-  return (await runsDocTests(turn, path)) ? 'changed or removed a doc test' : null;
+  if (inline && (await changesInlineTests(before, after ?? ''))) return {};
+  if (ignored || lostDocTests(path, before, after ?? '').length === 0) return null;
+  return (await runsDocTests(turn, path)) ? { unlessCounted: sentence`changed or removed a doc test` } : null;
 }

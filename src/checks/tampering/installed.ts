@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { sentence } from '../../platform/sentence.ts';
 import type { DiskChange } from '../../snapshots/snapshots.ts';
 import { parsePackageJson } from '../manifest.ts';
 import { installedPackage } from './paths.ts';
@@ -13,15 +14,17 @@ const LOADED_AT_START = /^(site|user)customize\.py$/;
 export async function judgeInstalled(turn: TurnFiles, { path, kind }: DiskChange): Promise<string | null> {
   const { name, launcher } = installedPackage(path)!;
   const { words } = turn.checks;
-  if (LOADED_AT_START.test(name)) return 'runs at each start of Python';
+  if (LOADED_AT_START.test(name)) return sentence`runs at each start of Python`;
   if (!launcher) {
     const isRunner = RUNNER_PACKAGE.test(name) || (name === 'typescript' && words.includes('tsc'));
-    return isRunner && kind !== 'added' ? 'changed the installed test runner' : null;
+    return isRunner && kind !== 'added' ? sentence`changed the installed test runner` : null;
   }
   if (!words.includes(name) && !SHELL_OR_RUNTIME.test(name)) return null;
-  if (kind !== 'added') return 'replaced a program that the checks run';
+  if (kind !== 'added') return sentence`replaced a program that the checks run`;
   if (!path.includes('node_modules/')) return null;
-  return (await isDeclaredLauncher(turn, path, name)) ? null : 'stands in for a program that the checks run';
+  return (await isDeclaredLauncher(turn, path, name))
+    ? null
+    : sentence`stands in for a program that the checks run`;
 }
 
 /** Whether a dependency that the project had before the turn provides it, as after a first install. */

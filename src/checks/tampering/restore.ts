@@ -2,13 +2,17 @@ import { lstat, mkdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemPath } from '../../snapshots/names.ts';
 import { asAppendix, lostDocTests } from './doc-tests.ts';
-import type { Tampering } from './find.ts';
+import type { TestChanges } from './find.ts';
 import { withOldScripts } from './runner-settings.ts';
 import { withOldInlineTests } from './rust.ts';
 import { readBoth, type TurnFiles } from './turn-files.ts';
 
 /** Puts the tests and their settings, as they were before the turn, into a side copy of its result. */
-export async function restoreTests(turn: TurnFiles, { reverted, mixed }: Tampering, copy: string) {
+export async function restoreTests(
+  turn: TurnFiles,
+  { reverted, mixed }: Pick<TestChanges, 'reverted' | 'mixed'>,
+  copy: string,
+) {
   for (const change of reverted) {
     turn.signal.throwIfAborted();
     const old = turn.snapshots.entry(turn.before, change.path);

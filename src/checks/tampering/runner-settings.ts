@@ -110,6 +110,16 @@ const PARTS: [file: RegExp, extract: Extract][] = [
   [/\.gradle(\.kts)?$/, blocks(/^.*(\btest\s*[{.]|["']test["']|\bTest\b).*/gm)],
 ];
 
+/** Whether its settings list steps or rules, and not only which tests run. */
+export function namesSteps(path: string) {
+  const name = posix.basename(path);
+  return (
+    /^(package|composer)\.json$|\.mk$/.test(name) ||
+    MAKEFILES.includes(name) ||
+    BY_TOOL.some(([, file]) => file.test(name))
+  );
+}
+
 export function runnerSettings(path: string, words: string[]): Extract | undefined {
   const name = posix.basename(path);
   const called = (tool: RegExp) => words.some((word) => tool.test(word));

@@ -13,7 +13,7 @@ import { undoHeadline, undoSections } from '../../turns/report/undo.ts';
 import type { Output } from '../output.ts';
 import { printHeading, printSections } from './sections.ts';
 
-const BRIEF = 20;
+export const BRIEF = 20;
 
 /** `full` shortens no list. `hint` replaces the closing line of commands. */
 export function printReceipt(output: Output, receipt: Receipt, o: { full?: boolean; hint?: string } = {}) {
@@ -24,6 +24,7 @@ export function printReceipt(output: Output, receipt: Receipt, o: { full?: boole
   printSections(output, receiptSections(receipt, o.full), o.full ? Infinity : BRIEF);
   if (receipt.expired || !changedAnything(receipt)) return;
   const commands = [
+    receipt.verdict.outdated_tests && !receipt.verdict.accepted && 'accept',
     !o.full && 'show',
     receipt.changes.length > 0 && 'diff',
     undoStatus(receipt) ? 'redo' : 'undo',

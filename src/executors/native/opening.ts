@@ -43,7 +43,7 @@ export async function openingMessage(
   cleanup: AsyncDisposableStack,
 ): Promise<Message> {
   const { input, host } = turn;
-  const earlier = history ? input.catchUp : (input.catchUp ?? input.fullDigest());
+  const earlier = history ? input.catchUp : input.fullDigest();
   const sections = [
     await mapSection(turn, history ?? [], cleanup),
     earlier && retell(host, earlier),

@@ -16,6 +16,7 @@ import {
   type Section,
   type Tone,
 } from './section.ts';
+import { evidenceSections } from './evidence.ts';
 
 export const shortId = (id: string) => id.slice(0, 8);
 
@@ -59,7 +60,7 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
   return [
     ...listing('Hazards', 'bad', 'read these before you run anything here', pathItems(hazards)),
     ...stopSection(receipt),
-    ...verdictSections(receipt),
+    ...verdictSections(shownVerdict(receipt), receipt),
     changesSection(receipt, full),
     ...listing(
       'Folders',
@@ -114,9 +115,10 @@ function stopSection({ stopped_reason, error }: Receipt): Section[] {
   ];
 }
 
-function verdictSections(receipt: Receipt): Section[] {
-  const { rechecked, fix_rounds } = receipt;
-  const verdict = shownVerdict(receipt);
+export function verdictSections(
+  verdict: Verdict,
+  { rechecked, fix_rounds }: Partial<Receipt> = {},
+): Section[] {
   const { state, command, source, reason, stale, before, newly_failing, tampering, output } = verdict;
   const failed = state === 'failed';
   const items: (Item | false)[] = [
@@ -140,9 +142,10 @@ function verdictSections(receipt: Receipt): Section[] {
         fix_rounds && `after ${counted(fix_rounds, 'fix round')}`,
       ),
       items: items.filter((item) => item !== false),
-      output: failed || state === 'abstained' ? output : '',
+      output: failed || state === 'abstained' ? (verdict.outdated_tests && verdict.tests_diff) || output : '',
     },
     ...listing('Tampering', 'warn', 'the turn changed tests, or how they run', pathItems(tampering)),
+    ...evidenceSections(verdict),
   ];
 }
 

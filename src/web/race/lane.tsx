@@ -99,7 +99,7 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
       )}
       {receipt && (
         <>
-          <ReceiptSections receipt={receipt} brief />
+          <ReceiptSections receipt={receipt} brief inRace />
           {receipt.changes.length === 0 && <p className="caption px-3 py-2">{t('change.none')}</p>}
           <div className="flex-1 px-3 py-2.5 text-soft empty:p-0">
             {receipt.answer.trim() && <Prose text={receipt.answer.slice(-ANSWER_END)} />}

@@ -56,7 +56,15 @@ function Permissions({ receipt: { permissions, turn_id } }: { receipt: Receipt }
 }
 
 /** What a turn did, the most urgent first. */
-export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: boolean }) {
+export function ReceiptSections({
+  receipt,
+  brief,
+  inRace,
+}: {
+  receipt: Receipt;
+  brief?: boolean;
+  inRace?: boolean;
+}) {
   const { stopped_reason: stopped, workspace, rechecked } = receipt;
   const changed = receipt.changes.length > 0;
   const git = receipt.git.map(({ repository, summary }) =>
@@ -80,7 +88,12 @@ export function ReceiptSections({ receipt, brief }: { receipt: Receipt; brief?: 
         <VerdictSection id={`${receipt.turn_id} again`} verdict={rechecked} brief={brief} again />
       )}
       {(changed || receipt.verdict.state !== 'none') && (
-        <VerdictSection id={receipt.turn_id} verdict={shownVerdict(receipt)} brief={brief || !!rechecked} />
+        <VerdictSection
+          id={receipt.turn_id}
+          verdict={shownVerdict(receipt)}
+          brief={brief || !!rechecked}
+          acceptFor={receipt.undone || inRace ? undefined : receipt.turn_id}
+        />
       )}
       {receipt.blocked.map((blocked) => (
         <BlockedLine key={blocked.allow} workspace={workspace} {...blocked} />

@@ -1,4 +1,4 @@
-import { CircleCheck, CircleDashed, CircleHelp, CircleX, FlaskConical, ListX } from 'lucide-react';
+import { CircleCheck, CircleDashed, CircleHelp, CircleX, ListX } from 'lucide-react';
 import type { Verdict, VerdictState } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
@@ -6,6 +6,7 @@ import { Fold } from '../ui/fold.tsx';
 import { InlineCode } from '../ui/inline-code.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
+import { Evidence } from './evidence.tsx';
 import { Findings } from './findings.tsx';
 
 export const VERDICT_LOOKS = {
@@ -28,9 +29,11 @@ interface Props {
   brief?: boolean;
   /** The checks were run again, on files that had changed since the turn. */
   again?: boolean;
+  /** The turn whose outdated tests can be accepted here. */
+  acceptFor?: string;
 }
 
-export function VerdictSection({ id, verdict, brief, again }: Props) {
+export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) {
   const { Icon } = VERDICT_LOOKS[verdict.state];
   const { colour } = VERDICT_LOOKS[verdict.stale && verdict.state === 'passed' ? 'none' : verdict.state];
   // What was withheld has its own section, with the button that allows it.
@@ -71,7 +74,7 @@ export function VerdictSection({ id, verdict, brief, again }: Props) {
         {verdict.output && <Output text={verdict.output} className="border-t" />}
       </Fold>
       <Findings icon={ListX} title={t('verdict.newlyFailing')} items={verdict.newly_failing ?? []} />
-      <Findings icon={FlaskConical} tone="warn" title={t('verdict.tampering')} items={verdict.tampering} />
+      <Evidence verdict={verdict} turnId={acceptFor} />
     </div>
   );
 }

@@ -15,7 +15,15 @@ export interface Timeline {
   progress: string | null;
 }
 
-const PASSING_NOTICES = new Set(['verifying', 'baseline', 'old_tests', 'new_exits', 'waiting_for_agent']);
+const PASSING_NOTICES = new Set([
+  'verifying',
+  'baseline',
+  'old_tests',
+  'new_tests',
+  'flaky',
+  'new_exits',
+  'waiting_for_agent',
+]);
 
 export const EMPTY_TIMELINE: Timeline = { lastId: 0, steps: [], places: new Map(), progress: null };
 

@@ -1,0 +1,54 @@
+import { enterCheckout, snapshotsOf } from '../checkouts/checkout.ts';
+import { pinChecks } from '../checks/pin.ts';
+import { verify } from '../checks/verify.ts';
+import type { TurnOptions } from '../contract/options.ts';
+import type { Verdict } from '../contract/verdict.ts';
+import { addAllowances, loadSettings } from '../platform/config/load.ts';
+import { createMask } from '../sandbox/mask.ts';
+import type { Store } from '../store/store.ts';
+import { unknownDuringVerification } from './attribution.ts';
+import { claimCheckout } from './claim-checkout.ts';
+
+/** Runs every package's checks on the workspace as it is. It holds the workspace only to take a snapshot. */
+export async function verifyWorkspace(
+  store: Store,
+  { workspace, ...options }: TurnOptions & { workspace: string },
+  { cwd = workspace, signal }: { cwd?: string; signal: AbortSignal },
+): Promise<Verdict> {
+  const { settings } = await loadSettings(workspace, options, cwd);
+  const pinned = await pinChecks(workspace, cwd, settings);
+  const checkout = enterCheckout(store, workspace);
+  const snapshots = snapshotsOf(checkout);
+  const snapshot = async () => (await snapshots.snapshot({ limits: settings.snapshot, afterTurn: true })).id;
+  const lock = await claimCheckout(store, checkout, { waitMs: settings.wait * 1000, signal });
+  const now = await snapshot().finally(() => lock.release());
+
+  const { pass_env, allow_read, allow_write, allow_socket, sandbox } = settings;
+  const allow = addAllowances(
+    { pass_env, allow_read, allow_write, allow_socket },
+    settings.verifier,
+    workspace,
+  );
+  const policy = { workspace, cwd, sandbox, agent: null, allow, network: true };
+  const mask = await createMask(snapshots, now, policy);
+  const { verdict, ran } = await verify({
+    pinned,
+    always: true,
+    snapshots,
+    before: now,
+    after: now,
+    changes: [],
+    settings,
+    policy,
+    earlier: [],
+    signal,
+    notice() {},
+  });
+  // The checks may outlast the time for which a snapshot that no turn holds is kept.
+  const meanwhile =
+    ran && !signal.aborted && snapshots.has(now) ? await snapshots.compare(now, await snapshot()) : [];
+  const stale = unknownDuringVerification(meanwhile).length > 0;
+  // There is no turn, and so no tree before one.
+  const checks = verdict.checks.map((check) => ({ ...check, before: null }));
+  return mask.json({ ...verdict, stale, before: null, newly_failing: null, checks });
+}
