@@ -108,7 +108,7 @@ export function createClient(options: ClientOptions) {
     tighten: (turnId: string, permissions: 'ask' | 'deny') =>
       send('POST', route`turns/${turnId}/permissions`, { body: { permissions } }),
     /** An image of the turn's message, by its place in the turn's `attachments`. */
-    attachment: async (turnId: string, index: number) =>
+    attachment: async (turnId: string, index: number): Promise<Blob> =>
       (await request('GET', route`turns/${turnId}/attachments/${index}`)).blob(),
     posture: (setup: TurnSetup & Partial<Turn>) => json<NextTurn>('POST', route`posture`, { body: setup }),
     /** What the agent declared when it last ran. */
