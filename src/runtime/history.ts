@@ -18,6 +18,7 @@ import { currentReceipt, oneByOne, receiptSoFar } from '../turns/receipts.ts';
 import { whoRan } from '../turns/report/receipt.ts';
 import { checkoutOf } from '../turns/turn-state.ts';
 import { type ReverseContext, reverseTurn } from '../turns/undo.ts';
+import { sentence } from '../platform/sentence.ts';
 import { type Runtime, stillRunning } from './runtime.ts';
 
 /** A turn, a conversation, or the turns from one to another, each by its id or the start of it. */
@@ -50,7 +51,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     async receipt(turnId: string): Promise<Receipt> {
       const turn = await settled(turnId);
       if (turn.phase !== 'done')
-        throw stillRunning(`Turn ${turn.id} is still running, so it has no receipt yet.`);
+        throw stillRunning(sentence`Turn ${turn.id} is still running, so it has no receipt yet.`);
       return currentReceipt(store, turn);
     },
     /** Receipts, newest first, each read when it is asked for. With `path`, of the turns that changed it. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { notFound } from '../platform/errors.ts';
 import { realFolder } from '../platform/find-workspace.ts';
 import { version } from '../platform/version.ts';
+import { sentence } from '../platform/sentence.ts';
 import { ActivityFeed } from './activity.ts';
 import { sameSiteOnly, tokenOnly } from './guards.ts';
 import { errorResponse } from './refusal.ts';
@@ -56,7 +57,7 @@ export function createApi(given: Pick<Services, 'app' | 'links' | 'token' | 'url
     errorResponse(
       notFound(
         'no_route',
-        `There is no ${req.method} ${req.path}.`,
+        sentence`There is no ${req.method} ${req.path}.`,
         'GET /api/openapi.json lists the routes.',
       ),
     ),

@@ -179,6 +179,7 @@ test('an empty reply is said, and is not sent back', async () => {
   const { receipt, notices } = await runTurn(workspace);
   expect(notices).toMatchObject([{ code: 'empty_reply' }]);
   await runTurn(workspace, { session_id: receipt.session_id });
-  expect(model.requests[1].messages.map(({ role }) => role)).not.toContain('assistant');
-  expect(model.requests[1].messages).toHaveLength(2);
+  expect(model.requests[1].messages.filter(({ role }) => role === 'assistant')).toMatchObject([
+    { content: expect.stringContaining('This turn ended before I answered') },
+  ]);
 });

@@ -20,7 +20,7 @@ test('C10: a turn that is stopped before its reply is closed, and its request is
   await runTurn(workspace, { session_id: receipt.session_id, message: 'What time is it?' });
   expect(spoken(model.requests.at(-1))).toEqual([
     ['user', 'Delete the docs'],
-    ['assistant', expect.stringContaining('This turn was stopped')],
+    ['assistant', expect.stringContaining('This turn ended before')],
     ['user', 'What time is it?'],
   ]);
 });
@@ -32,7 +32,7 @@ test('C10: so is a turn that ends after a tool call, with no answer', async () =
   await runTurn(workspace, { session_id, message: 'Something else' });
   expect(spoken(model.requests.at(-1)).slice(-3)).toEqual([
     ['tool', expect.any(String)],
-    ['assistant', expect.stringContaining('This turn was stopped')],
+    ['assistant', expect.stringContaining('This turn ended before')],
     ['user', 'Something else'],
   ]);
 });

@@ -43,7 +43,6 @@ test('C12: facts added on the Memory page reach the model, and the page says whi
   await see(page.getByRole('listitem').filter({ hasText: 'Sent with every message' })).toHaveText([
     /Spanish/,
   ]);
-  await globalThis.shot?.(page, 'memory');
   await page.goBack();
   await send('本番にデプロイしてください');
   await see(receipts).toHaveCount(1);

@@ -80,11 +80,9 @@ test('C19: in Japanese, a stopped turn, an interrupted one and Doctor have no En
   await see(transcript).toContainText('このターンが終わる前に Chimera が停止しました。');
   await see(transcript).toContainText('回答なし。 先にターンが終了しました。');
   expect(await englishIn(transcript)).toBe(null);
-  await globalThis.shot?.(page, 'ja');
 
   await page.getByRole('link', { name: '診断' }).click();
   await see(page.getByRole('main')).toContainText('ANTHROPIC_API_KEY を設定してください。');
-  await globalThis.shot?.(page, 'doctor');
   expect(await englishIn(page.getByRole('main'))).toBe(null);
 });
 

@@ -249,7 +249,7 @@ test('a direction override cannot reorder a request, a name or a diff', async ()
     { edit: turned, content: turned },
   );
   const prompt = page.getByRole('alert', { name: 'Permission needed' });
-  await see(prompt).toContainText(/a\ufffdtxt\.sh.*sh a\ufffdtxt\.sh/s);
+  await see(prompt).toContainText(/a<U\+202E>txt\.sh.*sh a<U\+202E>txt\.sh/s);
   await button('Allow once').click();
   await button('Review').click();
   await see(review.locator('[data-line]')).toHaveText('a\ufffdtxt.sh');

@@ -13,7 +13,7 @@ const CHARACTERS_PER_TOKEN = 4;
 const IMAGE_TOKENS = 1500;
 const INTERRUPTED = 'The turn stopped before this call returned. It may or may not have taken effect.';
 const CUT_SHORT =
-  '[This turn was stopped before I answered. I take it up again only if the user asks me to go on.]';
+  '[This turn ended before I answered. I take it up again only if the user asks me to go on.]';
 
 /** What the native loop keeps of a conversation between turns. */
 interface SavedState {

@@ -13,6 +13,7 @@ import { exactLine } from '../../client/exact-text.ts';
 import type { Receipt } from '../../client/index.ts';
 import { shownVerdict } from '../../client/shown-verdict.ts';
 import { t } from '../i18n/language.ts';
+import { say } from '../i18n/server/say.ts';
 import { Fold } from '../ui/fold.tsx';
 import { BlockedLine } from './blocked.tsx';
 import { ChangeList } from './changes.tsx';
@@ -68,7 +69,7 @@ export function ReceiptSections({
   const { stopped_reason: stopped, workspace, rechecked } = receipt;
   const changed = receipt.changes.length > 0;
   const git = receipt.git.map(({ repository, summary }) =>
-    ['', '.'].includes(repository) ? summary : { path: repository, reason: summary },
+    ['', '.'].includes(repository) ? say(summary) : { path: repository, reason: summary },
   );
   const folders = receipt.folders.map(({ path, kind }) => ({ path, reason: t(`folders.${kind}`) }));
   const sources = receipt.taint_sources.map(({ source, kind }) => ({

@@ -1,7 +1,7 @@
 import { CircleCheck, CircleDashed, CircleHelp, CircleX, ListX } from 'lucide-react';
 import type { Verdict, VerdictState } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-import { say } from '../i18n/server/say.ts';
+import { hasCode, say } from '../i18n/server/say.ts';
 import { Fold } from '../ui/fold.tsx';
 import { InlineCode } from '../ui/inline-code.tsx';
 import { Badge } from '../ui/marks.tsx';
@@ -37,7 +37,7 @@ export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) 
   const { Icon } = VERDICT_LOOKS[verdict.state];
   const { colour } = VERDICT_LOOKS[verdict.stale && verdict.state === 'passed' ? 'none' : verdict.state];
   // What was withheld has its own section, with the button that allows it.
-  const reason = verdict.reason?.includes('To allow it: --')
+  const reason = hasCode(verdict.reason ?? '', '{0} To allow it: {1}')
     ? t('verdict.withheld')
     : say(verdict.reason ?? '');
   const note = [reason, again ? t('verdict.again') : comparison(verdict)].filter(Boolean).join(' ');

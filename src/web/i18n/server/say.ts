@@ -39,4 +39,10 @@ export function say(text: string): string {
   return fill(wording, params.map(say));
 }
 
+/** Whether a text, or a sentence within it, was made with this code. */
+export function hasCode(text: string, code: string): boolean {
+  const made = received.get(text);
+  return made !== undefined && (made.code === code || made.params.some((param) => hasCode(param, code)));
+}
+
 export const sayError = ({ message, fix }: ErrorInfo) => `${say(message)} ${say(fix)}`;
