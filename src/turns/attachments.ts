@@ -8,7 +8,7 @@ import { statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import { readRegularFile } from './host-files.ts';
 
-const MAX_MENTION_BYTES = 1024 * 1024;
+export const MAX_MENTION_BYTES = 1024 * 1024;
 
 /** Reads the mentioned files, under the same rules as any read on an agent's behalf. */
 export const readAttachments = (attachments: Attachment[], policy: ChildPolicy): Promise<PromptPart[]> =>

@@ -164,13 +164,19 @@ test('C4: New conversation and Memory act on the project of their own window', a
 test('C9: a path typed in full and an image dropped on the transcript are shown, sent, and sent again', async () => {
   const { page, server, send, button, message, receipts, transcript } = await openScreen({
     agent: inspecting,
-    files: { 'a b.txt': 'spaced', 'c.txt': 'plain', 'c.txt.bak': 'other', '.env': 'KEY=not-for-the-agent' },
+    files: {
+      'a b.txt': 'spaced',
+      'c.txt': 'plain',
+      'd.png': PIXEL_PNG,
+      'c.txt.bak': 'other',
+      '.env': 'KEY=not-for-the-agent',
+    },
   });
   await send('hello');
   await see(receipts).toHaveCount(1);
   await dropImage(transcript);
   await see(page.getByAltText('Attached image')).toBeVisible();
-  await message.fill('Compare @a b.txt with @c.txtを見て, not @.env or me@c.txt.bak.');
+  await message.fill('Compare @a b.txt with @c.txtを見て, not @.env, @d.png or me@c.txt.bak.');
   await see(page.getByLabel('Attached file')).toHaveCount(2);
   await message.press('Enter');
   const attached = async (turns) =>
