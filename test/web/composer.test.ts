@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { readText, tempFolder, writeFiles } from '../support/tree.ts';
-import { accessibilityFaults, openScreen, see } from './screen.ts';
+import { accessibilityFaults, endedTurns, openScreen, see } from './screen.ts';
 
 test('a mention, a pasted image, a command, a model and a mode reach the agent', async () => {
   const { send, page, message, receipts, server, button } = await openScreen({
@@ -36,7 +36,7 @@ test('a mention, a pasted image, a command, a model and a mode reach the agent',
   await page.getByRole('menuitemradio', { name: 'plan' }).click();
   await button('Send').click();
 
-  await expect.poll(() => server.client.log()).toHaveLength(2);
+  await expect.poll(() => endedTurns(server)).toHaveLength(2);
   const seen = JSON.parse((await server.client.log())[0].answer);
   expect(seen).toMatchObject({ mode: 'plan', model: model.id });
   expect(seen.prompt).toContainEqual(

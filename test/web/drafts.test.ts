@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { tempFolder } from '../support/tree.ts';
 import { launchProfile } from './browser.ts';
-import { openPage, openScreen, see } from './screen.ts';
+import { endedTurns, openPage, openScreen, see } from './screen.ts';
 
 async function attach(page) {
   await page
@@ -36,7 +36,7 @@ test('an image in a draft outlives a reload, can be sent without text, and is th
   await see(page.getByAltText('Attached image')).toHaveJSProperty('naturalWidth', 1);
   await button('Send').click();
 
-  await expect.poll(() => server.client.log()).toHaveLength(2);
+  await expect.poll(() => endedTurns(server)).toHaveLength(2);
   const [{ message, answer }] = await server.client.log();
   expect(message).toBe('See the attached image.');
   expect(JSON.parse(answer).prompt).toContainEqual(

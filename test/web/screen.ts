@@ -123,3 +123,6 @@ export const dropImage = (target) =>
     },
     [...PIXEL_PNG],
   );
+
+/** The log also lists a turn that is still running. */
+export const endedTurns = async ({ client }) => (await client.log()).filter(({ running }) => !running);

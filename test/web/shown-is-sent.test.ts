@@ -5,13 +5,13 @@ import { startAgentLab } from '../support/agents.ts';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { tempRepository, writeFiles } from '../support/tree.ts';
-import { dropImage, openLabScreen, openPage, openScreen, see } from './screen.ts';
+import { dropImage, endedTurns, openLabScreen, openPage, openScreen, see } from './screen.ts';
 
 const inspecting = { script: [{ inspect: true }] };
 
 /** What the scripted agent had received in the latest turn, once there are `count` turns. */
 async function received({ client }, count) {
-  await expect.poll(async () => (await client.log()).filter(({ running }) => !running)).toHaveLength(count);
+  await expect.poll(() => endedTurns({ client })).toHaveLength(count);
   return JSON.parse((await client.log())[0].answer);
 }
 
