@@ -3,13 +3,16 @@
 const IMPORT = /^import (?:(?:\* as )?([\w$]+)(?:, )?)?(?:\{ (.*) \})? from "(node:[\w/]+)";$/gm;
 
 /** Functions whose module is slow to load, and is loaded at their first call. */
-const DEFERRED = { 'node:crypto': ['createHash', 'hash', 'randomBytes', 'randomUUID'] };
+const DEFERRED = {
+  'node:crypto': /^(createHash|hash|randomBytes|randomUUID)$/,
+  'node:fs/promises': /^(?!constants$)/,
+};
 
 function declarations(_line, whole, named, id) {
   const module = `globalThis.process.getBuiltinModule("${id}")`;
   const bindings = (named?.split(', ') ?? []).map((specifier) => {
     const [name, local = name] = specifier.split(' as ');
-    const value = DEFERRED[id]?.includes(name)
+    const value = DEFERRED[id]?.test(name)
       ? `((loaded) => (...args) => (loaded ??= ${module}.${name})(...args))()`
       : `${module}.${name}`;
     return `${local} = ${value}`;

@@ -57,9 +57,10 @@ function renamedBack(snapshots: Snapshots, { before, after }: NewOperation) {
     enters: (folder: FolderEntry) => boolean,
     parent = '',
   ): Generator<[string, FolderEntry]> {
+    const others = snapshots.list(other, parent);
     for (const folder of snapshots.list(snapshot, parent).filter(isLarge)) {
       const path = childPath(parent, folder.name);
-      const counterpart = findByName(snapshots.list(other, parent), folder.name);
+      const counterpart = findByName(others, folder.name);
       if (!counterpart) yield [path, folder];
       const differs = counterpart?.type === 'folder' && counterpart.hash !== folder.hash;
       if (counterpart ? differs : enters(folder)) yield* onlyIn([snapshot, other], enters, path);
