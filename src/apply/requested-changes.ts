@@ -54,28 +54,36 @@ export async function requestedChanges(
   );
   // A side file can appear at any time. It counts only while its database has somewhere to go.
   const isDue = (path: string) => {
-    const { moves = [], operations: taken = [], displaced } = undone.get(path) ?? {};
+    const { moves = [], operations: done = [], displaced } = undone.get(path) ?? {};
     if (direction === 'redo') return moves.length > 0;
     return (
       displaced ||
-      byPath.get(path)?.some((edit) => !taken.includes(edit.operation) && !sameEntry(edit.before, edit.after))
+      byPath
+        .get(path)
+        ?.some(
+          (edit) =>
+            taken[edit.operation] && !done.includes(edit.operation) && !sameEntry(edit.before, edit.after),
+        )
     );
   };
   const dueUnits = new Set(units.entries().flatMap(([path, unit]) => (isDue(path) ? [unit] : [])));
   const contested = operations.map((operation) => new Set(operation.contested));
+  const taken = selection.among(operations);
   const recorded = undone.keys().filter((key) => !isGitKey(key));
 
   for (const path of new Set([...byPath.keys(), ...recorded])) {
     const edits = byPath.get(path) ?? [];
     let before = undone.get(path) ?? NOTHING_UNDONE;
     const unit = units.get(path);
-    const open = edits.filter(({ operation }) => !before.operations?.includes(operation));
+    const standing = edits.filter(({ operation }) => !before.operations?.includes(operation));
+    const open = standing.filter(({ operation }) => taken[operation]);
     const hunks = selection.hunksOf(path);
     const covered = selection.covers(path) || chosenUnits.has(unit!);
     const onTheWay =
       selection.leadsToNamed(path) && edits.some(({ before, after }) => before?.type !== after?.type);
     const isOwnWork = ({ by, before, after }: Edit) => by !== 'unknown' && !sameEntry(before, after);
 
+    result.leavesSome ||= standing.some((edit) => !taken[edit.operation] && isOwnWork(edit));
     if (!covered && !hunks && !onTheWay) {
       result.leavesSome ||= open.some(isOwnWork);
       continue;

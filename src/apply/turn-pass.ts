@@ -61,8 +61,13 @@ export async function preparePass(
   // What an earlier undo found nothing to do for may have come back since, as after a switch of branches.
   if (undoing && state === 'undone' && asked.selection.everything && !asked.all)
     for (const request of requested.requests) request.optional = true;
+  const taken = asked.selection.among(operations);
   const repositories = found.git.flatMap((some, operation) =>
-    some.map((git) => ({ git, operation, chosen: asked.selection.covers(git.commonFolder) })),
+    some.map((git) => ({
+      git,
+      operation,
+      chosen: asked.selection.covers(git.commonFolder) && taken[operation]!,
+    })),
   );
   if (undoing) repositories.reverse();
   const paths = [

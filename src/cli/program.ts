@@ -145,6 +145,7 @@ export function defineCommands(program: Command, finish: (code: number) => void)
   withSelection(
     define('undo [turn]', 'take a turn back', async () => (await import('./commands/undo.ts')).undo),
   )
+    .option('--from-call <n>', "only the turn's nth tool call, from 1, and all after it", integer(1))
     .option('--and-later', 'go back to before this turn: undo it and all later ones')
     .option('-y, --yes', "do not ask before undoing other conversations' turns");
   withSelection(

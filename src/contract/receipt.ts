@@ -54,6 +54,19 @@ export const Receipt = z
     changes: z.array(Change),
     folders: z.array(FolderChange).describe('Empty folders that came or went, and folders with a new mode.'),
     git: z.array(GitChange),
+    calls: z.array(
+      z.object({
+        number: z.int().describe('From 1, as `from_call` takes it.'),
+        id: z.string().describe('That of its `tool` events.'),
+        title: z.string(),
+        paths: z
+          .array(z.string())
+          .nullable()
+          .describe(
+            'The files that it changed; an ignored folder ends in `/`. null where authors are inferred.',
+          ),
+      }),
+    ),
     hazards: z.array(PathReason),
     uncovered: z.array(PathReason),
     verdict: Verdict,

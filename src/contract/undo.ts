@@ -43,6 +43,10 @@ export const UndoRequest = z
     hunks: z
       .array(z.strictObject({ path: z.string(), index: z.int().min(0) }))
       .describe("Only these hunks of the turn's patch."),
+    from_call: z
+      .int()
+      .min(1)
+      .describe("For an undo: only the turn's tool call of this number, and all after it."),
     all: z.boolean().describe('Also the changes by "unknown".'),
     and_later: z.boolean().describe('Go back to before this turn: undo it and all later ones as one step.'),
     together: z.boolean().describe('For a redo: also the turns that were undone in one step with this one.'),

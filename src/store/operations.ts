@@ -9,6 +9,8 @@ export interface NewOperation {
    * (a copy's changes were merged in). `undo` and `redo` move turns. `edit` is what happened in between.
    */
   kind: 'work' | 'checks' | 'late' | 'apply' | Direction | 'edit';
+  /** The tool call that did the work, from 1. Only under the write log. */
+  call?: number;
   before: string;
   after: string;
   /** The paths that someone else wrote meanwhile. */

@@ -10,6 +10,7 @@ import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { discardGitTrace, prepareGitTrace } from '../sandbox/git-trace.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
+import { ToolCalls } from './authorship/tool-calls.ts';
 import type { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { readRegularFile, replaceFile } from './host-files.ts';
@@ -44,6 +45,7 @@ export class Host implements TurnHost {
   readonly #plan: TurnPlan;
   readonly #secrets: SecretWatch;
   readonly #clock = new ToolClock();
+  readonly #calls: ToolCalls;
   readonly #mentioned = new Set<string>();
   readonly #writing = new Set<Promise<void>>();
   #stage: 'working' | 'ended' | 'done' = 'working';
@@ -60,6 +62,8 @@ export class Host implements TurnHost {
     this.permissions = new Permissions(record, plan, inRegion, this.#clock);
     this.questions = new Questions(record, this.#clock, plan.questions);
     this.#secrets = new SecretWatch(record.snapshots, record.state, record.mask);
+    this.#calls = new ToolCalls(record.receipt, plan.executor.guarantees);
+    if (writes && plan.executor.guarantees.kind !== 'command') writes.calls = this.#calls;
     this.lateWrites = new LateWrites(record, writes);
     if (plan.executor.guarantees.reportsToolCalls) record.state.windows = this.#clock.windows;
   }
@@ -88,7 +92,10 @@ export class Host implements TurnHost {
     if (call.ok !== null || call.observation) this.#secrets.look(call);
     if (WRITING_KINDS.includes(call.kind) && call.status !== 'failed')
       for (const path of call.paths) this.mention(path);
+    const shown = boundedCall({ ...call, paths: call.paths.map((path) => this.#shown(path)) });
     if (this.#stage === 'working') {
+      this.#calls.note(shown);
+      this.writes?.noteCalls();
       this.#clock.note(call, this.lagMs());
       this.#record.state.windows = this.#clock.windows;
       this.#record.unsaved = true;
@@ -96,10 +103,7 @@ export class Host implements TurnHost {
       const ran = call.status === 'failed' || (call.status === 'completed' && call.kind === 'execute');
       if (ran && call.observation) this.#explain(clip(call.observation));
     }
-    return {
-      event: 'tool',
-      data: boundedCall({ ...call, paths: call.paths.map((path) => this.#shown(path)) }),
-    };
+    return { event: 'tool', data: shown };
   }
 
   #shown(path: string) {
@@ -235,6 +239,7 @@ export class Host implements TurnHost {
   markOrdinary = (word: string) => this.#record.mask.forModel.markOrdinary(word);
 
   async beginWork() {
+    this.#calls.beginRound();
     await this.writes?.setExecutor('work');
     this.#stage = 'working';
     this.#late = { paths: new Set(), sinceMs: Infinity };

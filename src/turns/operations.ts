@@ -73,6 +73,7 @@ export async function closeOperation(
     record.list('uncovered', uncovered);
     if (!isObserved && record.receipt.attribution === 'observed') {
       record.receipt.attribution = 'inferred';
+      for (const call of record.receipt.calls) call.paths = null;
       record.notice(
         'attribution_inferred',
         'The write log missed some writes, as it does those of a 32-bit program. Who wrote each file is inferred.',

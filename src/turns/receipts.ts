@@ -14,11 +14,12 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
   const { id = 0, state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
   const rechecked = store.turns.recheck(turn.seq, id);
   // Receipts from before the write log do not say.
-  const { attribution = 'inferred', ...stored } = store.turns.receipt(turn.seq);
+  const { attribution = 'inferred', calls = [], ...stored } = store.turns.receipt(turn.seq);
   return store.answers.complete(turn.seq, {
     ...stored,
     attribution,
     ...(rechecked && { rechecked }),
+    calls,
     workspace: turn.workspace,
     ...(turn.replaced_by && { replaced_by: turn.replaced_by }),
     undone: state === 'undone',

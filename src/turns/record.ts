@@ -13,6 +13,7 @@ import { NO_CHANGES, type Phase, type TurnRow } from '../store/turns.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { withSentences } from '../platform/sentence.ts';
 import { answerParts } from './answer.ts';
+import { listCallPaths } from './authorship/tool-calls.ts';
 import { maskStored } from './secrets.ts';
 import { summarizeTurn } from './summary.ts';
 import { readTurnState, type TurnState } from './turn-state.ts';
@@ -161,6 +162,7 @@ export class TurnRecord {
       if (isSecretFile(path) && !path.includes('node_modules/'))
         await learnFile(mask, snapshots, lastRead(operations, path)!, path);
     Object.assign(this.receipt, summary);
+    await listCallPaths(snapshots, this.receipt.calls, added);
     mask.maskOnce(summary.changes);
     const previous = state.journal;
     state.journal = journal;

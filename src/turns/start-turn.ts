@@ -245,6 +245,7 @@ const blankReceipt = (): Receipt => ({
   changes: [],
   folders: [],
   git: [],
+  calls: [],
   hazards: [],
   uncovered: [],
   verdict: noVerdict('abstained', 'The checks have not run.'),

@@ -5,13 +5,15 @@ import type { UndoableTurn } from '../apply/turn-pass.ts';
 import { reverseTurns } from '../apply/undo.ts';
 import { checkoutsAround } from '../checkouts/checkout.ts';
 import type { PathReason } from '../contract/error.ts';
+import type { Receipt } from '../contract/receipt.ts';
 import type { Direction, MovedTurn, UndoRequest, UndoResult } from '../contract/undo.ts';
 import { lastRead } from '../history/changes.ts';
 import { undoState } from '../history/undo-state.ts';
 import { loadSettings } from '../platform/config/load.ts';
-import { ChimeraError, toChimeraError } from '../platform/errors.ts';
+import { ChimeraError, toChimeraError, usageError } from '../platform/errors.ts';
 import { realFolder } from '../platform/find-workspace.ts';
 import { isInside, workspacePath } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
 import { defaultSettings } from '../platform/settings.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
@@ -19,6 +21,7 @@ import type { TurnRow } from '../store/turns.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import { findTurn } from './find.ts';
 import { refuseAttempt, type TurnContext } from './plan.ts';
+import { currentReceipt } from './receipts.ts';
 import { shortId, subjectOf, whoRan } from './report/receipt.ts';
 import { maskConflicts } from './secrets.ts';
 import { checkoutOf, readTurnState, refuseExpired, snapshotsOfTurn, type TurnState } from './turn-state.ts';
@@ -46,6 +49,7 @@ export async function reverseTurn(
   const checkout = checkoutOf(store, turn);
 
   const run = async () => {
+    if (request.from_call !== undefined) checkFromCall(currentReceipt(store, turn), direction, request);
     const turns = chosenTurns(store, direction, findTurn(store, turn.id), request);
     const result = await reverseUnderLock(store, direction, turns, request, context.signal);
     if (request.and_later && direction === 'undo')
@@ -94,6 +98,31 @@ export async function reverseUnderLock(
     }));
     return { ...emptyResult(), ok: false, failed };
   }
+}
+
+function checkFromCall(
+  { calls, attribution }: Receipt,
+  direction: Direction,
+  { from_call = 1, and_later, hunks }: UndoRequest,
+) {
+  if (direction === 'redo' || and_later || hunks?.length)
+    throw usageError(
+      'bad_usage',
+      'Only a plain undo can start from a tool call.',
+      'Leave out the call, or the other choice.',
+    );
+  if (from_call > calls.length)
+    throw usageError(
+      'no_such_call',
+      sentence`The turn has no tool call ${from_call}.`,
+      'Its receipt lists the calls with their numbers.',
+    );
+  if (attribution !== 'observed')
+    throw usageError(
+      'calls_not_observed',
+      'This turn ran without the write log, so what each call changed is not known.',
+      'Undo the whole turn, or some of its files.',
+    );
 }
 
 /** Oldest first. */

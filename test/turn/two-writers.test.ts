@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { AS_NORMAL_USER, chimeraJson } from '../support/cli.ts';
+import { scriptedRun } from '../support/scripted-agent.ts';
 import { describeTree, removeTree, tempFolder } from '../support/tree.ts';
 import { REFTABLE } from '../undo/git-repositories.ts';
 import { numbered } from '../undo/turns.ts';
@@ -66,6 +67,8 @@ const story = fc.record({
   head: fc.constantFrom('agent', 'user'),
   reftable: fc.boolean(),
   normalUser: fc.boolean(),
+  // Each round is then a tool call, and the undo first goes back to one of them.
+  fromCall: fc.option(fc.integer({ min: 1, max: 4 }), { freq: 2 }),
 });
 
 const ownFile = (who, n) => [`${who}0`, `${who}1`, `common/${who}2`][n];
@@ -90,11 +93,11 @@ function scriptOf(who, round, number, head, lock) {
 const GIT_STATE = `git fsck --no-dangling 2>&1; git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/tags
   git symbolic-ref HEAD; git ls-files --stage; git stash list --format=%gs; ls .git/worktrees 2> /dev/null; :`;
 
-/** A worktree's `.git` file names its own place, and the two writers make the folders that they share in either order. */
+/** Either writer may have made the folder for worktrees. */
 const filesOf = (folder) =>
   Object.fromEntries(Object.entries(describeTree(folder)).filter(([path]) => path !== '.trees'));
 
-async function check({ rounds, head, reftable, normalUser }) {
+async function check({ rounds, head, reftable, normalUser, fromCall }) {
   const env = { ...DATES, ...(reftable && REFTABLE) };
   const sh = async (cwd, script) =>
     (await promisify(execFile)('sh', ['-c', script], { cwd, env: { ...process.env, ...env } })).stdout;
@@ -106,7 +109,7 @@ async function check({ rounds, head, reftable, normalUser }) {
     `node_modules/${who}0/index.js`,
   ]);
   const files = [...SHARED.map((path) => [path, numbered(24)]), ...own.map((path) => [path, `${path}\n`])];
-  const [cwd, reference, cue] = [
+  const [cwd, start, cue] = [
     tempFolder({ ...Object.fromEntries(files), '.gitignore': 'node_modules\n.trees\n' }),
     tempFolder(),
     cues(),
@@ -115,18 +118,17 @@ async function check({ rounds, head, reftable, normalUser }) {
     cwd,
     'git init -q -b main; git add -A; git commit -qm Start; git tag start; git branch agent0; git branch user0',
   );
-  cpSync(cwd, reference, { recursive: true });
+  cpSync(cwd, start, { recursive: true });
   const [agent, user] = ['agent', 'user'].map((who) =>
     rounds.map((round, at) => scriptOf(who, round, at, head, cue.folder)),
   );
 
   const options = { cwd, env, prefix: normalUser ? AS_NORMAL_USER : [] };
-  const program = [
-    ...agent.flatMap((script, at) => [cue.pause(`round${at}`), script]),
-    cue.pause('end'),
-  ].join('\n');
+  const calls = [...agent.map((script, at) => `${cue.pause(`round${at}`)}\n${script}`), cue.pause('end')];
+  const flags = ['--no-verify', '--allow-write', cue.folder];
+  const steps = calls.map((shell) => ({ shell }));
   const turn = chimeraJson(
-    ['exec', '--no-verify', '--allow-write', cue.folder, '--', 'sh', '-c', `touch .gitignore; ${program}`],
+    fromCall ? scriptedRun(steps, ...flags) : ['exec', ...flags, '--', 'sh', '-c', calls.join('\n')],
     options,
   );
   for (const [at, script] of user.entries()) {
@@ -150,14 +152,20 @@ async function check({ rounds, head, reftable, normalUser }) {
     refs.filter((name) => !name.includes('/agent') && !(name === 'refs/heads/main' && head === 'agent')),
   ).toEqual([]);
 
-  const { json: undone } = await chimeraJson(['undo'], options);
-  expect(undone).toMatchObject({ ok: true });
-  await sh(reference, user.join('\n'));
-  expect([filesOf(cwd), await sh(cwd, GIT_STATE)], JSON.stringify(undone.kept)).toEqual([
-    filesOf(reference),
-    await sh(reference, GIT_STATE),
-  ]);
-  for (const folder of [cwd, reference]) removeTree(folder);
+  async function expectUndoToLeave(args, scripts) {
+    const { json: undone } = await chimeraJson(['undo', ...args], options);
+    expect(undone).toMatchObject({ ok: true });
+    const reference = tempFolder();
+    cpSync(start, reference, { recursive: true });
+    await sh(reference, scripts.join('\n'));
+    const stateOf = async (folder) => [filesOf(folder), await sh(folder, GIT_STATE)];
+    expect(await stateOf(cwd), JSON.stringify([args, undone.kept])).toEqual(await stateOf(reference));
+    removeTree(reference);
+  }
+  if (fromCall && fromCall <= calls.length)
+    await expectUndoToLeave(['--from-call', String(fromCall)], [...agent.slice(0, fromCall - 1), ...user]);
+  await expectUndoToLeave([], user);
+  for (const folder of [cwd, start]) removeTree(folder);
 }
 
 test(

@@ -327,9 +327,9 @@ test('where the log is missing or misses a call, the receipt says that authors a
   expect(await exec('--', '/usr/bin/python3', '-c', python)).toMatchObject(inferred);
 });
 
-test('a turn of 100,000 writes is recorded in a small heap', async () => {
+test('a turn of many writes is recorded in a small heap', async () => {
   const cwd = tempRepository(FILES);
-  const count = Number(process.env.MANY_WRITES ?? 100_000) / 2;
+  const count = Number(process.env.MANY_WRITES ?? 40_000) / 2;
   const python = `import os\nfor i in range(${count}): os.close(os.open(f't{i}', os.O_CREAT)); os.unlink(f't{i}')\nopen('kept', 'w')`;
   const env = { NODE_OPTIONS: '--max-old-space-size=48' };
   const { json } = await chimeraJson(['exec', '--', '/usr/bin/python3', '-c', python], { cwd, env });

@@ -20,6 +20,7 @@ interface UndoFlags extends Flags {
   all?: boolean;
   wait?: number;
   andLater?: boolean;
+  fromCall?: number;
   yes?: boolean;
   dryRun?: boolean;
   onConflict?: UndoRequest['on_conflict'];
@@ -36,6 +37,7 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
       hunks:
         flags.hunk &&
         (await Promise.all(flags.hunk.map(async (hunk) => ({ ...hunk, path: await locate(hunk.path) })))),
+      from_call: flags.fromCall,
       all: flags.all,
       and_later: flags.andLater,
       together: isPlainRedo,

@@ -26,7 +26,7 @@ const CARRIED_ENTRIES = 100;
 /** File times lag the clock by up to a tick, and some file systems round them. */
 const CLOCK_SLACK_MS = 2000;
 
-/** Dependencies, caches and git's objects come in thousands, and nobody merges them. */
+/** Dependencies, caches and git's objects come in thousands, and nobody merges them. They are copied only when doomed. */
 export const isBulk = (path: string) => BULK.test(path);
 const BULK = /(^|\/)(node_modules|site-packages|__pycache__|\.git\/objects|target\/(debug|release))\//;
 
@@ -52,9 +52,20 @@ export class Capture {
     this.#sinceMs = sinceMs;
   }
 
-  /** `written`: the bytes are new, even if a coarse clock gave them the times of the last ones. */
-  add(mark: Mark, place: Place, state: FileState, { written = false, path = place.path } = {}) {
-    const isNew = state?.type === 'file' && state.ctimeMs >= this.#sinceMs - CLOCK_SLACK_MS && !isBulk(path);
+  /**
+   * `written`: the bytes are new, even if a coarse clock gave them the times of the last ones. `doomed`: they are
+   * about to be overwritten or removed.
+   */
+  add(
+    mark: Mark,
+    place: Place,
+    state: FileState,
+    { written = false, doomed = false, path = place.path } = {},
+  ) {
+    // A snapshot links git's objects, which moves their ctime.
+    const changedMs = path.includes('/objects/') && isInGitFolder(path) ? state?.mtimeMs : state?.ctimeMs;
+    const isWanted = !isBulk(path) || (doomed && this.#hasRoomForBulk && !/\/objects\/.*tmp_/.test(path));
+    const isNew = state?.type === 'file' && changedMs! >= this.#sinceMs - CLOCK_SLACK_MS && isWanted;
     const content =
       isNew && (written || !this.#copied.has(versionOf(state))) ? this.#copy(place, state) : undefined;
     this.journal.add(mark, path, state, content);
@@ -74,6 +85,10 @@ export class Capture {
     // The rename has set its own ctime.
     const isUntouched = ifPresent(() => isOld(lstatSync(systemPath(onHost)).mtimeMs) && holdsOnlyOld(onHost));
     return isUntouched === true && entries >= CARRIED_ENTRIES;
+  }
+
+  get #hasRoomForBulk() {
+    return this.#bytes < MAX_TOTAL_BYTES / 2 && this.#copied.size < MAX_COPIES / 2;
   }
 
   #copy({ path, onHost }: Place, state: NonNullable<FileState>): Buffer | undefined {

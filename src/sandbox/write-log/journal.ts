@@ -55,18 +55,19 @@ type StateRow = [
 
 export class JournalWriter {
   readonly #file: number;
-  readonly #writer: number;
+  /** Of the records from now on. */
+  writer: number;
   #pieces: Buffer[] = [];
   #text = '';
 
   /** `file` is open for appending. */
   constructor(file: number, writer: number) {
     this.#file = file;
-    this.#writer = writer;
+    this.writer = writer;
   }
 
   add(mark: Mark, path: string, state: FileState = null, content?: Buffer) {
-    const head = [MARKS.indexOf(mark), this.#writer, path] as const;
+    const head = [MARKS.indexOf(mark), this.writer, path] as const;
     const row: Row = state
       ? [
           ...head,

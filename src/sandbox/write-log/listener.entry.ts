@@ -29,8 +29,14 @@ tryReadingMemory();
 const descriptor = installFilter(writeFilter(architecture));
 report({ type: 'ready', listener: descriptor, wake });
 
+/** Our end of the child's standard output, if that is a pipe. */
+let output = -1;
+const outputPoller = new Poller(1);
+const hasUnreadOutput = () => outputPoller.wait([output], 0)[0]!;
+
 async function start({ argv: [program, ...args], stdio, roots, ...options }: SpawnRequest) {
   const pairs = stdio.map((each) => (each === 'pipe' ? openSocketPair() : null));
+  output = pairs[1]?.[0] ?? -1;
   const given = stdio.map((each, index) =>
     typeof each === 'number' ? each : (pairs[index]?.[1] ?? nothing),
   );
@@ -45,7 +51,9 @@ async function start({ argv: [program, ...args], stdio, roots, ...options }: Spa
 
 /** Says whether to go on. */
 function obey(listener: Listener, command: Command): boolean {
-  if (command.type === 'record') listener.record(command.to);
+  if (command.type === 'record')
+    listener.record(command.to, command.signs && { signs: command.signs, hasUnreadOutput });
+  else if (command.type === 'writer') listener.answered(command.writer);
   else if (command.type === 'hold') listener.hold();
   else if (command.type === 'copied') listener.copied(command.errno);
   if (command.type === 'finish') listener.finish();

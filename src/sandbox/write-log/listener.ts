@@ -3,11 +3,11 @@ import { systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 import { writingCalls } from './calls.ts';
-import { Capture, type Destination } from './capture.ts';
+import { Capture, type Destination, isBulk } from './capture.ts';
 import { decodeCall, type Intent } from './decode-call.ts';
 import { NATIVE } from './filter.ts';
 import { architecture, Notification } from './kernel.ts';
-import type { Report } from './messages.ts';
+import { DEPENDS_ON_PATH, NEWS, type Report } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
 import { lstatOf, type Root } from './places.ts';
 import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
@@ -27,6 +27,10 @@ export class Listener {
   #wantsHold = false;
   /** At most one for each of the tree's threads. */
   #waiting: Notification[] = [];
+  #asks: Parameters<Listener['record']>[1];
+  #newsSeen = -1;
+  /** The call that waits to hear whose it is. */
+  #asking: Notification | null = null;
   #copying: { notification: Notification; intent: Intent; call: RunningCall } | null = null;
 
   /** `inherited` are descriptors of ours that the child has too. */
@@ -42,7 +46,10 @@ export class Listener {
     return this.#capture && !this.#copying ? this.writes.dueMs : Infinity;
   }
 
-  record(to: Destination) {
+  /** `hasUnreadOutput`: the child has said something that the main thread has yet to see. */
+  record(to: Destination, asking?: { signs: Int32Array; hasUnreadOutput(): boolean }) {
+    this.#asks = asking;
+    this.#newsSeen = -1;
     this.#capture = new Capture(to);
     this.#hasWritten = false;
     this.writes.recordTo(this.#capture);
@@ -64,6 +71,17 @@ export class Listener {
     this.#handle(notification);
   }
 
+  answered(writer: number) {
+    const notification = this.#asking;
+    if (!notification) return;
+    this.#asking = null;
+    if (this.#capture && this.#asks) {
+      this.#capture.journal.writer = writer;
+      this.#newsSeen = Atomics.load(this.#asks.signs, NEWS);
+    }
+    this.#handle(notification, { hasAsked: true });
+  }
+
   copied(errno: number) {
     const { notification, intent, call } = this.#copying!;
     this.#copying = null;
@@ -81,7 +99,7 @@ export class Listener {
     }
     if (this.#mayWrite) for (const notification of this.#waiting.splice(0)) this.#handle(notification);
     this.#capture?.journal.flush();
-    if (!this.#wantsHold || this.#copying || this.writes.isMoving) return;
+    if (!this.#wantsHold || this.#copying || this.#asking || this.writes.isMoving) return;
     this.#wantsHold = false;
     this.#capture = null;
     this.#report({ type: 'held', open: this.writes.paths });
@@ -90,13 +108,15 @@ export class Listener {
   /** The tree is gone, so every write is over. */
   finish() {
     this.#waiting = [];
-    this.#copying = null;
+    this.#copying = this.#asking = null;
     this.#settle('all');
     this.advance();
   }
 
   get #mayWrite() {
-    return this.#capture !== null && !this.#wantsHold && !this.#copying && !this.writes.isMoving;
+    return (
+      this.#capture !== null && !this.#wantsHold && !this.#copying && !this.#asking && !this.writes.isMoving
+    );
   }
 
   #settle(which: Occasion) {
@@ -111,12 +131,16 @@ export class Listener {
     this.#hasWritten = true;
   }
 
-  #handle(notification: Notification) {
+  #handle(notification: Notification, { hasAsked = false } = {}) {
     const decoded = this.#decode(notification);
     const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
     if (intent && !this.#mayWrite) {
       if (this.#waiting.push(notification) === 1 && !this.#capture) this.#report({ type: 'waiting' });
       return;
+    }
+    if (intent && !hasAsked && this.#mustAsk(intent)) {
+      this.#asking = notification;
+      return this.#report({ type: 'ask', path: (intent.to ?? intent.target).path });
     }
     if (!intent) this.#settle('call');
     const call = intent && this.#begin(notification, intent);
@@ -125,6 +149,14 @@ export class Listener {
       this.#copying = { notification, intent, call };
       this.#report({ type: 'copy', onHost: intent.target.onHost });
     } else notification.answer(this.#descriptor);
+  }
+
+  #mustAsk({ target }: Intent) {
+    if (!this.#asks) return false;
+    const { signs, hasUnreadOutput } = this.#asks;
+    // In this order, since reading the output moves the count.
+    if (hasUnreadOutput() || Atomics.load(signs, NEWS) !== this.#newsSeen) return true;
+    return Atomics.load(signs, DEPENDS_ON_PATH) === 1 && !isBulk(target.path);
   }
 
   #decode(notification: Notification): Intent | null {

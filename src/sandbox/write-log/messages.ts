@@ -12,9 +12,15 @@ export interface SpawnRequest {
   roots: Root[];
 }
 
+/** Places in the shared `signs`: a count that moves with each piece of news, and a flag for asking at every path. */
+export const NEWS = 0;
+export const DEPENDS_ON_PATH = 1;
+
 export type Command =
   | ({ type: 'spawn' } & SpawnRequest)
-  | { type: 'record'; to: Destination }
+  /** With `signs`, the listener asks for the writer of a write whenever that may have changed. */
+  | { type: 'record'; to: Destination; signs?: Int32Array }
+  | { type: 'writer'; writer: number }
   | { type: 'hold' }
   | { type: 'copied'; errno: number }
   /** The child's tree is gone, or Chimera is about to exit. */
@@ -27,6 +33,7 @@ export type Report =
   | { type: 'exited'; code: number | null; signal: NodeJS.Signals | null }
   /** A write has begun or ended, for the first time since `record`. */
   | { type: 'wrote' }
+  | { type: 'ask'; path: string }
   /** A write is held. */
   | { type: 'waiting' }
   /** The journal is complete and no longer used. `open` files can still change. */

@@ -235,7 +235,7 @@ export class OpenWrites {
       };
       if (effect === 'remove') write.outcome = null;
       this.#writes.set(path, write);
-      this.#capture.add('begin', target, before);
+      this.#capture.add('begin', target, before, { doomed: effect !== 'touch' });
       if (effect === 'open' && stat && !isBulk(path)) write.overlaps = this.#watch(write, 'always') === true;
     }
     if (call) write.calls.push(call);

@@ -3,14 +3,18 @@ import { EventEmitter } from 'node:events';
 import { closeSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
 import type { Destination } from './capture.ts';
-import type { Command, Report, SpawnRequest } from './messages.ts';
+import { type Command, DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
 import type { Root } from './places.ts';
 import { takeThread } from './thread.ts';
 
 const ONE = new BigUint64Array([1n]);
+/** Turns of the event loop: how many without news show that all is heard, and how many a chatty child can take. */
+const QUIET_TURNS = 3;
+const MAX_TURNS = 200;
 const live = new Set<WriteLog>();
 
 // Node waits for its threads at exit, and cannot interrupt one that sleeps in the kernel.
@@ -36,6 +40,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
   readonly #finished = Promise.withResolvers<void>();
   readonly #holds: ((open: string[]) => void)[] = [];
   readonly #child = new EventEmitter();
+  readonly #signs = new Int32Array(new SharedArrayBuffer(8));
+  #writerOf: ((path: string) => Promise<number>) | undefined;
   #descriptors: { listener: number; wake: number } | undefined;
   /** While the child runs. */
   #pid: number | undefined;
@@ -70,6 +76,13 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
       fd === null ? null : new Socket({ fd, readable: index > 0, writable: index === 0 || index > 2 }),
     );
     const [stdin, stdout, stderr] = streams;
+    // Every chunk passes through `push`. A `data` listener would take it from the real reader.
+    if (stdout) {
+      stdout.push = (...chunk) => {
+        Atomics.add(this.#signs, NEWS, 1);
+        return Socket.prototype.push.apply(stdout, chunk);
+      };
+    }
     this.#child.once('exit', () => {
       stdin?.destroy();
       // As Node does, so that output which nobody reads does not keep its pipe open.
@@ -85,10 +98,31 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
     }) as unknown as ChildProcess;
   }
 
-  /** Lets writes go on, each recorded first. Call `hold` before the journal is closed, or changed for another. */
-  record(to: Destination) {
+  /**
+   * Lets writes go on, each recorded first. Call `hold` before the journal is closed, or changed for another.
+   * `writerOf` replaces the destination's writer, for a child whose output says who is writing.
+   */
+  record(to: Destination, writerOf?: (path: string) => Promise<number>) {
     this.isRecording = true;
-    this.#send({ type: 'record', to });
+    this.#writerOf = writerOf;
+    this.#send({ type: 'record', to, signs: writerOf && this.#signs });
+  }
+
+  /** `writerOf` may now answer differently. */
+  noteNewWriter({ dependsOnPath }: { dependsOnPath: boolean }) {
+    Atomics.store(this.#signs, DEPENDS_ON_PATH, Number(dependsOnPath));
+    Atomics.add(this.#signs, NEWS, 1);
+  }
+
+  /** An agent announces a tool call and writes at once, so all that it has said must be heard first. */
+  async #answer(path: string) {
+    const writerOf = this.#writerOf;
+    for (let quiet = 0, turns = 0; quiet < QUIET_TURNS && turns < MAX_TURNS; turns++) {
+      const news = Atomics.load(this.#signs, NEWS);
+      await nextTurn();
+      quiet = news === Atomics.load(this.#signs, NEWS) ? quiet + 1 : 0;
+    }
+    this.#send({ type: 'writer', writer: (await writerOf?.(path)) ?? 0 });
   }
 
   /** Completes the journal and makes new writes wait. Gives the files that are open, and so can still change. */
@@ -125,6 +159,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
       case 'wrote':
       case 'waiting':
         return void this.emit(report.type);
+      case 'ask':
+        return void this.#answer(report.path);
       case 'held':
         for (const resolve of this.#holds.splice(0)) resolve(report.open);
         return;

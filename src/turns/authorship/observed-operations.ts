@@ -5,13 +5,11 @@ import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { isAtOrBelow, snapshotTree, type Version } from '../../snapshots/version.ts';
 import type { NewOperation } from '../../store/operations.ts';
 import { CarriedFolders } from './carried-folders.ts';
+import { repositoriesAmong } from './passing-repositories.ts';
 import { type Ends, Replay } from './replay.ts';
 import { OTHERS, type Stage } from './stages.ts';
 import { Versions } from './versions.ts';
-
-/** The kinds of operation that logged writers make. A journal knows a writer by its index here. */
-export const WRITERS = ['work', 'checks', 'late'] as const;
-export type Writer = (typeof WRITERS)[number];
+import { operationOf } from './writers.ts';
 
 export interface Stretch {
   before: SnapshotId;
@@ -70,12 +68,13 @@ export async function observedOperations(
   const operations: NewOperation[] = [];
   for (const [index, { author, entries, contested }] of steps.entries()) {
     const start = operations.at(-1)?.after ?? before;
+    if (index < steps.length - 1) repositories.push(...(await repositoriesAmong(snapshots, entries)));
     const end =
       index === steps.length - 1 ? after : await snapshots.withEntries(start, entries, repositories);
     operations.push({
       ...(author === OTHERS
         ? { kind: 'edit', othersGit: true, others: [...gitFoldersOf(repositories)] }
-        : { kind: WRITERS[author]! }),
+        : operationOf(author)),
       before: start,
       after: end,
       contested: contested.length > 0 ? contested : undefined,

@@ -8,9 +8,9 @@ import { composedFolder, isAtOrBelow, type Tree } from '../../snapshots/version.
 import { OTHERS, Stages } from './stages.ts';
 import { kindOf, type Seen, type Versions } from './versions.ts';
 
-/** Each stage becomes a snapshot. Past these, two writers that keep taking turns at a file count as overlapping. */
-const MAX_STAGES = 400;
-const MAX_STAGES_A_PATH = 64;
+/** Each stage becomes a snapshot. Past so many by others, two writers that keep taking turns at a file count as overlapping. */
+const MAX_STAGES = 200;
+const MAX_STAGES_A_PATH = 32;
 
 export interface Ends {
   before: Tree;
@@ -76,8 +76,10 @@ export class Replay {
       this.#open.set(path, { writer, count, isShared: count > 1 || !!open?.isShared });
     } else {
       if (open && --open.count === 0) this.#open.delete(path);
-      if (mark === 'overlap' && !open?.isShared) this.#contest(writer, path, seen);
-      else if (!isSameFile(this.stages.current(path), seen)) this.#put(writer, path, seen);
+      // Its end may have been noticed only when the next tool call was at work.
+      const author = open && !open.isShared ? open.writer : writer;
+      if (mark === 'overlap' && !open?.isShared) this.#contest(author, path, seen);
+      else if (!isSameFile(this.stages.current(path), seen)) this.#put(author, path, seen);
     }
   }
 
@@ -105,8 +107,10 @@ export class Replay {
     const { stages } = this;
     const last = stages.stageOf(path)?.author ?? OTHERS;
     const lacksOwn = last !== OTHERS && !this.#versions.has(path, stages.current(path));
+    const theirs = last === OTHERS ? [] : stages.all.filter(({ author }) => author === OTHERS);
     const isTooBusy =
-      last !== OTHERS && (stages.all.length >= MAX_STAGES || stages.timesChanged(path) >= MAX_STAGES_A_PATH);
+      theirs.length >= MAX_STAGES ||
+      theirs.filter(({ values }) => values.has(path)).length >= MAX_STAGES_A_PATH;
     if (lacksOwn && !seen) stages.retract(path);
     const writer = last === OTHERS ? next : last;
     if (seen && writer !== undefined && (lacksOwn || isTooBusy || !this.#versions.has(path, seen)))

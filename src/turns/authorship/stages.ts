@@ -76,12 +76,13 @@ export class Stages {
     this.#latestIn.set(folder, Math.max(index, this.#latestIn.get(folder) ?? 0));
     this.#changedIn.set(folder, (this.#changedIn.get(folder) ?? new Set<string>()).add(path));
     // A temporary file leaves nothing behind, in memory either.
-    if (!value && !this.#base.entry(path) && this.timesChanged(path) === 1) this.retract(path);
+    if (
+      !value &&
+      !this.#base.entry(path) &&
+      !this.all.some((other) => other !== stage && other.values.has(path))
+    )
+      this.retract(path);
     return stage;
-  }
-
-  timesChanged(path: string) {
-    return this.all.reduce((count, { values }) => count + Number(values.has(path)), 0);
   }
 
   /** Forgets what the last stage did to a path. */

@@ -5,7 +5,8 @@ import { Capture, stateAt } from '../../sandbox/write-log/capture.ts';
 import { lstatOf } from '../../sandbox/write-log/places.ts';
 import type { WriteLog } from '../../sandbox/write-log/write-log.ts';
 import { createJournal, removeJournal } from './journal-files.ts';
-import { type Writer, WRITERS } from './observed-operations.ts';
+import type { ToolCalls } from './tool-calls.ts';
+import { type Writer, writerNumber } from './writers.ts';
 
 /** The turn whose journal each live child writes to. A conversation's agent passes from turn to turn. */
 const owners = new WeakMap<WriteLog, TurnWrites>();
@@ -21,6 +22,8 @@ export class TurnWrites {
   onNews = () => {};
   /** Logs those writes. The caller holds the checkout's lock. */
   logNews = async () => {};
+  /** Set for an executor that reports its tool calls. */
+  calls: ToolCalls | undefined;
   readonly checkoutId: number;
   readonly #turnId: string;
   readonly #root: string;
@@ -90,9 +93,14 @@ export class TurnWrites {
     return this.#whileHeld(async () => void (this.#executor = writer));
   }
 
+  /** A tool call has begun, moved on or ended. */
+  noteCalls() {
+    for (const log of this.#logs.keys()) log.noteNewWriter({ dependsOnPath: !!this.calls?.isAmbiguous });
+  }
+
   /** Records a write that Chimera makes for the executor. `path` is relative to the workspace, and has no links. */
   ownWrite(path: string, write: () => Promise<void>): Promise<void> {
-    const writer = this.#executor;
+    const writer = this.#executorAt(path);
     return this.#inOrder(async () => {
       const capture = new Capture(this.#destination(writer));
       const file = join(this.#root, path);
@@ -145,7 +153,7 @@ export class TurnWrites {
   }
 
   #leaveOpen(paths: string[]) {
-    const { journal } = new Capture(this.#destination('late'));
+    const { journal } = new Capture(this.#destination(writerNumber('late')));
     for (const path of paths) journal.add('resume', path);
     journal.flush();
     if (paths.length > 0) this.#noteNews();
@@ -168,14 +176,25 @@ export class TurnWrites {
     if (this.isTurnDone) void this.#inOrder(() => this.close());
   }
 
-  #destination(writer: Writer) {
+  #executorAt = (path: string) =>
+    writerNumber(this.#executor, this.#executor === 'work' ? this.calls?.numberFor(path) : 0);
+
+  #destination(writer: number) {
     this.#journal ??= createJournal(this.#turnId);
-    return { file: this.#journal.file, writer: WRITERS.indexOf(writer), sinceMs: this.#sinceMs };
+    return { file: this.#journal.file, writer, sinceMs: this.#sinceMs };
   }
 
   #record(log: WriteLog) {
     const role = this.#logs.get(log);
-    if (role && !log.isRecording) log.record(this.#destination(role === 'checks' ? role : this.#executor));
+    if (!role || log.isRecording) return;
+    const { calls } = this;
+    const writer = role === 'checks' ? role : this.#executor;
+    log.record(
+      this.#destination(writerNumber(writer)),
+      writer === 'work' && calls
+        ? (path) => calls.announcement().then(() => this.#executorAt(path))
+        : undefined,
+    );
   }
 
   #whileHeld<T>(work: (open: Map<WriteLog, string[]>) => Promise<T>): Promise<T> {

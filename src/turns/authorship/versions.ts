@@ -57,7 +57,9 @@ export class Versions {
   has(path: string, seen: Seen): boolean {
     if (!seen || isEntry(seen) || seen.type === 'folder') return true;
     if (seen.type === 'link') return seen.target !== undefined;
-    return seen.type === 'file' && (seen.contentAt !== undefined || this.#stored(path, seen) !== undefined);
+    return (
+      seen.type === 'file' && (this.#contentAt(seen) !== undefined || this.#stored(path, seen) !== undefined)
+    );
   }
 
   async toVersion(path: string, seen: Seen): Promise<Version> {
@@ -65,11 +67,15 @@ export class Versions {
     const stamp = stampOf(seen);
     if (seen.type === 'folder') return { ...composedFolder(seen.mode)!, ...stamp };
     if (seen.type === 'link') return { type: 'link', name: '', target: seen.target!, ...stamp };
-    if (seen.contentAt === undefined) return { ...this.#stored(path, seen)!, ...stamp };
-    const bytes = this.#journal.content(seen.contentAt, seen.size);
+    const at = this.#contentAt(seen);
+    if (at === undefined) return { ...this.#stored(path, seen)!, ...stamp };
+    const bytes = this.#journal.content(at, seen.size);
     const file = { ...(await composedFile(bytes, seen.mode)), ...stamp };
     return bytes.subarray(0, 8000).includes(0) ? { ...file, binary: true } : file;
   }
+
+  /** A later record may have the bytes, if they were copied only when they were about to be lost. */
+  #contentAt = (state: Recorded) => state.contentAt ?? this.#copies.get(versionOf(state));
 
   async #hash(path: string, seen: NonNullable<Seen>) {
     if (!isEntry(seen) && seen.contentAt !== undefined)

@@ -73,6 +73,7 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
       })),
     ),
     ...gitSection(git),
+    ...callsSection(receipt),
     ...listing('Uncovered', 'warn', 'undo cannot bring these back', pathItems(uncovered)),
     ...listing(
       'Blocked',
@@ -218,6 +219,23 @@ export function changesSection(
           ]
         : rows.map(item),
   };
+}
+
+const NAMED_A_CALL = 3;
+
+/** With one call that changed files, the list of changes says it all. */
+function callsSection({ calls }: Receipt): Section[] {
+  const items = calls.flatMap(({ number, title, paths }) => {
+    if (!paths?.length) return [];
+    const more = paths.length > NAMED_A_CALL ? `and ${grouped(paths.length - NAMED_A_CALL)} more` : [];
+    return {
+      subject: `${number}. ${subjectOf({ message: title }, 48)}`,
+      note: paths.slice(0, NAMED_A_CALL).concat(more).join(', '),
+    };
+  });
+  return items.length > 1
+    ? listing('Calls', undefined, 'undo --from-call N takes back that one and all after it', items)
+    : [];
 }
 
 function permissionSections(receipt: Receipt): Section[] {

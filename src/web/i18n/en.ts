@@ -144,6 +144,8 @@ export const en = {
     asked: 'Requests wait for your approval.',
     denied: 'Requests are denied.',
     undo: 'A snapshot is taken and the turn can be undone; undo does not reach a push, a remote database or a service.',
+    observed: 'The kernel reports what the turn writes, so your own changes meanwhile stay yours.',
+    inferred: 'Who wrote is inferred, so your own changes meanwhile may count as the turn’s.',
   },
   options: {
     title: 'Turn options',
@@ -319,6 +321,8 @@ export const en = {
     actions: 'More actions',
     verify: 'Run the checks again',
     verifying: 'Running the checks',
+    calls: 'Changes by tool call',
+    undoFromCall: 'Undo from here',
     copyAnswer: 'Copy the answer',
     hazards: 'These will run code later, outside the sandbox',
     hazardsAbove: 'See hazards above',

@@ -147,6 +147,9 @@ export const es: Translation = {
     asked: 'Las solicitudes esperan tu aprobación.',
     denied: 'Las solicitudes se deniegan.',
     undo: 'Se toma una instantánea y el turno puede deshacerse; deshacer no alcanza a un push, una base de datos remota ni un servicio.',
+    observed:
+      'El núcleo informa de lo que escribe el turno, así que tus cambios mientras tanto siguen siendo tuyos.',
+    inferred: 'Se deduce quién escribió, así que tus cambios mientras tanto pueden contar como del turno.',
   },
   options: {
     title: 'Opciones del turno',
@@ -322,6 +325,8 @@ export const es: Translation = {
     actions: 'Más acciones',
     verify: 'Repetir las comprobaciones',
     verifying: 'Ejecutando las comprobaciones',
+    calls: 'Cambios por llamada a herramienta',
+    undoFromCall: 'Deshacer desde aquí',
     copyAnswer: 'Copiar la respuesta',
     hazards: 'Esto ejecutará código más tarde, fuera del sandbox',
     hazardsAbove: 'Ver riesgos arriba',

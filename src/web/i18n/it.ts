@@ -148,6 +148,8 @@ export const it: Translation = {
     asked: 'Le richieste attendono la tua approvazione.',
     denied: 'Le richieste sono negate.',
     undo: 'Viene fatto uno snapshot e il turno si può annullare; l’annullamento non raggiunge un push, un database remoto o un servizio.',
+    observed: 'Il kernel segnala ciò che il turno scrive, quindi le tue modifiche nel frattempo restano tue.',
+    inferred: 'L’autore viene dedotto, quindi le tue modifiche nel frattempo possono contare come del turno.',
   },
   options: {
     title: 'Opzioni del turno',
@@ -322,6 +324,8 @@ export const it: Translation = {
     actions: 'Altre azioni',
     verify: 'Riesegui i controlli',
     verifying: 'Controlli in corso',
+    calls: 'Modifiche per chiamata a strumento',
+    undoFromCall: 'Annulla da qui',
     copyAnswer: 'Copia la risposta',
     hazards: 'Questi eseguiranno codice più tardi, fuori dalla sandbox',
     hazardsAbove: 'Vedi i rischi sopra',

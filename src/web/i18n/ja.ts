@@ -147,6 +147,8 @@ export const ja: Translation = {
     asked: '要求はあなたの承認を待ちます。',
     denied: '要求は拒否されます。',
     undo: 'スナップショットを取るのでターンは元に戻せますが、プッシュ、リモートのデータベース、サービスには及びません。',
+    observed: 'ターンの書き込みはカーネルが報告するので、その間のあなたの変更はあなたのもののままです。',
+    inferred: '誰が書いたかは推定なので、その間のあなたの変更がターンのものとみなされることがあります。',
   },
   options: {
     title: 'ターンのオプション',
@@ -317,6 +319,8 @@ export const ja: Translation = {
     actions: 'その他の操作',
     verify: 'チェックを再実行',
     verifying: 'チェックを実行中',
+    calls: 'ツール呼び出しごとの変更',
+    undoFromCall: 'ここから元に戻す',
     copyAnswer: '回答をコピー',
     hazards: '後でサンドボックスの外でコードを実行します',
     hazardsAbove: '上の危険を確認',

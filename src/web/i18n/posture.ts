@@ -31,6 +31,7 @@ export function sayPosture(posture: Posture) {
     ...(executor === 'native' ? nativeReach : outsideReach)(posture, places),
     requests !== 'none' && t(gated ? 'posture.gated' : `posture.${requests}`),
     t('posture.undo'),
+    t(`posture.${posture.attribution}`),
   ]
     .filter(Boolean)
     .join(currentLanguage() === 'ja' ? '' : ' ');

@@ -12,6 +12,7 @@ import { FoldArrow, useFold } from '../ui/fold.tsx';
 import { Badge, Spinner } from '../ui/marks.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { reportFailure } from '../ui/toast.tsx';
+import { Calls } from './calls.tsx';
 import { cost, Facts, totalTime } from './facts.tsx';
 import { ReceiptSections } from './sections.tsx';
 import { UndoOutcome } from './undo-outcome.tsx';
@@ -68,6 +69,7 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
   return (
     <section aria-label={t('receipt.title')} className="card mt-2.5 mb-1 divide-y">
       <ReceiptSections receipt={receipt} brief={!latest} />
+      <Calls receipt={receipt} canUndo={canUndo(receipt)} />
       <UndoOutcome receipt={receipt} />
       {verifying && (
         <p className="flex items-center gap-2 px-3 py-2 text-soft">

@@ -1,0 +1,189 @@
+import { cpSync, existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { AGENTS, fixingSteps, startAgentLab } from '../support/agents.ts';
+import { chimera, chimeraJson } from '../support/cli.ts';
+import { scriptedRun } from '../support/scripted-agent.ts';
+import { describeTree, failingProject, git, readText, tempFolder, tempRepository } from '../support/tree.ts';
+import { busyRepository, stateOf } from '../undo/git-repositories.ts';
+import { redo, shell, undo } from '../undo/turns.ts';
+import { stage } from './stage.ts';
+
+const pathsByCall = ({ calls }) => calls.map(({ number, paths }) => [number, ...paths]);
+
+test('each tool call is a checkpoint: the receipt lists what it changed, and undo goes back to any of them', async () => {
+  const cwd = tempRepository({ 'a.txt': 'zero\n', '.gitignore': 'node_modules\n' });
+  const before = describeTree(cwd);
+  const steps = [
+    { edit: 'a.txt', content: 'one\n' },
+    { tool: 'Look', kind: 'read' },
+    { edit: 'a.txt', content: 'three\n' },
+    { shell: 'mkdir node_modules; touch node_modules/x node_modules/y; git commit -qam Four' },
+    { tool: 'Write', kind: 'edit', steps: [{ fsWrite: 'new/b.txt', content: 'five\n' }] },
+  ];
+  const { stdout } = await chimera(scriptedRun(steps, '--verify', 'touch report'), { cwd });
+  expect(stdout).toMatch(/Calls .*--from-call[^]*\n +5\. Write +new\/b\.txt\n/);
+  const after = describeTree(cwd);
+  const { json } = await chimeraJson(['show'], { cwd });
+  expect(pathsByCall(json)).toEqual([
+    [1, 'a.txt'],
+    [2],
+    [3, 'a.txt'],
+    [4, 'node_modules/'],
+    [5, 'new/b.txt'],
+  ]);
+
+  const undoWith = async (...flags) => (await chimeraJson(['undo', ...flags], { cwd })).json;
+  expect(await undoWith('--from-call', '5')).toMatchObject({
+    ok: true,
+    removed: ['new/b.txt', 'report'],
+    git: [],
+  });
+  expect((await chimeraJson(['show'], { cwd })).json).toMatchObject({ undone: false, partly_undone: true });
+  expect(await undoWith('--from-call', '2')).toMatchObject({ ok: true, restored: ['a.txt'] });
+  expect([
+    readText(cwd, 'a.txt'),
+    git(cwd, 'log', '--format=%s'),
+    existsSync(join(cwd, 'node_modules')),
+  ]).toEqual(['one\n', 'Start', false]);
+  await chimera(['redo'], { cwd });
+  expect([describeTree(cwd), git(cwd, 'log', '--format=%s')]).toEqual([after, 'Four\nStart']);
+  await undoWith('--from-call', '3');
+  await undoWith();
+  expect([describeTree(cwd), (await chimeraJson(['show'], { cwd })).json.undone]).toEqual([before, true]);
+});
+
+test('calls that are announced together get their own writes, and a hook goes with the call before it', async () => {
+  const { client, run } = await stage({ 'a.txt': '' });
+  const announce = (toolCallId, kind, path) => ({
+    update: {
+      sessionUpdate: 'tool_call',
+      toolCallId,
+      title: toolCallId,
+      kind,
+      status: 'pending',
+      locations: path && [{ path }],
+    },
+  });
+  const finish = (toolCallId) => ({
+    update: { sessionUpdate: 'tool_call_update', toolCallId, status: 'completed' },
+  });
+  const write = (path) => ({ write: path, content: 'new\n' });
+  const receipt = await run([
+    write('before.txt'),
+    announce('one', 'execute'),
+    announce('two', 'edit', 'a.txt'),
+    announce('three', 'execute'),
+    // The end of the first is reported only after the second has written.
+    write('one.txt'),
+    write('a.txt'),
+    finish('one'),
+    finish('two'),
+    write('three.txt'),
+    finish('three'),
+    write('hook.txt'),
+  ]);
+  expect(pathsByCall(receipt)).toEqual([
+    [1, 'one.txt'],
+    [2, 'a.txt'],
+    [3, 'hook.txt', 'three.txt'],
+  ]);
+  expect(await client.undo(receipt.revert_token, { from_call: 1 })).toMatchObject({
+    removed: ['hook.txt', 'one.txt', 'three.txt'],
+    restored: ['a.txt'],
+  });
+});
+
+test('a call that the turn lacks, or whose changes are not known, is refused', async () => {
+  const { client, run } = await stage({ 'a.txt': '' });
+  const refusal = (undoing) => undoing.catch(({ code }) => code);
+  const { revert_token: token } = await run([{ edit: 'a.txt', content: 'one' }]);
+  expect(await refusal(client.undo(token, { from_call: 2 }))).toBe('no_such_call');
+  expect(await refusal(client.redo(token, { from_call: 1 }))).toBe('bad_usage');
+  const inferred = await run([{ edit: 'a.txt', content: 'two' }], { sandbox: 'off' });
+  expect(inferred.calls).toMatchObject([{ number: 1, paths: null }]);
+  expect(await refusal(client.undo(inferred.revert_token, { from_call: 1 }))).toBe('calls_not_observed');
+});
+
+test.each([
+  [
+    'a merge that is begun and then concluded',
+    'git reset -q --hard',
+    'git merge side || :',
+    'echo both > a; git add a',
+    'git commit -qm Merge',
+  ],
+  [
+    'a rebase that is left half done',
+    'git reset -q --hard; git switch -q side',
+    'git rebase main || :',
+    'echo both > a; git add a',
+  ],
+  [
+    'a commit that is then pruned',
+    'git commit -qam Lost',
+    'git reset -q --hard HEAD~; git reflog expire --expire=now main HEAD; git gc -q --prune=now',
+  ],
+  [
+    'a repository that is made and then worked in',
+    'git init -q inner; cd inner; echo > f',
+    'cd inner; git add f; git commit -qm F',
+    'cd inner; git switch -qc b',
+  ],
+  ['a stash that is pushed and popped', 'git stash -qu', 'git switch -qc other', 'git stash pop -q'],
+  [
+    'a worktree that comes and goes',
+    'git worktree add -q tree',
+    'cd tree; git commit -qm T --allow-empty',
+    'git worktree remove tree',
+  ],
+  [
+    'dependencies that are installed and replaced',
+    'mkdir node_modules; echo 1 > node_modules/x; touch node_modules/y',
+    'echo 22 > node_modules/x; rm node_modules/y',
+  ],
+  ['a folder that becomes a file', 'mkdir d; echo > d/f', 'mv d e; echo > d', 'rm -r e; chmod 600 d'],
+])('%s goes back call by call, and as a whole', async (_, ...commands) => {
+  const cwd = busyRepository();
+  const reference = tempFolder();
+  cpSync(cwd, reference, { recursive: true });
+  // Commits differ by their times.
+  const outline = (folder) => [
+    describeTree(folder),
+    git(folder, 'log', '--all', '--format=[%D]').split('\n').sort(),
+    git(folder, '--no-optional-locks', 'status', '--short'),
+  ];
+  const outlines = commands.map((command) => {
+    const earlier = outline(reference);
+    shell(reference, command);
+    return earlier;
+  });
+  const before = stateOf(cwd);
+  const { json } = await chimeraJson(scriptedRun(commands.map((command) => ({ shell: command }))), { cwd });
+  expect(json.attribution).toBe('observed');
+  const after = stateOf(cwd);
+
+  expect(await undo(cwd)).toMatchObject({ code: 0, kept: [] });
+  expect(stateOf(cwd)).toEqual(before);
+  expect(await redo(cwd)).toMatchObject({ code: 0, kept: [] });
+  expect(stateOf(cwd)).toEqual(after);
+  for (let call = commands.length; call > 0; call--) {
+    expect(await undo(cwd, ['--from-call', String(call)])).toMatchObject({ code: 0, kept: [] });
+    expect([outline(cwd), git(cwd, 'fsck', '--no-dangling')]).toEqual([outlines[call - 1], '']);
+  }
+  expect(stateOf(cwd)).toEqual(before);
+});
+
+test.each(AGENTS)("%s's edit, new file and command are told apart", async (agent) => {
+  await using lab = await startAgentLab();
+  lab.script(agent, fixingSteps);
+  const { json } = await lab.chimeraJson(['run', '--agent', agent, '--no-verify', 'fix the test'], {
+    cwd: tempRepository(failingProject),
+  });
+  expect([json.attribution, ...json.calls.map(({ paths }) => paths).filter(({ length }) => length)]).toEqual([
+    'observed',
+    ['sum.js'],
+    ['NOTES.md'],
+    ['by-shell.txt'],
+  ]);
+});
