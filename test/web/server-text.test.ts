@@ -81,7 +81,7 @@ test('C19: in Japanese, a stopped turn, an interrupted one and Doctor have no En
   await see(transcript).toContainText('回答なし。 先にターンが終了しました。');
   expect(await englishIn(transcript)).toBe(null);
 
-  await page.getByRole('link', { name: '診断' }).click();
+  await button('診断').click();
   await see(page.getByRole('main')).toContainText('ANTHROPIC_API_KEY を設定してください。');
   expect(await englishIn(page.getByRole('main'))).toBe(null);
 });
