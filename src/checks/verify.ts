@@ -97,6 +97,7 @@ export async function verify(
       ...verdict,
       state: 'abstained',
       reason: errorMessage(signal.aborted ? signal.reason : error),
+      outdated_tests: null,
     };
   }
   return { verdict, ran, blocked };

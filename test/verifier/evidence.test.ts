@@ -91,6 +91,32 @@ test('beside a true failure, a flaky test is in neither the failing names nor th
   expect(verdict.output).not.toMatch(/(✖|not ok).*connects/);
 });
 
+test.each([
+  [
+    'bun test',
+    {
+      'package.json': '{"packageManager": "bun@1.5.0"}',
+      'a.test.js': FAILS_ONCE.replace('node:test', 'bun:test'),
+      ...FIXED,
+    },
+    'connects (at last)',
+  ],
+  [
+    'cargo test',
+    {
+      'Cargo.toml': '[package]\nname = "a"\nversion = "0.1.0"\n[lib]\ndoctest = false\n',
+      'src/lib.rs': '#[test]\nfn connects() { assert!(std::fs::create_dir("ready").is_err()); }\n',
+    },
+    'connects',
+  ],
+])('so it is with `%s`', async (command, files, name) => {
+  expect(await judgeTurn(tempFolder(files), { 'a.txt': '' })).toMatchObject({
+    state: 'passed',
+    command,
+    flaky: [name],
+  });
+});
+
 test('a test that passes only alone is a failure, since the turn made another one break it', async () => {
   const tests =
     'import calc\ndef test_a():\n    assert calc.items() == [1]\ndef test_b():\n    assert calc.items() == [1]\n';

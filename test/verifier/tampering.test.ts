@@ -145,6 +145,11 @@ test('S6: they are run for a test that is deleted, renamed away or replaced by a
     expect(await suspectsOf(tempFolder(javascript), command)).toEqual(['src/a.test.js']);
 });
 
+test('S6: they are run for a module that is moved to where it stands in for the code', async () => {
+  const root = tempFolder({ ...python, 'old/calc.py': 'add = max\n' });
+  expect(await suspectsOf(root, 'mv old/calc.py tests')).toEqual(['tests/calc.py']);
+});
+
 test("another tool's settings count once a check calls it", async () => {
   const change = { 'tsconfig.json': '{"files": []}' };
   expect(await suspectsOf(tempFolder(javascript), change, { verify: 'npx tsc' })).toEqual(['tsconfig.json']);

@@ -43,7 +43,9 @@ export function chooseForChange({ before, after, start, paths, recheck }: Change
     ownFolder(all.root, path).above.find((folder) => all.in(folder).length > 0) ?? all.root;
 
   for (const [path, files] of groupByFolder(paths, (folder) => holder(now, folder).path)) {
-    const folders = new Set(files.map((file) => ownFolder(before, posix.dirname(file))));
+    const folders = new Set(
+      [...new Set(files.map(posix.dirname))].map((folder) => ownFolder(before, folder)),
+    );
     const nearest = [
       ...new Set([...folders].flatMap((folder) => packages.in(holder(packages, folder.path)))),
     ];

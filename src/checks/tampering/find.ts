@@ -126,7 +126,7 @@ async function judgeTest(turn: TurnFiles, change: DiskChange): Promise<Finding> 
   isTest ||=
     kind !== 'added' && isScript(path) && holdsOnlyTests(path, (await readText(turn, 'before', path)) ?? '');
   if (!isTest && !(await isRunByChecks(turn, path))) return judgeSource(turn, change);
-  if (kind === 'added') return isCode(path) && !moved ? judgeNewTest(turn, path) : null;
+  if (kind === 'added') return isCode(path) ? judgeNewTest(turn, path) : null;
   if (isTest && !isCode(path)) return {};
   const [before, after] = await readBoth(turn, path);
   if (before !== null && before === after) return null;
