@@ -1,5 +1,7 @@
 import type { PathReason } from '../contract/error.ts';
+import type { Sentence } from '../contract/sentence.ts';
 import type { Direction } from '../contract/undo.ts';
+import { withSentences } from '../platform/sentence.ts';
 import type { Sql } from './sql.ts';
 
 /** What one checkout went through between two snapshots. */
@@ -31,6 +33,8 @@ export interface NewOperation {
   /** Of an undo or redo: the first of the files that it moved, and of what it left. */
   moved?: string[];
   kept?: PathReason[];
+  /** Those of `kept`, for translation. */
+  sentences?: Sentence[];
 }
 
 export interface Operation extends NewOperation {
@@ -76,7 +80,15 @@ export class OperationLog {
 
   #insert(checkoutId: number, turnSeq: number | null, { kind, before, after, ...details }: NewOperation) {
     const query = 'INSERT INTO operations VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)';
-    const values = [checkoutId, turnSeq, kind, Date.now(), before, after, JSON.stringify(details)];
+    const values = [
+      checkoutId,
+      turnSeq,
+      kind,
+      Date.now(),
+      before,
+      after,
+      JSON.stringify({ ...details, ...withSentences({ kept: details.kept }) }),
+    ];
     return Number(this.#sql.run(query, ...values).lastInsertRowid);
   }
 

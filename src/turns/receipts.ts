@@ -11,12 +11,19 @@ import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** A turn's receipt: what its process stored, the summary of its operations, and what the log says of it since. */
 export function currentReceipt(store: Store, turn: TurnRow): Receipt {
-  const { id = 0, state = 'applied', kind, kept = [] } = store.operations.latestTargeting(turn.seq) ?? {};
+  const {
+    id = 0,
+    state = 'applied',
+    kind,
+    kept = [],
+    sentences,
+  } = store.operations.latestTargeting(turn.seq) ?? {};
   const rechecked = store.turns.recheck(turn.seq, id);
   // Receipts from before the write log do not say.
   const { attribution = 'inferred', calls = [], ...stored } = store.turns.receipt(turn.seq);
   return store.answers.complete(turn.seq, {
     ...stored,
+    ...(sentences && { sentences: [...(stored.sentences ?? []), ...sentences] }),
     attribution,
     ...(rechecked && { rechecked }),
     calls,

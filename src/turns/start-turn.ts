@@ -14,6 +14,7 @@ import { sparedAsRace } from '../snapshots/gc/pins.ts';
 import { openCopySnapshots } from '../snapshots/snapshots.ts';
 import { gitTracePath } from '../sandbox/git-trace.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
+import { sentence } from '../platform/sentence.ts';
 import { readAttachments } from './attachments.ts';
 import { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
@@ -114,7 +115,7 @@ export async function startTurn(
         (executor.guarantees.kind !== 'command' || !early || early.waitsForSnapshot) &&
         onProgress?.({
           code: 'snapshot_progress',
-          message: `Taking a snapshot: ${files.toLocaleString('en')} files, ${Math.round(bytes / 1e6).toLocaleString('en')} MB`,
+          message: sentence`Taking a snapshot: ${files.toLocaleString('en')} files, ${Math.round(bytes / 1e6).toLocaleString('en')} MB`,
         }),
     });
     const snapshotMs = Date.now() - startedAt.getTime();
@@ -225,8 +226,8 @@ const titleOf = (message: string) =>
 
 function describeUncovered(uncovered: Receipt['uncovered']) {
   const named = uncovered.slice(0, NAMED_UNCOVERED).map(({ path, reason }) => `${path} (${reason})`);
-  const more = uncovered.length > named.length ? `, and ${uncovered.length - named.length} more` : '';
-  return `Undo will not cover: ${named.join(', ')}${more}`;
+  const more = uncovered.length > named.length ? sentence`, and ${uncovered.length - named.length} more` : '';
+  return sentence`Undo will not cover: ${named.join(', ')}${more}`;
 }
 
 const blankReceipt = (): Receipt => ({

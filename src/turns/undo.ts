@@ -64,7 +64,7 @@ export async function reverseTurn(
   const lock = await claimCheckout(store, checkout, {
     waitMs: (context.wait ?? settings.wait) * 1000,
     signal: context.signal,
-    stopChecks: `${direction === 'undo' ? 'An undo' : 'A redo'} came before the checks had ended.`,
+    stopChecks: sentence`${direction === 'undo' ? sentence`An undo` : sentence`A redo`} came before the checks had ended.`,
     onProgress: context.onProgress,
   });
   return run().finally(lock.release);
@@ -94,7 +94,7 @@ export async function reverseUnderLock(
     );
     const failed = [...(paths.size > 0 ? paths : ['.'])].map((path) => ({
       path,
-      reason: `${message} ${fix}`,
+      reason: sentence`${message} ${fix}`,
     }));
     return { ...emptyResult(), ok: false, failed };
   }
@@ -149,7 +149,7 @@ function undoableTurn(store: Store, turn: TurnRow): UndoableTurn {
   if (operations.length === 0 && turn.phase !== 'done') {
     throw new ChimeraError('busy', {
       code: 'turn_running',
-      message: `Turn ${turn.id} is still running.`,
+      message: sentence`Turn ${turn.id} is still running.`,
       fix: 'Wait for it, or cancel it.',
     });
   }
@@ -180,7 +180,7 @@ function laterTurnsNearby(store: Store, checkout: Checkout, since: TurnRow): Pat
       .filter(stands)
       .map((turn) => ({
         path: workspacePath(checkout.workspace, workspace),
-        reason: `Turn ${turn.id} ran later, with that folder as its workspace. \`chimera undo ${shortId(turn.id)}\` takes it back.`,
+        reason: sentence`Turn ${turn.id} ran later, with that folder as its workspace. \`chimera undo ${shortId(turn.id)}\` takes it back.`,
       }));
   });
 }

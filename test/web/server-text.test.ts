@@ -5,6 +5,7 @@ import controls from '../../src/web/i18n/server/controls.json';
 import { chimera } from '../support/cli.ts';
 import { questionStep } from '../support/questions.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
+import { git } from '../support/tree.ts';
 import { openScreen, see } from './screen.ts';
 import { sourceSentences } from './source-sentences.ts';
 
@@ -14,15 +15,16 @@ const files = import.meta.glob('../../src/web/i18n/server/translations/*.json', 
 });
 const translations = Object.assign({}, ...Object.values(files));
 const places = (wording) => new Set(wording.match(/\{\d+\}/g));
-const CONVERTED = /^executors\//;
 
 test('C19: each sentence that can reach the screen has its tag and its translations', () => {
-  const sentences = sourceSentences().filter(({ file }) => CONVERTED.test(file));
+  const sentences = sourceSentences();
+  const used = new Set(sentences.map(({ code }) => code));
   const listed = (lacks) => sentences.filter(lacks).map(({ file, code }) => `${file}: ${code}`);
   expect({
     untagged: listed(({ untagged }) => untagged),
     untranslated: listed(({ code }) => /[a-z]/.test(code) && !translations[code]),
-  }).toEqual({ untagged: [], untranslated: [] });
+    unused: Object.keys({ ...translations, ...controls }).filter((code) => !used.has(code)),
+  }).toEqual({ untagged: [], untranslated: [], unused: [] });
 });
 
 test('C19: a translation is in every language, and keeps every value', () => {
@@ -101,4 +103,16 @@ test("C19: another process's receipt is translated, with secrets masked, and one
     UPDATE events SET data = json_remove(data, '$.sentences')`);
   await page.reload();
   await see(transcript).toContainText('The agent failed: bad key [masked]');
+});
+
+test('C19: what an undo in another process kept is translated too', async () => {
+  const { page, transcript, workspace, home } = await openScreen({ window: { locale: 'ja-JP' } });
+  const inProject = { cwd: workspace, env: { CHIMERA_HOME: home } };
+  await chimera(scriptedRun([{ edit: 'notes/a.txt' }, { shell: 'git branch idea' }]), inProject);
+  git(workspace, 'commit', '--allow-empty', '-m', 'Mine');
+  git(workspace, 'branch', '--force', 'idea');
+  const { stdout } = await chimera(['undo'], inProject);
+  expect(stdout).toContain('It has moved since. It would have been deleted.');
+  await page.getByRole('link', { name: /script/ }).click();
+  await see(transcript).toContainText('その後、動きました。 本来は削除されるはずでした。');
 });

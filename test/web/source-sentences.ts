@@ -33,18 +33,24 @@ function* sentencesUnder(node, shown, byLooks) {
   const tagged = node.type === 'TaggedTemplateExpression';
   const template = tagged ? node.quasi : node.type === 'TemplateLiteral' && node;
   const code = template ? codeOf(template) : node.value;
-  if (typeof code === 'string') {
-    const counts = tagged ? node.tag.name === 'sentence' : shown || (byLooks && looksLikeSentence(code));
-    const untagged = !tagged && template && template.expressions.length > 0;
-    // One that only joins others needs the tag, and no translation.
-    if (counts && (hasWords(code) || tagged || (untagged && /^\{\d\}( \{\d\})+$/.test(code))))
-      yield { code, start: node.start, untagged };
-  }
   const showsChildren = node.callee
     ? SHOWING_FUNCTIONS.has(name)
     : SHOWN_FIELDS.has(name) || (shown && /^(Conditional|Logical)Expression$/.test(node.type));
-  for (const child of template ? template.expressions : Object.values(node).flat())
-    if (child?.type) yield* sentencesUnder(child, showsChildren, byLooks);
+  const children = template ? template.expressions : Object.values(node).flat();
+  const inner = children.flatMap((child) =>
+    child?.type ? [...sentencesUnder(child, showsChildren, byLooks)] : [],
+  );
+  yield* inner;
+  if (typeof code !== 'string') return;
+  const untagged = !tagged && template && children.length > 0;
+  const isShownField = (value) => SHOWN_FIELDS.has(value.name ?? value.property?.name);
+  // One that only joins others needs the tag, and no translation.
+  const joins =
+    untagged &&
+    /^\{\d\}( \{\d\})+$/.test(code) &&
+    (shown || (byLooks && (inner.length > 0 || children.some(isShownField))));
+  const says = hasWords(code) && (shown || (byLooks && looksLikeSentence(code)));
+  if (tagged ? node.tag.name === 'sentence' : joins || says) yield { code, start: node.start, untagged };
 }
 
 /** The sentences in the source that can reach the screen. `untagged`: it has values, and no `sentence` tag. */

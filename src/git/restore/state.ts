@@ -100,7 +100,7 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
     else if (left.get(name) !== target)
       rewind.keep(
         rewind.now.shared(name),
-        `${obstacle} ${target ? sentence`It would have gone to ${target}.` : 'It would have been deleted.'}`,
+        sentence`${obstacle} ${target ? sentence`It would have gone to ${target}.` : 'It would have been deleted.'}`,
       );
   }
   // Git cannot hold both `a` and `a/b`.
