@@ -241,6 +241,8 @@ export class Permissions {
     const { settings } = this.#plan;
     if (settings.permissions === choice || settings.permissions === 'deny') return;
     settings.permissions = choice;
+    this.#record.receipt.posture += ` In mid-turn, the permissions were changed to ${choice}.`;
+    this.#record.unsaved = true;
     // A mode that was named with the looser choice would keep the agent from asking.
     if (settings.mode !== 'plan') settings.mode = undefined;
     this.#record.notice(

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { startAgentLab } from '../support/agents.ts';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
-import { tempRepository, writeFiles } from '../support/tree.ts';
+import { tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { dropImage, endedTurns, openLabScreen, openPage, openScreen, see } from './screen.ts';
 
 const inspecting = { script: [{ inspect: true }] };
@@ -135,8 +135,28 @@ test('C3: Deny picked in mid-turn holds at once, and Allow does not loosen that 
   await pick('Permissions', 'Allow');
   writeFiles(workspace, { on: '' });
   await see(receipts).toHaveCount(1);
-  const [{ answer }] = await server.client.log();
+  const [{ answer, posture }] = await server.client.log();
+  expect(posture).toMatch(/approved automatically.*changed to ask\..*changed to deny\.$/);
   expect(answer).toMatch(/^\[allow_once\]\[reject_once\]\[reject_once\].*"mode":"default"/s);
+});
+
+test('C3: Deny picked while a race runs holds for each of its attempts', async () => {
+  const { page, server, send, pick, button, dialog } = await openScreen({ config: { sandbox: 'off' } });
+  const gate = tempFolder();
+  await button('Race').click();
+  await page.getByRole('button', { name: /^Custom/ }).click();
+  await button('Save', dialog).click();
+  await send({ ask: 'first' }, { waitFor: join(gate, 'go') }, { ask: 'second' });
+  await see(page.getByText('[allow_once]')).toHaveCount(2);
+  await button('New conversation').click();
+  await pick('Permissions', 'Deny');
+  await page.goBack();
+  await see(page.getByText('From here on, requests are denied')).toHaveCount(2);
+  writeFiles(gate, { go: '' });
+  await see(button('Delete race')).toBeVisible();
+  const [{ race_id }] = await server.client.races.list();
+  const { attempts } = await server.client.races.get(race_id);
+  expect(attempts.map(({ answer }) => answer)).toEqual(Array(2).fill('[allow_once][reject_once]'));
 });
 
 test('C4: New conversation and Memory act on the project of their own window', async () => {

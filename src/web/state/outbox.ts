@@ -10,7 +10,7 @@ import { BLANK, editDraft, giveBack, readDraft, type Writing } from './drafts.ts
 import { describeFailure } from './failure.ts';
 import { dropImages, readImage, toAttachment } from './images.ts';
 import { draftKeyOf, type Place, type Plan, readPlan } from './next-turn.ts';
-import { noteStarted } from './permissions.ts';
+import { noteRaceStarted, noteStarted } from './permissions.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
 import { keepUnsent, returnUnsent } from './unsent.ts';
@@ -83,6 +83,7 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
     };
     if (racing) {
       const { race_id } = await api.races.start({ ...turn, agents });
+      noteRaceStarted(workspace, race_id, options.permissions).catch(reportFailure);
       void dropImages(letter.writing.images);
       if (stop.signal.aborted) api.races.cancel(race_id).catch(reportFailure);
       editDraft(key, { entrants: null });

@@ -16,6 +16,8 @@ interface Preferences {
   options: Record<string, TurnOptions>;
   /** By workspace: the turn that this browser started last. */
   started: Record<string, string>;
+  /** The races that this browser started, and that may still be running. */
+  raced: string[];
 }
 
 export const usePreferences = create<Preferences>()(
@@ -28,6 +30,7 @@ export const usePreferences = create<Preferences>()(
       workspace: null,
       options: {},
       started: {},
+      raced: [],
     }),
     { name: 'chimera.preferences', version: 1 },
   ),
