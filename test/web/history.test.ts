@@ -114,6 +114,7 @@ test('C6: Review shows a link, a mode, line ends, a name that is not UTF-8 and a
   await see(file('ends.txt')).toContainText('LF → CRLF');
   await see(file('ends.txt').locator('[data-line]')).toHaveText(['same', 'same^M']);
   await see(file(/^caf/).locator('[data-line]')).toHaveText(['latin']);
+  await see(file(/^caf/)).toContainText('caf\\xe9.txt');
 
   for (const name of [/^caf/, 'zdeps']) {
     await button('Undo this file', file(name)).click();

@@ -1,13 +1,13 @@
 import type { FileDiff, FileVersion } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-import { inWrittenOrder } from '../ui/written-order.ts';
+import { shownName } from '../ui/written-order.ts';
 
 const asFile = (version: FileVersion | null) => (version?.type === 'file' ? version : undefined);
 const isExecutable = (mode: number) => (mode & 0o111) !== 0;
 
 const describeKind = (version: FileVersion | null) =>
   version?.type === 'link'
-    ? t('review.link', { target: inWrittenOrder(version.target) })
+    ? t('review.link', { target: shownName(version.target) })
     : t(version ? 'review.plainFile' : 'review.absent');
 
 const describeMode = (mode: number) =>

@@ -1,7 +1,7 @@
 import { LoaderCircle } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { formatNumber } from '../i18n/format.ts';
-import { inWrittenOrder } from './written-order.ts';
+import { shownName } from './written-order.ts';
 
 export const TONES = {
   plain: 'bg-wash text-soft',
@@ -46,9 +46,9 @@ export const Keys = ({ children }: { children: string }) => (
 export function FilePath({ path }: { path: string }) {
   const cut = path.lastIndexOf('/', path.length - 2) + 1;
   return (
-    <span title={path} className="flex min-w-0 font-mono text-xs">
-      <span className="truncate text-soft">{inWrittenOrder(path.slice(0, cut))}</span>
-      <span className="max-w-full shrink-0 truncate">{inWrittenOrder(path.slice(cut))}</span>
+    <span title={shownName(path)} className="flex min-w-0 font-mono text-xs">
+      <span className="truncate text-soft">{shownName(path.slice(0, cut))}</span>
+      <span className="max-w-full shrink-0 truncate">{shownName(path.slice(cut))}</span>
     </span>
   );
 }
