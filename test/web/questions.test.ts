@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { DATABASE, EVERY_FIELD, EVERY_VALUE, questionStep } from '../support/questions.ts';
-import { accessibilityFaults, openScreen, see } from './screen.ts';
+import { accessibilityFaults, openPage, openScreen, see } from './screen.ts';
 
 test("the agent's question waits through a reload, and the agent gets the answer that the form showed", async () => {
   const { send, page, button, transcript, receipts } = await openScreen({
@@ -38,4 +38,29 @@ test("the agent's question waits through a reload, and the agent gets the answer
     .match(/\{"result".*/g)
     .map((line) => JSON.parse(line).result);
   expect(answers).toEqual([{ action: 'accept', content: EVERY_VALUE }, { action: 'decline' }]);
+});
+
+test('a half-written answer outlives another page and a reload, and two windows send what they show', async () => {
+  const { send, page, button, transcript, receipts } = await openScreen();
+  await send(questionStep('Set up the database', EVERY_FIELD, ['database']));
+  const name = page.getByRole('textbox', { name: 'Name' });
+  await page.getByLabel(/SQLite/).check();
+  await name.fill('shop');
+  await button('New conversation').click();
+  await see(name).toBeHidden();
+  await page.goBack();
+  await see(name).toHaveValue('shop');
+  await page.reload();
+  await see(name).toHaveValue('shop');
+
+  await page.getByRole('spinbutton').fill('4000');
+  const second = await openPage(page.context(), page.url());
+  await second.page.getByRole('spinbutton').fill('');
+  await second.page.getByRole('spinbutton').pressSequentially('5000');
+  await see(page.getByRole('spinbutton')).toHaveValue('5000');
+  await button('Answer').click();
+  await see(receipts).toHaveCount(1);
+  const { content } = JSON.parse((await transcript.innerText()).match(/\{"result".*/)[0]).result;
+  expect(content).toMatchObject({ database: EVERY_VALUE.database, name: 'shop', port: 5000 });
+  expect(await page.evaluate(() => localStorage.getItem('chimera.drafts'))).not.toContain('shop');
 });

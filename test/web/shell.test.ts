@@ -203,7 +203,9 @@ test('facts are added, edited and forgotten', async () => {
   await page.keyboard.press('Enter');
   await button('Edit fact').click();
   await dialog.getByRole('textbox').fill('Use spaces');
-  await page.keyboard.press('Enter');
+  // A click beside the dialog does not throw the text away.
+  await page.mouse.click(5, 900);
+  await dialog.getByRole('textbox').press('Enter');
   await see(page.getByRole('listitem')).toHaveText('Use spaces');
   expect(await server.client.facts()).toMatchObject([{ text: 'Use spaces', workspace }]);
   await button('Forget').click();

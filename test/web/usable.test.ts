@@ -129,3 +129,21 @@ test('C13, C18: projects of one name are told apart, and search results are curr
   await see(page.locator('header')).toContainText('shop/app');
   expect(await server.client.sessions()).toHaveLength(2);
 });
+
+test('C17: a fact that is typed while the one before it is being saved is kept', async () => {
+  const { page, button, server } = await openScreen();
+  const saved = Promise.withResolvers();
+  await page.route('**/api/**', async (route) => {
+    if (route.request().postData()?.includes('Use tabs')) await saved.promise;
+    await route.continue();
+  });
+  await button('Memory').click();
+  const field = page.getByRole('textbox', { name: 'A fact to remember' }).first();
+  await field.fill('Use tabs');
+  await field.press('Enter');
+  await field.pressSequentially('No emoji');
+  saved.resolve();
+  await see(page.getByRole('listitem')).toHaveText('Use tabs');
+  await see(field).toHaveValue('No emoji');
+  expect(await server.client.facts()).toHaveLength(1);
+});

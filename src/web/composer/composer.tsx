@@ -109,7 +109,7 @@ export function Composer(place: Place) {
     <div className="column group/composer flex max-h-[calc(100%-9rem)] shrink-0 flex-col gap-2 pb-3">
       <div className="-m-1 flex min-h-0 flex-col gap-2 overflow-y-auto p-1 empty:hidden">
         {runningTurn && <PermissionPrompt turnId={runningTurn} />}
-        {runningTurn && <QuestionPrompt turnId={runningTurn} />}
+        {runningTurn && <QuestionPrompt turnId={runningTurn} draftKey={draftKey} />}
         <TrustNotice workspace={workspace} running={!!runningTurn} />
         {plan.afterDemo && !busy && <AfterDemo agentReady={!alone?.error} />}
         <Queue draftKey={draftKey} workspace={workspace} />

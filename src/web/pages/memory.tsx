@@ -64,9 +64,15 @@ function Scope({
   const own = facts.filter((fact) => (fact.workspace === null) === (workspace === null));
   async function add() {
     if (!text.trim()) return;
-    await api.addFact({ text, workspace });
+    // The field is free for the next fact at once. A refused one returns in front of it.
     setText('');
-    readAgain();
+    try {
+      await api.addFact({ text, workspace });
+      readAgain();
+    } catch (error) {
+      setText((since) => (since ? `${text}\n${since}` : text));
+      setRefusal(describeFailure(error));
+    }
   }
   return (
     <section aria-label={title}>
@@ -88,7 +94,7 @@ function Scope({
           className="flex items-end gap-2 p-1.5"
           onSubmit={(event) => {
             event.preventDefault();
-            add().catch((error) => setRefusal(describeFailure(error)));
+            void add();
           }}
         >
           <TextBox

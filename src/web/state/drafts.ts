@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 import { createJSONStorage, persist } from 'zustand/middleware';
-import type { Entrant, Provider } from '../../client/index.ts';
+import type { Entrant, Provider, QuestionValues } from '../../client/index.ts';
 
 export interface LineComment {
   id: string;
@@ -42,6 +42,8 @@ export interface Draft extends Writing {
   runner: Runner;
   /** Set when the message is to be raced. */
   entrants: Entrant[] | null;
+  /** What has been filled in so far for a question of the agent. */
+  answer?: { to: string; values: QuestionValues };
 }
 
 export const BLANK: Writing = { text: '', files: [], images: [], comments: [], edit: undefined };

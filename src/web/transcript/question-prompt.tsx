@@ -1,11 +1,12 @@
 import { MessageCircleQuestion } from 'lucide-react';
-import { useId, useState } from 'react';
+import { useId } from 'react';
 import type { Question, QuestionField, QuestionValues } from '../../client/index.ts';
 import { answerTexts, questionLines, takesValue, valueOf } from '../../client/question-values.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
 import { useTimelines } from '../state/conversation.ts';
+import { editDraft, readDraft, useDraft } from '../state/drafts.ts';
 import { Button } from '../ui/button.tsx';
 import { TextBox } from '../ui/text-box.tsx';
 import { reportFailure } from '../ui/toast.tsx';
@@ -83,7 +84,7 @@ function Field(props: FieldProps) {
           step="any"
           aria-label={label}
           className={ENTRY}
-          defaultValue={String(value ?? '')}
+          value={typeof value === 'number' ? value : ''}
           onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
         />
       ) : (
@@ -93,22 +94,33 @@ function Field(props: FieldProps) {
   );
 }
 
-function QuestionForm({ turnId, question }: { turnId: string; question: Question }) {
+interface Props {
+  turnId: string;
+  draftKey: string;
+}
+
+function QuestionForm({ turnId, draftKey, question }: Props & { question: Question }) {
   const { id, message, fields } = question;
-  const [values, setValues] = useState<QuestionValues>(() =>
-    Object.fromEntries(
-      fields.flatMap((field) => (field.default === null ? [] : [[field.name, field.default]])),
-    ),
-  );
-  const change = (name: string, value: Value) =>
-    setValues((now) => {
-      const { [name]: _earlier, ...others } = now;
-      return value === undefined ? others : { ...others, [name]: value };
+  const to = `${turnId} ${id}`;
+  const { answer } = useDraft(draftKey);
+  const values: QuestionValues =
+    answer?.to === to
+      ? answer.values
+      : Object.fromEntries(
+          fields.flatMap((field) => (field.default === null ? [] : [[field.name, field.default]])),
+        );
+  function change(name: string, value: Value) {
+    const { [name]: _earlier, ...others } = values;
+    editDraft(draftKey, {
+      answer: { to, values: value === undefined ? others : { ...others, [name]: value } },
     });
+  }
   const ready =
     fields.every((field) => takesValue(field, valueOf(values, field))) &&
     (fields.length === 0 || Object.keys(values).length > 0);
-  const reply = (given: QuestionValues | null) => void api.reply(turnId, id, given).catch(reportFailure);
+  const forget = () => readDraft(draftKey).answer?.to === to && editDraft(draftKey, { answer: undefined });
+  const reply = (given: QuestionValues | null) =>
+    void api.reply(turnId, id, given).then(forget, reportFailure);
   return (
     <form
       aria-label={t('question.title')}
@@ -144,9 +156,10 @@ function QuestionForm({ turnId, question }: { turnId: string; question: Question
 }
 
 /** Like a permission prompt, it never takes the focus from the draft. */
-export function QuestionPrompt({ turnId }: { turnId: string }) {
+export function QuestionPrompt(props: Props) {
+  const { turnId } = props;
   const [question] = pendingQuestions(useTimelines((timelines) => timelines[turnId]) ?? EMPTY_TIMELINE);
-  return question && <QuestionForm key={`${turnId} ${question.id}`} turnId={turnId} question={question} />;
+  return question && <QuestionForm key={`${turnId} ${question.id}`} {...props} question={question} />;
 }
 
 export function SettledQuestion(question: Question) {

@@ -17,11 +17,13 @@ export const OpenDialog = () => useDialog().dialog;
 interface ModalProps {
   label: string;
   wide?: boolean;
+  /** It holds text that closing would lose, so a click beside it does not close it. */
+  unsaved?: boolean;
   children: ReactNode;
 }
 
 /** The browser's own modal, which traps the focus and closes on Escape. */
-export function Modal({ label, wide, children }: ModalProps) {
+export function Modal({ label, wide, unsaved, children }: ModalProps) {
   const element = useRef<HTMLDialogElement>(null);
   useEffect(() => {
     element.current?.showModal();
@@ -31,7 +33,7 @@ export function Modal({ label, wide, children }: ModalProps) {
     <dialog
       ref={element}
       aria-label={label}
-      closedby="any"
+      closedby={unsaved ? 'closerequest' : 'any'}
       onCancel={closeDialog}
       className={`floating mx-auto mt-[10vh] max-h-[82vh] w-[calc(100vw-1.5rem)] flex-col overflow-hidden text-ink backdrop:bg-scrim open:flex ${wide ? 'max-w-4xl' : 'max-w-xl'}`}
     >
@@ -40,11 +42,11 @@ export function Modal({ label, wide, children }: ModalProps) {
   );
 }
 
-export function Dialog({ label, wide, actions, children }: ModalProps & { actions?: ReactNode }) {
+export function Dialog({ actions, children, ...modal }: ModalProps & { actions?: ReactNode }) {
   return (
-    <Modal label={label} wide={wide}>
+    <Modal {...modal}>
       <div className="flex items-center justify-between gap-2 pt-2.5 pr-2.5 pb-1.5 pl-4">
-        <h2 className="text-base font-semibold">{label}</h2>
+        <h2 className="text-base font-semibold">{modal.label}</h2>
         <Button look="quiet" icon={X} label={t('common.close')} onClick={closeDialog} />
       </div>
       <div className="flex min-h-0 flex-col gap-3 overflow-y-auto px-4 pt-1 pb-4 *:shrink-0">{children}</div>

@@ -32,6 +32,7 @@ export function TextDialog({ title, hint, initial, placeholder, code, multiline,
   return (
     <Dialog
       label={title}
+      unsaved={text !== initial}
       actions={
         <Button type="submit" form={form} look="solid" disabled={!text.trim()}>
           {t('common.save')}
