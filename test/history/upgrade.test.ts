@@ -61,7 +61,7 @@ test('turns, partial undos, redos, a race and memory open whole, and still undo,
   const race = old(
     'race',
     'go',
-    '--no-verify',
+    '--verify=true',
     ...entrants([{ edit: 'raced', content: 'won' }], [{ say: 'No.' }]),
   );
   const whole = [describeTree(cwd), gitState(cwd)];
