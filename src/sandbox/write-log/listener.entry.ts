@@ -46,7 +46,10 @@ async function start({ argv: [program, ...args], stdio, roots, ...options }: Spa
   child.on('exit', (code, signal) => report({ type: 'exited', code, signal }));
   report({ type: 'spawned', pid: child.pid!, pipes: pairs.map((pair) => pair?.[0] ?? null) });
   const outputs = stdio.slice(1).filter((each) => typeof each === 'number');
-  return { pid: child.pid!, listener: new Listener(descriptor, roots, outputs, report) };
+  return {
+    pid: child.pid!,
+    listener: new Listener(descriptor, { pid: child.pid!, roots, inherited: outputs }, report),
+  };
 }
 
 /** Says whether to go on. */

@@ -1,5 +1,6 @@
 import { accessSync, constants, fstatSync } from 'node:fs';
 import { systemCode } from '../../platform/errors.ts';
+import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 import { writingCalls } from './calls.ts';
@@ -20,6 +21,9 @@ export class Listener {
   readonly #descriptor: number;
   readonly #resolver: PathResolver;
   readonly #report: (report: Report) => void;
+  readonly #wrapper: number;
+  /** The first process of the sandbox, or null if another made a call first. */
+  #init: number | null | undefined;
   #inherited: number[];
   #capture: Capture | null = null;
   #hasWritten = false;
@@ -33,8 +37,13 @@ export class Listener {
   #asking: Notification | null = null;
   #copying: { notification: Notification; intent: Intent; call: RunningCall } | null = null;
 
-  /** `inherited` are descriptors of ours that the child has too. */
-  constructor(descriptor: number, roots: Root[], inherited: number[], report: (report: Report) => void) {
+  /** `pid` is bubblewrap's. `inherited` are descriptors of ours that the child has too. */
+  constructor(
+    descriptor: number,
+    { pid, roots, inherited }: { pid: number; roots: Root[]; inherited: number[] },
+    report: (report: Report) => void,
+  ) {
+    this.#wrapper = pid;
     this.#descriptor = descriptor;
     this.#resolver = new PathResolver(roots);
     this.#inherited = inherited.filter((file) => ifPresent(() => fstatSync(file).isFile()));
@@ -66,6 +75,7 @@ export class Listener {
   receive() {
     const notification = Notification.receive(this.#descriptor);
     if (!notification) return;
+    if (this.#isBubblewrap(notification.thread)) return notification.answer(this.#descriptor);
     this.writes.heardFrom(notification.thread);
     if (this.writes.isMoving) this.#settle('due');
     this.#handle(notification);
@@ -111,6 +121,13 @@ export class Listener {
     this.#copying = this.#asking = null;
     this.#settle('all');
     this.advance();
+  }
+
+  /** Its two processes make a hundred mount points, none in a root. The program is a third, which the second forks. */
+  #isBubblewrap(thread: number) {
+    if (thread === this.#wrapper) return true;
+    if (this.#init === undefined) this.#init = liveProcess(thread)?.parent === this.#wrapper ? thread : null;
+    return thread === this.#init;
   }
 
   get #mayWrite() {
