@@ -162,7 +162,7 @@ export class TurnRecord {
       if (isSecretFile(path) && !path.includes('node_modules/'))
         await learnFile(mask, snapshots, lastRead(operations, path)!, path);
     Object.assign(this.receipt, summary);
-    await listCallPaths(snapshots, this.receipt.calls, added);
+    await listCallPaths(snapshots, this.receipt.calls ?? [], added);
     mask.maskOnce(summary.changes);
     const previous = state.journal;
     state.journal = journal;
