@@ -52,6 +52,7 @@ export async function requestedChanges(
   const chosenUnits = new Set(
     units.entries().flatMap(([path, unit]) => (selection.covers(path) ? [unit] : [])),
   );
+  const taken = selection.among(operations);
   // A side file can appear at any time. It counts only while its database has somewhere to go.
   const isDue = (path: string) => {
     const { moves = [], operations: done = [], displaced } = undone.get(path) ?? {};
@@ -68,7 +69,6 @@ export async function requestedChanges(
   };
   const dueUnits = new Set(units.entries().flatMap(([path, unit]) => (isDue(path) ? [unit] : [])));
   const contested = operations.map((operation) => new Set(operation.contested));
-  const taken = selection.among(operations);
   const recorded = undone.keys().filter((key) => !isGitKey(key));
 
   for (const path of new Set([...byPath.keys(), ...recorded])) {
