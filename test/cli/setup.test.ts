@@ -57,7 +57,7 @@ test('memory adds, lists, edits and forgets, by scope', async () => {
   await memory('add', '--user', 'Writes in Italian');
   await memory('edit', String(own.id), 'Uses spaces');
   expect((await chimera(['memory'], { cwd })).stdout).toMatch(
-    /user +Writes in Italian\n.*workspace +Uses spaces/,
+    /user +Writes in Italian +\(always sent\)\n.*workspace +Uses spaces/,
   );
   expect(await memory('list', '-C', tempFolder())).toMatchObject([{ text: 'Writes in Italian' }]);
   await memory('forget', String(own.id));

@@ -13,8 +13,17 @@ function merge(current, { from, to }) {
   return cells.includes(CLASH) ? CLASH : cells;
 }
 
-const play = (start, moves) =>
-  moves.reduce((file, move) => (file === CLASH ? file : merge(file, move)), start);
+/** A clash on the way is no conflict if overwriting would leave the file as it is. */
+function play(start, moves) {
+  let [file, clashed] = [start, false];
+  for (const move of moves) {
+    const merged = merge(file, move);
+    clashed ||= merged === CLASH;
+    file = merged === CLASH ? move.to : merged;
+  }
+  return clashed && !same(file, start) ? CLASH : file;
+}
+
 const reversed = (moves) => moves.map(({ from, to }) => ({ from: to, to: from })).reverse();
 
 export class Model {
