@@ -5,6 +5,9 @@ import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { tempFolder, tempRepository } from '../support/tree.ts';
 
+/** A child can run before its turn is on record, and its writes wait for that. This one then fails, and changes nothing. */
+const AWAIT_RECORD = 'rmdir . 2> /dev/null || :';
+
 /** Files outside the workspace by which a test and a child tell each other to go on. */
 export function cues() {
   const folder = tempFolder();
@@ -15,9 +18,14 @@ export function cues() {
     give: (name) => writeFileSync(path(name), ''),
     reached: (name) => expect.poll(() => existsSync(path(name))).toBe(true),
     /** A shell command that says `name` is reached, then waits for `NAME-go`. */
-    pause: (name) => `touch ${path(name)}; until [ -e ${path(`${name}-go`)} ]; do sleep 0.02; done`,
+    pause: (name) =>
+      `${AWAIT_RECORD}; touch ${path(name)}; until [ -e ${path(`${name}-go`)} ]; do sleep 0.02; done`,
     /** The same as steps of the scripted agent, outside any tool call. */
-    think: (name) => [{ write: path(name) }, { waitFor: path(`${name}-go`) }],
+    think: (name) => [
+      { shell: AWAIT_RECORD, silent: true },
+      { write: path(name) },
+      { waitFor: path(`${name}-go`) },
+    ],
   };
 }
 
