@@ -30,6 +30,28 @@ test("H5: a turn's patch leaves out what the user edited while the agent thought
   expect(lines(await json(workspace, 'diff', '--all'))).toEqual(['-old', '+agent', '-old', '+user']);
 });
 
+test("H5: so does one file's patch, where both edited that file, and blame gives the user's line no turn", async () => {
+  const { workspace, cue, start, client } = await stage({ a: numbered(9) });
+  const { turn_id } = await start([
+    { shell: setLine('a', 1, 'agent') },
+    ...cue.think('thinking'),
+    { shell: setLine('a', 5, 'agent') },
+  ]);
+  await cue.reached('thinking');
+  shell(workspace, setLine('a', 9, 'user'));
+  cue.give('thinking-go');
+  await Array.fromAsync(client.events(turn_id));
+
+  const own = await json(workspace, 'diff');
+  expect([lines(own), own.omitted]).toEqual([
+    ['-line 1', '+agent', '-line 5', '+agent'],
+    [{ path: 'a', reason: 'others' }],
+  ]);
+  expect((await json(workspace, 'blame', 'a')).flatMap((line) => (line.turn_id ? line.line : []))).toEqual([
+    1, 5,
+  ]);
+});
+
 describe('the diff of several turns', () => {
   async function conversation() {
     const { workspace, run, client } = await stage({ a: numbered(9), b: 'old\n' });
