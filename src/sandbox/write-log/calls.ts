@@ -23,6 +23,8 @@ export interface Call extends Operand {
 
 export type Architecture = 'x64' | 'arm64';
 
+export const CONNECT = { x64: 42, arm64: 203 };
+
 const PATH = { path: 0 };
 const AT = { folder: 0, path: 1 };
 const DESCRIPTOR = { folder: 0 };

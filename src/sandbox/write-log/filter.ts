@@ -16,7 +16,7 @@ import {
   X32_BIT,
   X86_64,
 } from '../confinement/bpf.ts';
-import { type Architecture, writingCalls } from './calls.ts';
+import { type Architecture, CONNECT, writingCalls } from './calls.ts';
 
 const NOTIFY = 0x7fc00000;
 const IO_URING_SETUP = 425;
@@ -31,7 +31,7 @@ const answer = (call: number, action: number): Instruction[] => [
   [RETURN, action],
 ];
 
-/** Stops each call that can change a file. A 32-bit program's calls are not decoded: it is only noticed. */
+/** Stops each call that can change a file, and `connect`. A 32-bit program's calls are not decoded: it is only noticed. */
 export function writeFilter(architecture: Architecture): Buffer {
   const foreign: Instruction[] = [
     [LOAD, CALL],
@@ -48,6 +48,7 @@ export function writeFilter(architecture: Architecture): Buffer {
     [RETURN, NOTIFY],
     // A ring opens and renames files with no system call. Programs fall back as on a kernel without it.
     ...answer(IO_URING_SETUP, failWith(constants.errno.ENOSYS)),
+    ...answer(CONNECT[architecture], NOTIFY),
     ...[...writingCalls(architecture)].flatMap(([number, { effect, flags }]): Instruction[] =>
       effect === 'open' && flags !== undefined
         ? [

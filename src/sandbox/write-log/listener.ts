@@ -3,11 +3,12 @@ import { systemCode } from '../../platform/errors.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
-import { writingCalls } from './calls.ts';
+import { CONNECT, writingCalls } from './calls.ts';
 import { Capture, type Destination, isBulk } from './capture.ts';
 import { decodeCall, type Intent } from './decode-call.ts';
 import { NATIVE } from './filter.ts';
 import { architecture, Notification } from './kernel.ts';
+import { mayReachLocalServer } from './local-server.ts';
 import { DEPENDS_ON_PATH, NEWS, type Report } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
 import { lstatOf, type Root } from './places.ts';
@@ -149,12 +150,13 @@ export class Listener {
   }
 
   #handle(notification: Notification, { hasAsked = false } = {}) {
-    const decoded = this.#decode(notification);
+    const isConnect =
+      notification.architecture === NATIVE[architecture] && notification.number === CONNECT[architecture];
+    if (isConnect && !this.#capture && mayReachLocalServer(notification))
+      return this.#keepWaiting(notification);
+    const decoded = isConnect ? null : this.#decode(notification);
     const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
-    if (intent && !this.#mayWrite) {
-      if (this.#waiting.push(notification) === 1 && !this.#capture) this.#report({ type: 'waiting' });
-      return;
-    }
+    if (intent && !this.#mayWrite) return this.#keepWaiting(notification);
     if (intent && !hasAsked && this.#mustAsk(intent)) {
       this.#asking = notification;
       return this.#report({ type: 'ask', path: (intent.to ?? intent.target).path });
@@ -166,6 +168,10 @@ export class Listener {
       this.#copying = { notification, intent, call };
       this.#report({ type: 'copy', onHost: intent.target.onHost });
     } else notification.answer(this.#descriptor);
+  }
+
+  #keepWaiting(notification: Notification) {
+    if (this.#waiting.push(notification) === 1 && !this.#capture) this.#report({ type: 'waiting' });
   }
 
   #mustAsk({ target }: Intent) {

@@ -34,7 +34,7 @@ export type Report =
   /** A write has begun or ended, for the first time since `record`. */
   | { type: 'wrote' }
   | { type: 'ask'; path: string }
-  /** A write is held. */
+  /** A call is held. */
   | { type: 'waiting' }
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
