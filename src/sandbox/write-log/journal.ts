@@ -6,11 +6,23 @@ import type { Stamp } from '../../snapshots/entry.ts';
 /** What was at a path. null is "nothing". */
 export type FileState = (Stamp & { type: 'file' | 'link' | 'folder' | 'other'; target?: string }) | null;
 
-const MARKS = ['begin', 'resume', 'end', 'overlap', 'seen', 'move', 'moved', 'blind', 'carried'] as const;
+const MARKS = [
+  'begin',
+  'resume',
+  'end',
+  'overlap',
+  'seen',
+  'move',
+  'moved',
+  'blind',
+  'carried',
+  'joined',
+] as const;
 
 /**
  * `begin` and `end` enclose a write, with the state on either side. `resume` begins one that an earlier journal
- * left open, and `overlap` ends one in which someone else wrote too. `seen` is a state that nobody is writing.
+ * left open, and `overlap` ends one in which someone else wrote too. `joined` says so as soon as it is known, since
+ * the end may never come. `seen` is a state that nobody is writing.
  * `move` and `moved` enclose the renaming of a folder. `carried`, on its old and then its new path, stands for all in
  * one that is as the snapshot has it. `blind` is a call that could not be read.
  */

@@ -10,6 +10,7 @@ import type { Intent } from './decode-call.ts';
 import { gitContext, isInGitFolder } from './git-context.ts';
 import { type FileState, versionOf } from './journal.ts';
 import { FileEvents, hasWriters } from './kernel.ts';
+import { filesOpenOutside } from './outside-writers.ts';
 import { lstatOf, type Place, placeBelow, type Target } from './places.ts';
 
 /** A call that was let through, and may not have run yet. */
@@ -39,6 +40,8 @@ interface Write {
   /** Opens of ours that no close has matched. A write or a close beyond them is someone else's. */
   unclosed: number;
   overlaps: boolean;
+  /** The current journal knows that it overlaps. */
+  isJoined?: boolean;
   dueMs: number;
   pauseMs: number;
 }
@@ -53,6 +56,8 @@ interface FolderMove {
 
 /** A thread that still runs this long after its call was let through has left it. */
 const CALL_LIMIT_MS = 2000;
+/** A close is reported a moment before the file stops counting as open. */
+const CLOSE_LIMIT_MS = 250;
 const BULK_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = { watched: 1000, unwatched: 50 };
 
@@ -90,7 +95,11 @@ export class OpenWrites {
   /** Records from now on go to `capture`, which first learns what is still open. */
   recordTo(capture: Capture) {
     this.#capture = capture;
-    for (const path of this.#writes.keys()) capture.journal.add('resume', path);
+    for (const [path, write] of this.#writes) {
+      capture.journal.add('resume', path);
+      write.isJoined = false;
+      this.#recordOverlap(write);
+    }
   }
 
   has(path: string) {
@@ -191,6 +200,7 @@ export class OpenWrites {
         if (which === 'all' || write.dueMs <= now) this.#look(write);
         else this.#dueMs = Math.min(this.#dueMs, write.dueMs);
       }
+      if (which === 'all') this.#findOtherWriters();
       for (const [thread, call] of this.#lastCalls) if (call.isOver) this.#lastCalls.delete(thread);
     }
     return this.#writes.size < count;
@@ -201,8 +211,8 @@ export class OpenWrites {
       const write = this.#watched.get(watch);
       if (!write) continue;
       write.overlaps ||= write.unclosed <= 0;
-      if (event !== 'closed') continue;
-      write.unclosed--;
+      if (event === 'closed') write.unclosed--;
+      else if (!write.overlaps || write.isJoined) continue;
       write.pauseMs = 1;
       write.dueMs = this.#dueMs = 0;
       this.#urgent.add(write);
@@ -237,6 +247,7 @@ export class OpenWrites {
       this.#writes.set(path, write);
       this.#capture.add('begin', target, before, { doomed: effect !== 'touch' });
       if (effect === 'open' && stat && !isBulk(path)) write.overlaps = this.#watch(write, 'always') === true;
+      this.#recordOverlap(write);
     }
     if (call) write.calls.push(call);
     if (effect === 'open') write.unclosed++;
@@ -301,9 +312,34 @@ export class OpenWrites {
       !write.awaitsClose || this.#watch(write, isBulk(place.path) ? 'never' : 'if open') === false;
     if (write.awaitsClose || state === undefined) state = read();
     write.overlaps ||= write.ino !== undefined && write.ino !== state?.ino;
-    if (!isClosed && state?.type === 'file') return this.#postpone(write);
+    if (!isClosed && state?.type === 'file') {
+      // Open after as many closes as we have opens: one of those, or the open that is left, is someone else's.
+      write.overlaps ||= write.unclosed <= 0 && write.pauseMs > CLOSE_LIMIT_MS;
+      this.#recordOverlap(write);
+      return this.#postpone(write);
+    }
     if (write.watch !== undefined) this.readEvents();
     this.#end(write, outcome === undefined || isSameState(before, state) ? state : outcome);
+  }
+
+  /** A snapshot is about to stand in for the end of each open write, so it must be known now who else has a part in it. */
+  #findOtherWriters() {
+    this.readEvents();
+    let outside: Set<string> | undefined;
+    for (const write of this.#writes.values()) {
+      if (write.awaitsClose && write.unclosed < Infinity)
+        write.overlaps ||=
+          write.unclosed <= 0
+            ? this.#watch(write, 'never') === true
+            : (outside ??= filesOpenOutside()).has(write.place.onHost);
+      this.#recordOverlap(write);
+    }
+  }
+
+  #recordOverlap(write: Write) {
+    if (!write.overlaps || write.isJoined) return;
+    write.isJoined = true;
+    this.#capture.journal.add('joined', write.place.path);
   }
 
   #end(write: Write, state: FileState, from = write.place) {

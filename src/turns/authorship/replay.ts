@@ -30,7 +30,10 @@ export class Replay {
   readonly #ends: Ends;
   readonly #versions: Versions;
   /** Writes that have begun. Several children of one turn can have the same file open. */
-  readonly #open = new Map<string, { writer: number; count: number; isShared: boolean }>();
+  readonly #open = new Map<
+    string,
+    { writer: number; count: number; isShared: boolean; isJoined?: boolean }
+  >();
   readonly #moving = new Map<string, number>();
   /** Git's files have no conflicts. One that cannot be told apart stays, as someone else's. */
   readonly #surrendered = new Set<string>();
@@ -45,10 +48,14 @@ export class Replay {
   async run(records: Iterable<JournalRecord>): Promise<boolean> {
     const pace = pacer();
     let isComplete = true;
-    for (const record of records) {
-      if (record.mark === 'blind') isComplete = false;
-      else if (this.#ends.covers(record.path)) await this.#take(record);
-      await pace();
+    for (const step of atomicSteps(records)) {
+      if (step.some(({ mark }) => mark === 'blind')) isComplete = false;
+      const covered = step.filter(({ mark, path }) => mark !== 'blind' && this.#ends.covers(path));
+      if (covered.length > 1) await this.#observeMoved(covered, pace);
+      for (const record of covered) {
+        await this.#take(record);
+        await pace();
+      }
     }
     this.#closeUnfinished();
     this.stages.open(OTHERS);
@@ -62,23 +69,51 @@ export class Replay {
     return isComplete;
   }
 
+  /**
+   * All that others did in a folder came before its renaming. Found file by file, it would split the renaming over
+   * several stages, with half a repository between them.
+   */
+  async #observeMoved(records: JournalRecord[], pace: ReturnType<typeof pacer>) {
+    const { stages } = this;
+    const first = new Map<string, JournalRecord>();
+    for (const record of records)
+      if (['begin', 'end', 'overlap'].includes(record.mark) && !first.has(record.path))
+        first.set(record.path, record);
+    const removed = new Set(
+      records.flatMap(({ mark, path, state }) => (mark === 'end' && !state ? [path] : [])),
+    );
+    const count = stages.all.length;
+    // The journal has a folder's removal after that of its content.
+    for (const [path, record] of [...first].reverse()) {
+      if (!removed.has(path) || record.mark !== 'begin' || this.#open.has(path)) continue;
+      await this.#observe(path, this.#versions.of(record), record.writer);
+      if (stages.current(path)?.type === 'folder')
+        for (const child of stages.children(path)) if (!first.has(child)) this.#putImplied(child, null);
+      await pace();
+    }
+    if (stages.all.length > count || stages.all.at(-1)!.author === OTHERS) stages.open(records[0]!.writer);
+  }
+
   async #take(record: JournalRecord) {
     const { mark, path, writer } = record;
     const seen = this.#versions.of(record);
     const open = this.#open.get(path);
     if (mark === 'move') this.#moving.set(path, writer);
     else if (mark === 'moved') this.#moving.delete(path);
-    else if (mark === 'seen') {
+    else if (mark === 'joined') {
+      // To one child of a turn, another looks like someone else.
+      if (open && !open.isShared) open.isJoined = true;
+    } else if (mark === 'seen') {
       if (!open && this.#versions.has(path, seen)) await this.#observe(path, seen);
     } else if (mark === 'begin' || mark === 'resume') {
       if (!open && mark === 'begin') await this.#observe(path, seen, writer);
       const count = mark === 'begin' ? (open?.count ?? 0) + 1 : (open?.count ?? 1);
-      this.#open.set(path, { writer, count, isShared: count > 1 || !!open?.isShared });
+      this.#open.set(path, { ...open, writer, count, isShared: count > 1 || !!open?.isShared });
     } else {
       if (open && --open.count === 0) this.#open.delete(path);
       // Its end may have been noticed only when the next tool call was at work.
       const author = open && !open.isShared ? open.writer : writer;
-      if (mark === 'overlap' && !open?.isShared) this.#contest(author, path, seen);
+      if (mark === 'overlap' && (!open?.isShared || open.isJoined)) this.#contest(author, path, seen);
       else if (!isSameFile(this.stages.current(path), seen)) this.#put(author, path, seen);
     }
   }
@@ -89,9 +124,10 @@ export class Replay {
     for (const [folder, writer] of this.#moving)
       for (const path of changed.filter((each) => isAtOrBelow(folder, each)))
         this.#open.set(path, { writer, count: 1, isShared: false });
-    for (const [path, { writer }] of this.#open) {
+    for (const [path, { writer, isJoined }] of this.#open) {
       const last = after.entry(path);
-      if (last?.type === 'file' && last.ctimeMs > diedAtMs) this.#contest(writer, path, last);
+      const isMixed = isJoined && !isSameFile(this.stages.current(path), last);
+      if (isMixed || (last?.type === 'file' && last.ctimeMs > diedAtMs)) this.#contest(writer, path, last);
       else this.#put(writer, path, last);
     }
     this.#open.clear();
@@ -146,6 +182,21 @@ export class Replay {
     if (open) this.#put(open.writer, path, value);
     else this.#putOthers(path, value);
   }
+}
+
+/** Each record by itself, but those of a folder's renaming together. */
+function* atomicSteps(records: Iterable<JournalRecord>): Generator<JournalRecord[]> {
+  let step: JournalRecord[] = [];
+  let moving = 0;
+  for (const record of records) {
+    step.push(record);
+    if (record.mark === 'move') moving++;
+    if (record.mark === 'moved') moving--;
+    if (moving > 0) continue;
+    yield step;
+    step = [];
+  }
+  yield step;
 }
 
 /** A call that failed, or changed nothing. */

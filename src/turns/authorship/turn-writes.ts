@@ -2,9 +2,10 @@ import { closeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { foldersUpward, workspacePath } from '../../platform/paths.ts';
 import { Capture, stateAt } from '../../sandbox/write-log/capture.ts';
+import { JournalReader } from '../../sandbox/write-log/journal.ts';
 import { lstatOf } from '../../sandbox/write-log/places.ts';
 import type { WriteLog } from '../../sandbox/write-log/write-log.ts';
-import { createJournal, removeJournal } from './journal-files.ts';
+import { createJournal, journalPath, removeJournal } from './journal-files.ts';
 import type { ToolCalls } from './tool-calls.ts';
 import { type Writer, writerNumber } from './writers.ts';
 
@@ -136,7 +137,7 @@ export class TurnWrites {
         this.#executor = 'late';
         if (isWhole) this.#sinceMs = sinceMs;
         // A child that ended meanwhile could not record the end of what it had open.
-        for (const [child, paths] of open) if (child.isFinished) this.#leaveOpen(paths);
+        for (const [child, paths] of open) if (child.isFinished) this.#leaveOpen(paths, old.name);
         return result;
       } finally {
         this.#discard(unused);
@@ -152,11 +153,17 @@ export class TurnWrites {
     this.#journal = null;
   }
 
-  #leaveOpen(paths: string[]) {
+  #leaveOpen(paths: string[], previous: string) {
+    if (paths.length === 0) return;
+    using reader = new JournalReader(journalPath(previous));
+    const joined = new Set(reader.records().flatMap(({ mark, path }) => (mark === 'joined' ? [path] : [])));
     const { journal } = new Capture(this.#destination(writerNumber('late')));
-    for (const path of paths) journal.add('resume', path);
+    for (const path of paths) {
+      journal.add('resume', path);
+      if (joined.has(path)) journal.add('joined', path);
+    }
     journal.flush();
-    if (paths.length > 0) this.#noteNews();
+    this.#noteNews();
   }
 
   #discard({ name, file }: { name: string; file: number }) {
