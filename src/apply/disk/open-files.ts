@@ -1,16 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import {
-  closeSync,
-  constants,
-  lstatSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  statSync,
-} from 'node:fs';
+import { closeSync, constants, openSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { systemCode } from '../../platform/errors.ts';
+import { writingDescriptors } from '../../platform/processes/open-for-writing.ts';
 import { sentence } from '../../platform/sentence.ts';
 
 /**
@@ -60,16 +52,11 @@ interface OpenFile {
 }
 
 function* fromProc(wanted: (name: string) => boolean): Generator<OpenFile> {
-  for (const pid of readdirSync('/proc')) {
-    if (!/^\d+$/.test(pid) || Number(pid) === process.pid) continue;
-    for (const fd of unlessGone(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
-      const location = `/proc/${pid}/fd/${fd}`;
-      const name = basename(unlessGone(() => readlinkSync(location)) ?? '');
-      // The link's own mode says how the file was opened.
-      if (!wanted(name) || !unlessGone(() => lstatSync(location).mode & constants.S_IWUSR)) continue;
-      const program = unlessGone(() => readFileSync(`/proc/${pid}/comm`, 'utf8').trim());
-      if (program !== undefined) yield { name, location, holder: `${program} (pid ${pid})` };
-    }
+  for (const { pid, location } of writingDescriptors((pid) => Number(pid) !== process.pid)) {
+    const name = basename(unlessGone(() => readlinkSync(location)) ?? '');
+    if (!wanted(name)) continue;
+    const program = unlessGone(() => readFileSync(`/proc/${pid}/comm`, 'utf8').trim());
+    if (program !== undefined) yield { name, location, holder: `${program} (pid ${pid})` };
   }
 }
 

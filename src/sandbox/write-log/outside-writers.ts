@@ -1,20 +1,12 @@
-import { ifPresent, namesIn } from '../../platform/real-path.ts';
-import { linkTarget, lstatOf } from './places.ts';
+import { writingDescriptors } from '../../platform/processes/open-for-writing.ts';
+import { ifPresent } from '../../platform/real-path.ts';
+import { linkTarget } from './places.ts';
 
 const mountsOf = (pid: string) => ifPresent(() => linkTarget(`/proc/${pid}/ns/mnt`));
 
-/** The files that this user's programs outside every sandbox have open for writing. A sandbox has mounts of its own. */
+/** The files that programs outside every sandbox have open for writing. A sandbox has mounts of its own. */
 export function filesOpenOutside(): Set<string> {
   const ours = mountsOf('self');
-  const files = new Set<string>();
-  for (const pid of namesIn('/proc')) {
-    if (!/^\d+$/.test(pid) || mountsOf(pid) !== ours) continue;
-    for (const descriptor of namesIn(`/proc/${pid}/fd`)) {
-      const link = `/proc/${pid}/fd/${descriptor}`;
-      // The link's mode says how the file was opened.
-      const file = (lstatOf(link)?.mode ?? 0) & 0o200 && ifPresent(() => linkTarget(link));
-      if (file) files.add(file);
-    }
-  }
-  return files;
+  const open = writingDescriptors((pid) => mountsOf(pid) === ours);
+  return new Set(open.flatMap(({ location }) => [ifPresent(() => linkTarget(location)) ?? []].flat()));
 }
