@@ -1,12 +1,12 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, closeSync, linkSync, openSync, readdirSync, writeFileSync, writeSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { lockStore } from '../../src/snapshots/store-lock.ts';
 import { storeFolder } from '../../src/snapshots/store.ts';
 import { chimeraJson } from '../support/cli.ts';
-import { readText, tempFolder } from '../support/tree.ts';
+import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { authors, cues } from './stage.ts';
 
 const stallSnapshots = (folder) => lockStore(storeFolder(folder), 'exclusive', Infinity);
@@ -44,3 +44,41 @@ test.each(['loopback', 'a Unix socket'])(
     expect(readText(cwd, 'notes')).toBe('old');
   },
 );
+
+const shell = (script, cwd) => chimeraJson(['exec', '--no-verify', '--', 'sh', '-c', script], { cwd });
+
+test('W7: a hard-linked file that the user has open for writing keeps its inode', async () => {
+  const cwd = tempFolder({ log: 'old\n' });
+  linkSync(join(cwd, 'log'), join(tempFolder(), 'backup'));
+  const mine = openSync(join(cwd, 'log'), 'a');
+  expect((await shell(': >> log', cwd)).code).toBe(0);
+  writeSync(mine, 'mine\n');
+  closeSync(mine);
+  expect(readText(cwd, 'log')).toBe('old\nmine\n');
+});
+
+test('W7: a git object gets its copy even while it is open for writing', async () => {
+  const cwd = tempRepository({ a: 'text' });
+  const object = `.git/objects/${git(cwd, 'rev-parse', 'HEAD:a').trim().replace(/^../, '$&/')}`;
+  chmodSync(join(cwd, object), 0o644);
+  const mine = openSync(join(cwd, object), 'a');
+  onTestFinished(() => closeSync(mine));
+  expect((await shell(`echo damage > ${object}`, cwd)).code).toBe(0);
+  await chimeraJson(['undo', '--all'], { cwd });
+  expect(git(cwd, 'show', 'HEAD:a')).toBe('text');
+});
+
+test("W7: links that the turn made stay one file, and a write through one is the turn's at both", async () => {
+  const cwd = tempFolder({ f: 'old\n' });
+  const { code, json } = await shell(
+    'ln f new; mv new lock; echo more >> lock; ! flock f flock -n lock true',
+    cwd,
+  );
+  expect([code, readText(cwd, 'f'), authors(json)]).toEqual([
+    0,
+    'old\nmore\n',
+    { f: 'executor', lock: 'executor' },
+  ]);
+  await chimeraJson(['undo'], { cwd });
+  expect([readdirSync(cwd), readText(cwd, 'f')]).toEqual([['f'], 'old\n']);
+});

@@ -19,6 +19,8 @@ export interface Call extends Operand {
   follows?: boolean;
   /** A rename's new name. */
   to?: Operand;
+  /** The file that gets a new hard link. */
+  from?: Operand;
 }
 
 export type Architecture = 'x64' | 'arm64';
@@ -46,8 +48,8 @@ const ROWS: Row[] = [
   ['mknodat', 259, 33, 'create', AT],
   ['symlink', 88, null, 'create', { path: 1 }],
   ['symlinkat', 266, 36, 'create', { folder: 1, path: 2 }],
-  ['link', 86, null, 'link', { path: 1 }],
-  ['linkat', 265, 37, 'link', { folder: 2, path: 3 }],
+  ['link', 86, null, 'link', { path: 1, from: PATH }],
+  ['linkat', 265, 37, 'link', { folder: 2, path: 3, from: AT }],
   ['unlink', 87, null, 'remove', PATH],
   ['rmdir', 84, null, 'remove', PATH],
   ['unlinkat', 263, 35, 'remove', AT],

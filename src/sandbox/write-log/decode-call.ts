@@ -15,6 +15,8 @@ export interface Intent {
   /** It fails if something is there. */
   exclusive: boolean;
   to?: Target;
+  /** The file that gets a new hard link. */
+  from?: Target;
   /** A rename that swaps its two names. */
   exchanges?: boolean;
 }
@@ -63,7 +65,7 @@ export function decodeCall(notification: Notification, call: Call, resolver: Pat
 
   const found = locate(call);
   if (!found) return null;
-  if (!call.to) return { effect, exclusive, ...found };
+  if (!call.to) return { effect, exclusive, ...found, from: call.from && locate(call.from)?.target };
   // Each root is a mount of its own, and no rename crosses a mount.
   const to = locate(call.to)?.target;
   return to ? { effect, exclusive, ...found, to, exchanges: !!(flags & RENAME_EXCHANGE) } : null;

@@ -59,6 +59,7 @@ function obey(listener: Listener, command: Command): boolean {
   else if (command.type === 'writer') listener.answered(command.writer);
   else if (command.type === 'hold') listener.hold();
   else if (command.type === 'copied') listener.copied(command.errno);
+  else if (command.type === 'kept') listener.kept(command.names);
   if (command.type === 'finish') listener.finish();
   else listener.advance();
   return command.type !== 'finish';

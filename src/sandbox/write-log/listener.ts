@@ -1,20 +1,36 @@
-import { accessSync, constants, fstatSync } from 'node:fs';
+import { accessSync, closeSync, constants, fstatSync, type Stats } from 'node:fs';
 import { systemCode } from '../../platform/errors.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 import { CONNECT, writingCalls } from './calls.ts';
-import { Capture, type Destination, isBulk } from './capture.ts';
+import { Capture, type Destination, isBulk, openToRead } from './capture.ts';
 import { decodeCall, type Intent } from './decode-call.ts';
 import { NATIVE } from './filter.ts';
-import { architecture, Notification } from './kernel.ts';
+import { isInGitFolder } from './git-context.ts';
+import { architecture, hasWriters, Notification } from './kernel.ts';
 import { mayReachLocalServer } from './local-server.ts';
 import { DEPENDS_ON_PATH, NEWS, type Report } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
-import { lstatOf, type Root } from './places.ts';
+import { lstatOf, type Place, type Root } from './places.ts';
 import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
 
 const CALLS = writingCalls(architecture);
+
+/** With its time of birth, since a removed file's number is used again. */
+const inodeOf = ({ dev, ino, birthtimeMs }: Stats) => `${dev}:${ino}:${birthtimeMs}`;
+/** A snapshot keeps these by hard link. */
+const isGitObject = ({ path }: Place) => path.includes('/objects/') && isInGitFolder(path);
+
+function isOpenForWriting({ onHost }: Place) {
+  const file = openToRead(onHost);
+  if (file === undefined) return false;
+  try {
+    return hasWriters(file) === true;
+  } finally {
+    closeSync(file);
+  }
+}
 
 /** Answers the stopped calls of one process tree. A write to a logged file waits until there is a journal for it. */
 export class Listener {
@@ -94,9 +110,26 @@ export class Listener {
   }
 
   copied(errno: number) {
-    const { notification, intent, call } = this.#copying!;
+    this.writes.replaced(this.#copying!.intent.target);
+    this.#endCopying(errno);
+  }
+
+  /** The file keeps its inode, so the call is a write to each of its names. */
+  kept(names: Place[]) {
+    const { intent, call } = this.#copying!;
+    for (const name of names) {
+      if (name.path === intent.target.path) continue;
+      this.writes.settlePath(name.path);
+      const stat = lstatOf(name.onHost);
+      if (stat?.ino === intent.target.stat!.ino) this.writes.alsoChanges({ ...name, stat }, call);
+    }
+    this.#capture?.journal.flush();
+    this.#endCopying(0);
+  }
+
+  #endCopying(errno: number) {
+    const { notification, call } = this.#copying!;
     this.#copying = null;
-    this.writes.replaced(intent.target);
     call.sinceMs = performance.now();
     notification.answer(this.#descriptor, errno);
   }
@@ -164,9 +197,10 @@ export class Listener {
     if (!intent) this.#settle('call');
     const call = intent && this.#begin(notification, intent);
     this.#capture?.journal.flush();
+    if (call) this.#reportNames(intent);
     if (call && this.#isShared(notification.thread, intent, call)) {
       this.#copying = { notification, intent, call };
-      this.#report({ type: 'copy', onHost: intent.target.onHost });
+      this.#report({ type: 'copy', onHost: intent.target.onHost, inode: inodeOf(intent.target.stat!) });
     } else notification.answer(this.#descriptor);
   }
 
@@ -211,12 +245,22 @@ export class Listener {
     return writes.begin(intent, thread, number);
   }
 
+  #reportNames({ from, target, to }: Intent) {
+    const [source, destination] = from ? [from, target] : [target, to];
+    const { stat } = source;
+    if (!destination || !stat?.isFile() || (!from && stat.nlink < 2)) return;
+    if (isGitObject(source) || isGitObject(destination)) return;
+    const names = [source, destination].map(({ path, onHost }) => ({ path, onHost }));
+    this.#report({ type: 'named', inode: inodeOf(stat), names, wasSingle: stat.nlink === 1 });
+  }
+
   /** Whether the call would also change the file under another name: in pnpm's store, say, or in a snapshot. */
   #isShared(thread: number, { effect, target, inSandbox }: Intent, call: RunningCall) {
     const { stat } = target;
     if (!stat?.isFile() || stat.nlink < 2 || inSandbox === undefined) return false;
-    // A descriptor that the child already has would be left on the old inode.
-    if ((effect !== 'open' && effect !== 'modify') || call.findsOpen) return false;
+    if (effect !== 'open' && effect !== 'modify') return false;
+    // A descriptor that anyone already has would be left on the old inode.
+    if (call.findsOpen || (!isGitObject(target) && isOpenForWriting(target))) return false;
     try {
       accessSync(systemPath(seenBy(thread, inSandbox)), constants.W_OK);
       return true;

@@ -1,6 +1,6 @@
 // What the main thread and a listener's thread say to each other.
 import type { Destination } from './capture.ts';
-import type { Root } from './places.ts';
+import type { Place, Root } from './places.ts';
 
 export interface SpawnRequest {
   argv: string[];
@@ -23,6 +23,8 @@ export type Command =
   | { type: 'writer'; writer: number }
   | { type: 'hold' }
   | { type: 'copied'; errno: number }
+  /** In place of `copied`: the turn made the file's links, which have had these names. */
+  | { type: 'kept'; names: Place[] }
   /** The child's tree is gone, or Chimera is about to exit. */
   | { type: 'finish' };
 
@@ -39,5 +41,7 @@ export type Report =
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
   | { type: 'finished' }
-  /** A hard-linked file needs an inode of its own. */
-  | { type: 'copy'; onHost: string };
+  /** A file is about to get a hard link, or one of its links a new name. `wasSingle`: it had one name until now. */
+  | { type: 'named'; inode: string; names: Place[]; wasSingle: boolean }
+  /** A hard-linked file needs an inode of its own, unless the turn made its links. */
+  | { type: 'copy'; onHost: string; inode: string };

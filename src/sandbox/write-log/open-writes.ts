@@ -181,6 +181,11 @@ export class OpenWrites {
     Object.assign(this.#add(target, 'link'), { isSingle: false });
   }
 
+  /** A call changes this file through another of its names. */
+  alsoChanges(target: Target, call: RunningCall) {
+    this.#add(target, 'link', call).isSingle = false;
+  }
+
   /** The file that a call is about to change was replaced by a copy of ours. */
   replaced(place: Place) {
     const write = this.#writes.get(place.path)!;

@@ -8,7 +8,7 @@ import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
 import type { Destination } from './capture.ts';
 import { type Command, DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
-import type { Root } from './places.ts';
+import type { Place, Root } from './places.ts';
 import { takeThread } from './thread.ts';
 
 const ONE = new BigUint64Array([1n]);
@@ -34,6 +34,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
   isRecording = false;
   /** It takes no more commands. */
   isFinished = false;
+  /** The names of each inode whose hard links the turn made. A turn's children share one map. */
+  ownLinks = new Map<string, Map<string, Place>>();
   readonly #worker: Worker;
   readonly #ready = Promise.withResolvers<void>();
   readonly #spawned = Promise.withResolvers<Extract<Report, { type: 'spawned' }>>();
@@ -166,15 +168,25 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
         return;
       case 'finished':
         return this.#onFinished();
+      case 'named':
+        if (report.wasSingle) this.ownLinks.set(report.inode, new Map());
+        for (const name of report.names) this.ownLinks.get(report.inode)?.set(name.path, name);
+        return;
       case 'copy':
-        return void import('./own-inode.ts')
-          .then(({ giveOwnInode }) => giveOwnInode(report.onHost))
-          .then(
-            () => 0,
-            ({ errno }: NodeJS.ErrnoException) => (errno ? -errno : constants.errno.EIO),
-          )
-          .then((errno) => this.#send({ type: 'copied', errno }));
+        return this.#split(report);
     }
+  }
+
+  #split({ inode, onHost }: Extract<Report, { type: 'copy' }>) {
+    const names = this.ownLinks.get(inode);
+    if (names) return this.#send({ type: 'kept', names: [...names.values()] });
+    void import('./own-inode.ts')
+      .then(({ giveOwnInode }) => giveOwnInode(onHost))
+      .then(
+        () => 0,
+        ({ errno }: NodeJS.ErrnoException) => (errno ? -errno : constants.errno.EIO),
+      )
+      .then((errno) => this.#send({ type: 'copied', errno }));
   }
 
   #onExit(code: number | null, signal: string | null) {

@@ -29,6 +29,7 @@ export class TurnWrites {
   readonly #turnId: string;
   readonly #root: string;
   readonly #logs = new Map<WriteLog, 'executor' | 'checks'>();
+  readonly #ownLinks: WriteLog['ownLinks'] = new Map();
   #executor: Writer = 'work';
   #journal: { name: string; file: number } | null;
   /** When the latest whole snapshot began. */
@@ -57,6 +58,7 @@ export class TurnWrites {
   /** Takes a new child. */
   watch(log: WriteLog, role: 'executor' | 'checks' = 'executor') {
     owners.set(log, this);
+    log.ownLinks = this.#ownLinks;
     this.#logs.set(log, role);
     if (log.listenerCount('wrote') === 0) {
       log.on('wrote', () => owners.get(log)!.#noteNews());
