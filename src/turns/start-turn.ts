@@ -101,7 +101,7 @@ export async function startTurn(
       context.onPosture?.(posture.line);
       const run = { store, agents, plan, turnId, message: prompt.message, attachments };
       early = new EarlyStart(writes, (host, stop) => runExecutor(run, host, stop));
-      // A program at the terminal gets Ctrl-C in Chimera's place.
+      // A program that reads the terminal's keys itself gets Ctrl-C in Chimera's place.
       void early.result.then(({ stopped }) => stopped === 'cancelled' && stopSnapshot.abort());
       // A first snapshot would keep every core from the executor's start.
       if (!store.operations.head(checkout.id) && executor.guarantees.kind === 'command') await early.started;

@@ -60,7 +60,9 @@ test("the status line does not erase a program's unfinished last line", async ()
 });
 
 test('under exec, Ctrl-C belongs to the program at the terminal', async () => {
-  const program = 'trap "echo caught" INT; echo ready; until read line; do :; done; touch "$line"';
+  // The write waits for the snapshot, during which Ctrl-C would abandon the turn.
+  const program =
+    'trap "echo caught" INT; rmdir . 2> /dev/null; echo ready; until read line; do :; done; touch "$line"';
   const terminal = inTerminal(['exec', '--', 'sh', '-c', program], { cwd: tempFolder() });
   await terminal.shows(/^ready$/m);
   terminal.press('C-c');

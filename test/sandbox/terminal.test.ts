@@ -10,6 +10,8 @@ say = lambda text: os.write(1, (text + '\\n').encode())
 signal.signal(signal.SIGINT, lambda *_: say('interrupted'))
 signal.signal(signal.SIGCONT, lambda *_: say('continued'))
 signal.signal(signal.SIGWINCH, lambda *_: say('columns %d' % os.get_terminal_size().columns))
+# A write waits for the snapshot, during which Ctrl-C would abandon the turn.
+os.utime('ask.py')
 say('started')
 say('read ' + open('/dev/tty').readline())
 `;
@@ -48,7 +50,7 @@ describe.each([
     const cwd = tempFolder();
     const { command, running } = sleeper();
     const { press, screen } = openTerminal(cwd, prefix);
-    press(`chimera exec --sandbox ${sandbox} -- ${command}`, 'Enter');
+    press(`chimera exec --sandbox ${sandbox} -- sh -c 'touch .; exec ${command}'`, 'Enter');
     await expect.poll(running).toBe(1);
     press('C-c');
     await expect.poll(screen).toMatch(/ready>[^]*ready>/);

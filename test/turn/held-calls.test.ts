@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { lockStore } from '../../src/snapshots/store-lock.ts';
 import { storeFolder } from '../../src/snapshots/store.ts';
 import { chimeraJson } from '../support/cli.ts';
+import { inTerminal } from '../support/terminal.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { authors, cues } from './stage.ts';
 
@@ -81,4 +82,17 @@ test("W7: links that the turn made stay one file, and a write through one is the
   ]);
   await chimeraJson(['undo'], { cwd });
   expect([readdirSync(cwd), readText(cwd, 'f')]).toEqual([['f'], 'old\n']);
+});
+
+test('Ctrl-C during the snapshot abandons the turn, though the program handles it and its write is held', async () => {
+  const cwd = tempFolder({ f: 'old' });
+  using _ = await stallSnapshots(cwd);
+  const program = 'trap "exit 130" INT; echo READY; echo a > f; sleep 9';
+  const terminal = inTerminal(['exec', '--no-verify', '--', 'bash', '-c', program], { cwd });
+  await terminal.shows(/^READY$/m);
+  // A turn elsewhere takes longer than the program needs to reach its write.
+  await chimeraJson(['exec', '--', 'true'], { cwd: tempFolder() });
+  terminal.press('C-c');
+  await terminal.shows('[exit 130]');
+  expect([readText(cwd, 'f'), (await chimeraJson(['log'], { cwd })).json]).toEqual(['old', []]);
 });

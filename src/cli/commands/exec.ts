@@ -14,7 +14,8 @@ import { withApp } from '../with-app.ts';
 /** stdout is the program's own, so the receipt goes to stderr. `--json` swaps the two. */
 export function exec(argv: string[], flags: TurnFlags) {
   const options = turnOptions(flags);
-  // A program at the terminal gets Ctrl-C and Ctrl-\ itself, and decides what they mean.
+  // A program at the terminal gets Ctrl-C and Ctrl-\ itself, and decides what they mean. During the snapshot
+  // they abandon the turn, since a program whose write is held cannot act on them.
   let hasTerminal = false;
   const stop = new AbortController();
   onInterrupt((signal) => (hasTerminal && signal === 'SIGINT') || stopOrQuit(stop, signal));
@@ -23,7 +24,6 @@ export function exec(argv: string[], flags: TurnFlags) {
     if (!flags.json) err.line(postureText(err, line));
     // The program starts now, perhaps before the snapshot has ended.
     Output.clearStatus();
-    hasTerminal = isatty(0);
     lineIsForeign = true;
   }
   const printProgress = progressPrinter();
@@ -42,6 +42,7 @@ export function exec(argv: string[], flags: TurnFlags) {
         { ...options, workspace },
         { cwd, signal, onProgress, onPosture, output: flags.json ? 'stderr' : 'inherit' },
       );
+      hasTerminal = isatty(0);
       Output.clearStatus();
       const transcript = new Transcript(err, { ownsTerminal: false });
       const receipt = await followTurn(app, turn, (event) => {
