@@ -1,5 +1,6 @@
 // Under the write log an executor need not wait for the snapshot, since its writes do. It starts before its turn is on
 // record, so what it says is kept here until there is a host to hear it.
+import { addAbortListener } from 'node:events';
 import { fstatSync } from 'node:fs';
 import type { ExecutorResult, TurnHost } from '../executors/executor.ts';
 import { isInside } from '../platform/paths.ts';
@@ -81,15 +82,15 @@ export class EarlyStart {
   }
 
   /** Hands all that it has said, and all that it will, to the turn's host. `signal` stops it from now on. */
-  attach(host: TurnHost, signal: AbortSignal): Promise<ExecutorResult> {
+  async attach(host: TurnHost, signal: AbortSignal): Promise<ExecutorResult> {
     for (const tell of this.#heard.splice(0)) tell(host);
     host.observe(this.#observed);
     this.#observed = '';
     this.#attached = host;
     this.#host.resolve(host);
-    if (signal.aborted) this.#stop.abort(signal.reason);
-    signal.addEventListener('abort', () => this.#stop.abort(signal.reason), { once: true });
-    return this.result;
+    // Node keeps a combined signal alive for as long as it has a listener, and with it the whole turn.
+    using _ = addAbortListener(signal, () => this.#stop.abort(signal.reason));
+    return await this.result;
   }
 
   /** There will be no turn. The executor has ended on return. */

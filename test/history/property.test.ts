@@ -223,6 +223,9 @@ test(
       // The oldest first, which is the order that meets the most conflicts.
       for (const _round of turns)
         for (const index of turns.keys()) if (!model.turns[index].undone) await reverseTurns('undo', [index]);
+      // A file that one undo has brought back can stand in the way of a later turn's version of it, and is kept.
+      for (const stuck of turns.filter((_, index) => !model.turns[index].undone).reverse())
+        expect((await reverse('undo', root, [stuck], { on_conflict: 'keep' })).failed).toEqual([]);
       expect(readFiles(root)).toEqual(first);
     }),
   timeout,

@@ -174,7 +174,8 @@ test(
 
     const [first, last] = [samples[0], samples.at(-1)];
     expect(last.agents).toBeLessThanOrEqual(4);
-    expect(last.watches).toBe(0);
+    // The write log of each live agent has one.
+    expect(last.watches).toBeLessThanOrEqual(last.agents);
     expect(last.threads).toBeLessThanOrEqual(first.threads + 4);
     expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + 30);
     expect(last.megabytes).toBeLessThanOrEqual(first.megabytes + 30);
