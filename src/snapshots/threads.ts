@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { SHARE_ENV, Worker, type Transferable } from 'node:worker_threads';
 import { ChimeraError, type ErrorKind } from '../platform/errors.ts';
 import { entryFile } from '../platform/paths.ts';
+import { SMALL_THREAD } from '../platform/thread-limits.ts';
 import type { Jobs } from './snapshot-thread.entry.ts';
 
 export interface Reply {
@@ -32,8 +33,7 @@ class Thread {
   readonly #worker = new Worker(entryFile('snapshots/snapshot-thread.entry.ts'), {
     execArgv: [],
     env: SHARE_ENV,
-    // Frequent collections free the buffers that zstd leaves behind.
-    resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    resourceLimits: SMALL_THREAD,
   });
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
   readonly #idle = setTimeout(() => this.#waiting.size === 0 && this.#end(), IDLE_MS).unref();

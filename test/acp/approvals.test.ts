@@ -84,7 +84,7 @@ test('C2: the terminal shows each line of a command, and each character that hid
     '? Run this command\n│ # list only\n│ rm -rf docs\n│ echo \\␍\n│ echo<U+00A0># no comment; rm a\n│ It runs in sub.\n',
   );
   terminal.type('n');
-  await terminal.shows('│ -old\n│ +new');
+  await terminal.shows(/│ -old\n│ \+new[^]*Allow\?/);
   terminal.type('n');
   await terminal.shows('[exit 0]');
 });

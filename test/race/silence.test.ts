@@ -22,7 +22,13 @@ test('an attempt that hangs is stopped once another has won, and one that waits 
     custom({ ask: 'May I?' }),
     custom({ waitFor: gate }, { write: 'a.txt', content: 'won' }),
   ];
-  const { race_id } = await races.start({ message: 'go', agents, permissions: 'ask', sandbox: 'off' });
+  const { race_id } = await races.start({
+    message: 'go',
+    agents,
+    permissions: 'ask',
+    sandbox: 'off',
+    verify: 'true',
+  });
 
   let race;
   for await (race of races.follow(race_id)) {

@@ -1,5 +1,6 @@
 // The command line loads this before all else, so it must stay small.
 import type { Worker } from 'node:worker_threads';
+import { SMALL_THREAD } from '../../platform/thread-limits.ts';
 import { entryFile } from '../../platform/paths.ts';
 
 export interface ListenerThread {
@@ -19,7 +20,7 @@ function startThread(): ListenerThread {
     env: {},
     stdout: true,
     stderr: true,
-    resourceLimits: { maxYoungGenerationSizeMb: 4 },
+    resourceLimits: SMALL_THREAD,
   });
   let failure: Error | null = null;
   worker.on('error', (error: Error) => (failure = error));
