@@ -1,7 +1,8 @@
 // Build tools compare times. A source that comes back needs a new time, so that what was built from the other
 // version is built again. An output needs its old one, or it would pass for newer than an edit that it lacks.
+import { join } from 'node:path';
 import { type Changes, entryChange, ignoredIn } from '../history/changes.ts';
-import { textLines } from '../history/net-change.ts';
+import { smallFileText } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { childPath, parentPath } from '../snapshots/names.ts';
 import type { Step } from '../snapshots/version.ts';
@@ -47,7 +48,7 @@ export async function setOutputTimes(plan: Plan, steps: Step[]) {
     const isOutput =
       isProgram ||
       OUTPUT_NAME.test(path) ||
-      (await isMakeTarget(path)) ||
+      isMakeTarget(path) ||
       (SOURCE_NAME.test(path)
         ? await origin.isInIgnoredFolder(path)
         : OUTPUT_FOLDER.test(path) || (await origin.isIgnored(path)));
@@ -65,14 +66,16 @@ function ignoredFolderTest({ snapshots, operations }: Changes) {
 /** Whether a rule in the makefile of a file's folder, or of one above it, makes that file. */
 function makeTargetTest({ snapshots, saved }: Plan) {
   const byFolder = new Map<string, RegExp | null>();
-  const read = async (folder: string) => {
-    const file = MAKEFILES.map((name) => snapshots.entry(saved, childPath(folder, name))).find(Boolean);
-    const lines = await textLines(snapshots, file ?? null).catch(() => null);
-    return lines && makeTargets(lines.join(''));
+  // From the disk, since unpacking each from the store would take longer than the rest of an undo.
+  const read = (folder: string) => {
+    const file = MAKEFILES.map((name) => childPath(folder, name)).find(
+      (path) => snapshots.entry(saved, path)?.type === 'file',
+    );
+    return file ? makeTargets(smallFileText(join(snapshots.root, file))) : null;
   };
-  return async (path: string) => {
+  return (path: string) => {
     for (let folder = parentPath(path); ; folder = parentPath(folder)) {
-      if (!byFolder.has(folder)) byFolder.set(folder, await read(folder));
+      if (!byFolder.has(folder)) byFolder.set(folder, read(folder));
       if (byFolder.get(folder)?.test(folder ? path.slice(folder.length + 1) : path)) return true;
       if (!folder) return false;
     }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
@@ -67,11 +68,11 @@ const englishIn = async (locator) =>
     .match(/\b[A-Za-z]{2,}( [a-z]{2,}){2,}/g);
 
 test('C19: in Japanese, a stopped turn, an interrupted one and Doctor have no English sentence', async () => {
-  const { send, page, button, transcript, server, restart } = await openScreen({
+  const { send, page, button, transcript, server, restart, workspace } = await openScreen({
     window: { locale: 'ja-JP' },
   });
   await send({ edit: 'a.txt' }, { hang: 'until cancel' });
-  await see(transcript).toContainText('a.txt');
+  await expect.poll(() => existsSync(join(workspace, 'a.txt'))).toBe(true);
   await page.keyboard.press('Control+.');
   await see(transcript).toContainText('ターンは停止されました。');
 
