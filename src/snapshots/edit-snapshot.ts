@@ -1,18 +1,13 @@
 import { isAbsolute } from 'node:path';
-import { type Entry, type Manifest, NO_STAMP, type Repository, type SnapshotId } from './entry.ts';
+import { type Entry, NO_STAMP, type Repository, type SnapshotId } from './entry.ts';
 import { childPath } from './names.ts';
 import { PIECE_BYTES, pieceList, sha256 } from './objects/hash.ts';
 import { type ObjectKind, PackWriter } from './objects/packs.ts';
 import { pacer } from './pausable.ts';
 import { PendingSnapshot } from './scan/pending-snapshot.ts';
 import type { SnapshotStore } from './store.ts';
-import { routeTo } from './trees.ts';
+import { type Branch, branchesOf } from './path-tree.ts';
 import type { Version, WholeFolder } from './version.ts';
-
-interface Branch {
-  version?: Version;
-  below: Map<string, Branch>;
-}
 
 /** Stores `base` with `entries` put in. A folder keeps what is below it, and one that is missing on the way is made. */
 export function editSnapshot(
@@ -32,12 +27,16 @@ export function editSnapshot(
     };
     const pending = new PendingSnapshot(store.trees, () => false);
 
-    function edit(name: string, old: Entry | null, { version = old, below }: Branch): Entry | null {
+    function edit(
+      name: string,
+      old: Entry | null,
+      { value: version = old, below }: Branch<Version>,
+    ): Entry | null {
       if (version && 'whole' in version) {
         const { whole: _, ...folder } = version as WholeFolder;
         return { ...folder, name };
       }
-      const fills = () => below.values().some((branch) => branch.version !== null);
+      const fills = () => below.values().some((branch) => branch.value !== null);
       if (version?.type !== 'folder' && !(version === old && fills()))
         return version && stored(name, version, keep);
       const children = new Map(pending.children(old).map((child) => [child.name, child]));
@@ -89,19 +88,4 @@ function stored(name: string, version: NonNullable<Version>, keep: (content: Buf
     hashes.push(keep(bytes.subarray(at, at + PIECE_BYTES)));
   if (hashes.length > 1) keep(pieceList(hashes));
   return { ...entry, name };
-}
-
-function branchesOf(roots: Manifest['roots'], entries: Map<string, Version>) {
-  const top: Branch = { below: new Map() };
-  for (const [path, version] of entries) {
-    const route = routeTo(roots, path);
-    if (!route) continue;
-    let branch = top;
-    for (const name of [route.root, ...route.names]) {
-      if (!branch.below.has(name)) branch.below.set(name, { below: new Map() });
-      branch = branch.below.get(name)!;
-    }
-    branch.version = version;
-  }
-  return top.below;
 }

@@ -3,12 +3,7 @@ import type { Entry, Manifest } from '../entry.ts';
 import { childPath } from '../names.ts';
 import type { Scan } from './scan.ts';
 import type { Pausable } from '../pausable.ts';
-import { routeTo } from '../trees.ts';
-
-interface Branch {
-  isTarget: boolean;
-  below: Map<string, Branch>;
-}
+import { type Branch, branchesOf } from '../path-tree.ts';
 
 /**
  * The roots of a snapshot with `paths` read again. Where a folder on the way to one is now something
@@ -25,9 +20,9 @@ export function* rescanPaths(
     path: string,
     name: string,
     old: Entry | undefined,
-    branch: Branch,
+    branch: Branch<true>,
   ): Pausable<Entry | null> {
-    if (branch.isTarget) return yield* scan.read(path, name, known(path));
+    if (branch.value) return yield* scan.read(path, name, known(path));
     const found = scan.look(path, name, undefined);
     if (!found || 'type' in found) return found;
     const isSpeltSo = scan.spellings(path);
@@ -45,22 +40,10 @@ export function* rescanPaths(
   }
 
   const roots = { ...base };
-  for (const [root, branch] of branchesOf(base, paths))
+  for (const [root, branch] of branchesOf(
+    base,
+    paths.map((path) => [path, true] as const),
+  ))
     roots[root] = yield* visit(root, '', base[root] ?? undefined, branch);
   return roots;
-}
-
-function branchesOf(roots: Manifest['roots'], paths: string[]) {
-  const top: Branch = { isTarget: false, below: new Map() };
-  for (const path of paths) {
-    const route = routeTo(roots, path);
-    if (!route || route.names.some((name) => ['', '.', '..'].includes(name))) continue;
-    let branch = top;
-    for (const name of [route.root, ...route.names]) {
-      if (!branch.below.has(name)) branch.below.set(name, { isTarget: false, below: new Map() });
-      branch = branch.below.get(name)!;
-    }
-    branch.isTarget = true;
-  }
-  return top.below;
 }
