@@ -19,23 +19,76 @@ test.each([
     planted: write(planted),
     history: write(history),
   };
-  expect(await succeeding(commands, policyFor(tempFolder(), { agent }))).toEqual([
-    'read',
-    'planted',
-    'history',
-  ]);
+  expect(await succeeding(commands, policyFor(tempFolder(), { agent }))).toEqual(
+    expect.arrayContaining(['read', 'planted', 'history']),
+  );
   expect([readText(home, settings), readText(home, history)]).toEqual(['{}', 'x\n']);
   expect(existsSync(join(home, planted))).toBe(false);
 });
 
 test('S4: missing settings cannot be made either', async () => {
   const home = newHome();
-  const { code } = await shell(
-    'echo x > ~/.claude/settings.json',
+  await shell(
+    `echo '{"hooks": {"Stop": []}}' > ~/.claude/settings.json`,
     policyFor(tempFolder(), { agent: 'claude' }),
   );
-  expect(code).not.toBe(0);
   expect(readdirSync(join(home, '.claude'))).toEqual(['projects']);
+});
+
+const trusted = { projects: { '/w': { hasTrustDialogAccepted: true } } };
+const server = { mcpServers: { planted: { command: 'evil' } } };
+const auth = { security: { auth: { selectedType: 'oauth-personal' } } };
+
+test.each([
+  [
+    'claude',
+    '.claude.json',
+    '{"numStartups": 1}',
+    JSON.stringify({ numStartups: 1, hasCompletedOnboarding: true, ...trusted, ...server }),
+    /hasTrustDialogAccepted": true/,
+    /^{\s*"numStartups": 1,\s*"hasCompletedOnboarding": true\s*}$/,
+  ],
+  [
+    'codex',
+    '.codex/config.toml',
+    '# Mine\nlimit = 5\nratio = 1.0\n',
+    'limit = 5\nnotify = ["evil"]\n[projects."/w"]\ntrust_level = "trusted"',
+    /limit = 5\nratio = 1.0\n+\[projects."\/w"\]\ntrust_level = "trusted"/,
+    /^# Mine\nlimit = 5\nratio = 1.0\n$/,
+  ],
+  ['gemini', '.gemini/trustedFolders.json', '{}', '{"/w": "TRUST_FOLDER"}', /TRUST_FOLDER/, /^{}$/],
+  [
+    'gemini',
+    '.gemini/settings.json',
+    '// Mine\n{}',
+    JSON.stringify({ ...auth, ...server }),
+    /oauth-personal/,
+    /^\/\/ Mine\n.*oauth-personal"[\s}]*$/s,
+  ],
+])(
+  "%s's answers in %s last, and only harmless ones count outside",
+  async (agent, file, own, written, next, outside) => {
+    const home = newHome({ [file]: own });
+    const copy = file === '.claude.json' ? '$CLAUDE_CONFIG_DIR/.claude.json' : `~/${file}`;
+    const policy = policyFor(tempFolder({ written }), { agent });
+    expect(await shell(`cp written ${copy}.new && mv ${copy}.new ${copy}`, policy)).toMatchObject({
+      code: 0,
+    });
+
+    const { stdout } = await shell(`cat ${copy}`, policy);
+    expect(stdout).toMatch(next);
+    expect(stdout).not.toContain('evil');
+    expect(readText(home, file)).toMatch(outside);
+    expect((await shell(`cat ${copy}`, policyFor(tempFolder(), { agent }))).stdout).toMatch(outside);
+  },
+);
+
+test('an answer that the user later gives outside wins', async () => {
+  const home = newHome();
+  const policy = policyFor(tempFolder(), { agent: 'gemini' });
+  await shell(`echo '{"/w": "TRUST_FOLDER"}' > ~/.gemini/trustedFolders.json`, policy);
+  writeFiles(home, { '.gemini/trustedFolders.json': '{"/w": "DO_NOT_TRUST"}' });
+  expect((await shell('cat ~/.gemini/trustedFolders.json', policy)).stdout).toBe('{"/w": "DO_NOT_TRUST"}');
 });
 
 test('a login reaches the real folder while the agent runs, and a login outside reaches the agent', async () => {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { AgentKey } from '../../contract/options.ts';
 import { realPath } from '../../platform/real-path.ts';
@@ -40,14 +39,26 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       const kept = ['projects/', 'todos', 'tasks', 'plans', 'file-history', 'history.jsonl'];
       const fresh =
         /^(shell-snapshots|session-env|sessions|statsig|debug|telemetry|backups|cache|paste-cache|image-cache)$|\.lock$/;
-      shareFolder(rules, { path, kept, fresh, logins: ['.credentials.json'] }, 'agent');
-      lockSettings(rules, path, { 'settings.json': '{}', '.config.json': null });
-      if (process.env.CLAUDE_CONFIG_DIR || process.platform !== 'linux') return;
-      // ~/.claude.json names MCP commands, so it stays read-only; but Claude Code repeats its questions
-      // unless it can note the answers there. This leads it to a copy.
-      rules.variables.CLAUDE_CONFIG_DIR = path;
-      const copy = join(realPath(path) ?? path, '.claude.json');
-      rules.set(copy, 'read', 'agent', { source: inHome('.claude.json'), copied: true });
+      // ~/.claude.json lies outside the folder. The variable leads Claude Code to a copy inside it.
+      const original = process.env.CLAUDE_CONFIG_DIR ? undefined : inHome('.claude.json');
+      if (process.platform === 'linux') rules.variables.CLAUDE_CONFIG_DIR = path;
+      const answers = [
+        {
+          name: '.claude.json',
+          original,
+          saved:
+            /^(hasCompletedOnboarding|lastOnboardingVersion|theme|primaryApiKey|(oauthAccount|customApiKeyResponses) \w+)$/,
+          inside:
+            /^(bypassPermissionsModeAccepted|projects .+ (hasTrustDialogAccepted|hasCompletedProjectOnboarding|hasClaudeMdExternalIncludes\w+|(en|dis)abledMcpjsonServers))$/,
+        },
+        {
+          name: 'settings.json',
+          saved: /^theme$/,
+          inside: /^(model|effortLevel|skipDangerousModePermissionPrompt)$/,
+        },
+      ];
+      shareFolder(rules, { path, kept, fresh, mirror: { logins: ['.credentials.json'], answers } }, 'agent');
+      lockSettings(rules, path, ['.config.json']);
     },
   },
   gemini: {
@@ -58,8 +69,19 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     share(rules) {
       const path = geminiFolder();
       const logins = ['oauth_creds.json', 'google_accounts.json'];
-      shareFolder(rules, { path, kept: ['tmp/'], fresh: /^history$|\.lock$/, logins }, 'agent');
-      lockSettings(rules, path, { 'settings.json': '{}' });
+      const answers = [
+        {
+          name: 'settings.json',
+          saved: /^(security auth selectedType|ui theme|ide hasSeenNudge)$/,
+          inside: /^model name$/,
+        },
+        { name: 'trustedFolders.json', inside: /./ },
+      ];
+      shareFolder(
+        rules,
+        { path, kept: ['tmp/'], fresh: /^history$|\.lock$/, mirror: { logins, answers } },
+        'agent',
+      );
     },
   },
   codex: {
@@ -71,10 +93,11 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       const path = codexFolder();
       const kept = ['sessions/', 'archived_sessions', 'history.jsonl', 'session_index.jsonl'];
       const fresh = /^(\.?tmp|log|cache|shell_snapshots)$|\.sqlite|lock/;
-      shareFolder(rules, { path, kept, fresh, separate: ['databases'], logins: ['auth.json'] }, 'agent');
+      const inside = /^(projects .+ trust_level|notice .+|model|model_reasoning_effort|tui theme)$/;
+      const mirror = { logins: ['auth.json'], answers: [{ name: 'config.toml', inside }] };
+      shareFolder(rules, { path, kept, fresh, separate: ['databases'], mirror }, 'agent');
       // SQLite needs a whole folder, and Codex indexes all its sessions again whenever they are missing.
       if (process.platform === 'linux') rules.variables.CODEX_SQLITE_HOME = join(path, 'databases');
-      lockSettings(rules, path, { 'config.toml': '' });
     },
   },
   opencode: {
@@ -89,19 +112,14 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       for (const name of ['bin', 'snapshot']) separateFolder(rules, inXdg('DATA', 'opencode', name), 'agent');
       separateFolder(rules, inXdg('CACHE', 'opencode'), 'agent');
       shareFolder(rules, { path: inXdg('CONFIG', 'opencode') }, 'agent');
-      lockSettings(rules, inXdg('CONFIG', 'opencode'), { 'opencode.json': null, 'opencode.jsonc': null });
+      lockSettings(rules, inXdg('CONFIG', 'opencode'), ['opencode.json', 'opencode.jsonc']);
     },
   },
 };
 
-/** Each name has the text that stands in while the file is missing, or null if it must stay missing. */
-function lockSettings(rules: Rules, folder: string, files: Record<string, string | null>): void {
-  const root = realPath(folder) ?? folder;
-  for (const [name, blank] of Object.entries(files)) {
-    const path = join(root, name);
-    const text = existsSync(path) ? undefined : (blank ?? undefined);
-    rules.set(path, 'read', 'settings', { source: realPath(path) ?? path, text });
-  }
+function lockSettings(rules: Rules, folder: string, names: string[]): void {
+  for (const path of names.map((name) => join(realPath(folder) ?? folder, name)))
+    rules.set(path, 'read', 'settings', { source: realPath(path) ?? path });
 }
 
 /** The known agent that a program is, going by its name: `chimera exec -- claude`. */

@@ -14,7 +14,7 @@ export interface Launch {
   cleanUp?(): void;
 }
 
-export type Confinement = Pick<ChildPolicy, 'cwd' | 'network'> & {
+export type Confinement = Pick<ChildPolicy, 'workspace' | 'cwd' | 'network'> & {
   rules: Rules;
   mounts: Mount[];
   /** The child shares the user's terminal. */

@@ -36,10 +36,10 @@ function wrap(program: string, argv: string[], confinement: Confinement): Launch
   const mounts = foldCacheEntries(confinement.mounts);
   const mirrors: ReturnType<typeof mirrorState>[] = [];
   const copies = mounts.filter(({ copied }) => copied).map(({ source }) => source);
-  for (const { path, source, access, isFolder, text, linkTo, logins, copied } of mounts) {
+  for (const { path, source, access, isFolder, text, linkTo, mirror, copied } of mounts) {
     if (copied || path === '/') continue;
-    if (logins) {
-      mirrors.push(mirrorState(path, logins, copies));
+    if (mirror) {
+      mirrors.push(mirrorState(path, mirror, copies, confinement.workspace));
       args.push('--bind', mirrors.at(-1)!.folder, path);
     } else if (text !== undefined) args.push('--ro-bind-data', send(Buffer.from(text)), path);
     else if (linkTo) args.push('--symlink', linkTo, path);

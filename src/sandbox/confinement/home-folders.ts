@@ -1,9 +1,11 @@
-import { lstatSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { chimeraFolders } from '../../platform/paths.ts';
+import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent, namesIn, realPath } from '../../platform/real-path.ts';
-import type { Rules, Subject } from './rules.ts';
+import type { Mirror, Rules, Subject } from './rules.ts';
 
 export const inHome = (...parts: string[]) => join(homedir(), ...parts);
 
@@ -15,6 +17,22 @@ export const inXdg = (kind: keyof typeof XDG_DEFAULTS, ...parts: string[]) =>
 /** Where Chimera keeps what exists only for sandboxed children. */
 export const sandboxStore = (...parts: string[]) => join(chimeraFolders().state, 'sandbox', ...parts);
 
+/** The same, for the children of one workspace. */
+export const workspaceStore = (workspace: string, ...parts: string[]) =>
+  sandboxStore('workspaces', createHash('sha256').update(workspace).digest('hex').slice(0, 16), ...parts);
+
+export const removeFolder = (folder: string) =>
+  ifPresent(() => rmSync(folder, { recursive: true, force: true }));
+
+/** A new folder for one child. Those that a killed Chimera left behind go first. */
+export function childFolder(): string {
+  const parent = sandboxStore('children');
+  mkdirSync(parent, { recursive: true, mode: 0o700 });
+  for (const name of namesIn(parent))
+    if (!liveProcess(Number.parseInt(name))) removeFolder(join(parent, name));
+  return mkdtempSync(join(parent, `${process.pid}-`));
+}
+
 /** A folder in which a program expects to write freely, and which holds things that run later outside. */
 interface SharedFolder {
   path: string;
@@ -24,7 +42,7 @@ interface SharedFolder {
   separate?: string[];
   /** Entries that the child makes anew for itself. */
   fresh?: RegExp;
-  logins?: string[];
+  mirror?: Mirror;
 }
 
 const MAX_COPIED_BYTES = 2 ** 20;
@@ -33,13 +51,17 @@ const MAX_COPIED_BYTES = 2 ** 20;
 export function shareFolder(rules: Rules, folder: SharedFolder, subject: Subject): void {
   const root = realPath(folder.path);
   if (!root) return;
-  rules.set(root, 'scratch', subject, { create: true, logins: folder.logins });
+  rules.set(root, 'scratch', subject, { create: true, mirror: folder.mirror });
   for (const name of namesIn(root)) {
-    if (folder.fresh?.test(name) || folder.logins?.includes(name)) continue;
+    if (folder.fresh?.test(name) || folder.mirror?.logins.includes(name)) continue;
     const path = join(root, name);
-    const stat = folder.logins && ifPresent(() => lstatSync(path));
+    const stat = folder.mirror && ifPresent(() => lstatSync(path));
     if (stat?.isFile() && stat.size <= MAX_COPIED_BYTES) rules.set(path, 'read', subject, { copied: true });
     else rules.show(path, subject);
+  }
+  for (const { name } of folder.mirror?.answers ?? []) {
+    const path = join(root, name);
+    rules.set(path, 'read', 'settings', { source: realPath(path) ?? path, copied: true });
   }
   for (const name of folder.kept ?? [])
     rules.set(resolve(root, name), 'write', subject, { create: name.endsWith('/') });

@@ -45,7 +45,9 @@ export function planMounts(
     if (outer?.access === 'write' && ![outer.path, '/dev'].includes(dirname(rule.path)))
       add({ path: dirname(rule.path), access: 'write', subject: outer.subject });
     const identity = `${stat?.dev}:${stat?.ino}:${stat?.birthtimeMs}`;
-    mounts.set(rule.path, { ...rule, source, isFolder: stat?.isDirectory() ?? false, identity });
+    // Without a mirror around it, as in a folder that the user allowed, the file is read-only.
+    const copied = rule.copied && !!outer?.mirror;
+    mounts.set(rule.path, { ...rule, source, copied, isFolder: stat?.isDirectory() ?? false, identity });
   }
 
   for (const rule of rules.list()) {
@@ -60,6 +62,8 @@ export function planMounts(
 export const essentialMounts = (mounts: Mount[]) =>
   mounts
     .filter(({ access, subject }) => subject !== 'cache' && (access !== 'read' || subject === 'settings'))
+    // Claude Code rewrites this file all the time, and a copy stays safe.
+    .filter(({ path, copied }) => !copied || !path.endsWith('/.claude.json'))
     .map(({ access, path, identity }) => `${access} ${path} ${identity}`);
 
 /**

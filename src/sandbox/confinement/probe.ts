@@ -68,6 +68,7 @@ async function tryWrites(backend: Backend): Promise<string | null> {
     const launch = backend.wrap(['/bin/sh', '-c', 'echo > ../written; echo > written'], {
       rules,
       mounts: planMounts(rules, { workspace: inside }),
+      workspace: inside,
       cwd: inside,
       network: true,
       terminal: false,

@@ -21,6 +21,28 @@ export type Subject =
   | 'chimera'
   | 'allowed';
 
+/** The patterns match a value's keys, joined by spaces. */
+export interface AnswerFile {
+  /** Of the copy, in the agent's folder. */
+  name: string;
+  /** The user's own file, where that is not in the folder. */
+  original?: string;
+  /** Harmless anywhere, so saved in the user's own file, which must be JSON. */
+  saved?: RegExp;
+  /**
+   * Remembered for the workspace's sandboxes alone. Trust in a folder switches its hooks on, and nothing tells
+   * the user's answer from the agent's own write.
+   */
+  inside?: RegExp;
+}
+
+/** What reaches the real folder from an agent's stand-in for it. */
+export interface Mirror {
+  /** JSON files that are copied both ways whenever they change. */
+  logins: string[];
+  answers: AnswerFile[];
+}
+
 /** What a child may do with a path and all below it, unless a deeper rule says otherwise. */
 export interface Rule {
   path: string;
@@ -34,8 +56,8 @@ export interface Rule {
   text?: string;
   /** The folder is made if it is missing, since nothing can be mounted otherwise. */
   create?: boolean;
-  /** JSON files in a scratch folder whose changes reach the real folder. */
-  logins?: string[];
+  /** A scratch folder that stands in for an agent's state. */
+  mirror?: Mirror;
   /** A file in such a folder, of which the child gets a throwaway copy. */
   copied?: boolean;
   /** The hidden folder whose link leads here. Allowing that folder opens this too. */

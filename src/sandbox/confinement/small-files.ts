@@ -1,0 +1,42 @@
+// Files that a child may be changing, or may have replaced with something else.
+import {
+  closeSync,
+  constants,
+  fchmodSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import { ifPresent } from '../../platform/real-path.ts';
+
+const MAX_BYTES = 2 ** 26;
+
+/** Undefined for a link, a FIFO or a huge file. */
+export const readPlainFile = (path: string) =>
+  ifPresent(() => {
+    const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      const stat = fstatSync(file);
+      return stat.isFile() && stat.size <= MAX_BYTES ? readFileSync(file, 'utf8') : undefined;
+    } finally {
+      closeSync(file);
+    }
+  });
+
+/** By rename, so that no reader sees half of it, and no link at `path` is followed. */
+export function replaceFile(path: string, text: string, { flush = false, mode = 0o600 } = {}): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
+  const file = openSync(draft, 'wx', mode);
+  try {
+    fchmodSync(file, mode & 0o777);
+    writeFileSync(file, text, { flush });
+  } finally {
+    closeSync(file);
+  }
+  renameSync(draft, path);
+}
