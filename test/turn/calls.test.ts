@@ -1,7 +1,7 @@
-import { cpSync, existsSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { AGENTS, fixingSteps, startAgentLab } from '../support/agents.ts';
+import { expect, test, vi } from 'vitest';
+import { AGENT_PROGRAMS, AGENTS, fixingSteps, startAgentLab } from '../support/agents.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { describeTree, failingProject, git, readText, tempFolder, tempRepository } from '../support/tree.ts';
@@ -174,12 +174,34 @@ test.each([
   expect(stateOf(cwd)).toEqual(before);
 });
 
+/** A folder with an `opencode` whose reports come well after the writes that they tell of. */
+function slowReports() {
+  const delay = `process.stdin.on('data', (chunk) => setTimeout(() => process.stdout.write(chunk), 100))`;
+  const folder = tempFolder({
+    opencode: `#!/bin/sh\n${AGENT_PROGRAMS}/opencode "$@" | node -e "${delay}"\n`,
+  });
+  chmodSync(join(folder, 'opencode'), 0o755);
+  return folder;
+}
+
 test.each(AGENTS)("%s's edit, new file and command are told apart", async (agent) => {
   await using lab = await startAgentLab();
-  lab.script(agent, fixingSteps);
-  const { json } = await lab.chimeraJson(['run', '--agent', agent, '--no-verify', 'fix the test'], {
-    cwd: tempRepository(failingProject),
-  });
+  // A real model takes longer than the report of the last call's end. OpenCode's may come later still.
+  const inTurn = (step, index) => async () => {
+    await vi.waitUntil(() => output.stdout.split('"status":"completed"').length > index, 60_000);
+    return step;
+  };
+  lab.script(agent, agent === 'opencode' ? fixingSteps : fixingSteps.map(inTurn));
+  const cwd = tempRepository(failingProject);
+  const { output, finished } = lab.startChimera(
+    ['run', '--events', '--agent', agent, '--no-verify', 'fix it'],
+    {
+      cwd,
+      env: { PATH: `${slowReports()}:${lab.env.PATH}` },
+    },
+  );
+  await finished;
+  const { json } = await lab.chimeraJson(['show'], { cwd });
   expect([json.attribution, ...json.calls.map(({ paths }) => paths).filter(({ length }) => length)]).toEqual([
     'observed',
     ['sum.js'],

@@ -10,7 +10,27 @@ const ANNOUNCEMENT_MS = 1000;
 const MAX_PATHS = 1000;
 const ONLY_LOOKS = new Set<ToolCall['kind']>(['read', 'search', 'think', 'fetch']);
 
-type Unfinished = Pick<ToolCall, 'status' | 'paths'> & { number: number };
+/** OpenCode names the project in this file as it starts, before any call. */
+const WRITTEN_AT_START = /\.git\/opencode$/;
+
+type Unfinished = Pick<ToolCall, 'kind' | 'status' | 'paths'> & { number: number };
+
+/** An editing tool may write a temporary file that is named after its target. */
+const names = ({ paths }: Unfinished, path: string) =>
+  paths.some((named) => path === named || path.startsWith(`${named}.`));
+
+type Explains = (call: Unfinished, path: string) => boolean;
+
+/** The agents whose report of a call can arrive after its first write, with what a running call of theirs may write. */
+const ANNOUNCE_LATE = new Map<Guarantees['agent'], Explains>([
+  // Its edits are commands, for which its own sandbox makes mount points in the workspace.
+  ['codex', () => true],
+  [
+    'opencode',
+    (call, path) =>
+      call.kind !== 'edit' || names(call, path) || call.paths.some((named) => named.startsWith(`${path}/`)),
+  ],
+]);
 
 /** Numbers a turn's tool calls as they are announced, and says which of them a write belongs to. */
 export class ToolCalls {
@@ -21,19 +41,22 @@ export class ToolCalls {
   readonly #unfinished = new Map<string, Unfinished>();
   #lastFinished = 0;
 
-  readonly #announcesLate: boolean;
-  /** Set once a write has waited for the next call. */
-  #next: PromiseWithResolvers<void> | undefined;
+  /** Set for an agent that announces late. */
+  readonly #explains: Explains | undefined;
+  #news = Promise.withResolvers<void>();
+  /** A write has waited in vain since the last new call. */
+  #hasWaited = false;
 
   constructor({ calls, attribution }: Receipt, { agent }: Guarantees) {
-    this.#announcesLate = agent === 'codex';
+    this.#explains = ANNOUNCE_LATE.get(agent);
     this.#listed = calls;
     this.#isObserved = attribution === 'observed';
   }
 
-  /** Several calls may be writing, so the path decides. */
+  /** Several calls may be writing, perhaps one that is not announced yet, so the path decides. */
   get isAmbiguous() {
-    return this.#unfinished.size > 1;
+    const isEditing = !!this.#explains && this.#current.some(({ kind }) => kind === 'edit');
+    return this.#unfinished.size > 1 || isEditing;
   }
 
   /** Takes a call as it is shown: clipped, with paths relative to the workspace. */
@@ -43,24 +66,32 @@ export class ToolCalls {
       const number = this.#listed.length + 1;
       this.#listed.push({ number, id, title: '', paths: this.#isObserved ? [] : null });
       this.#numbers.set(id, number);
-      this.#next?.resolve();
-      this.#next = undefined;
+      this.#hasWaited = false;
     }
     const number = this.#numbers.get(id)!;
     this.#listed[number - 1]!.title = title || name;
     const isOver = status === 'completed' || status === 'failed';
     if (isOver) this.#lastFinished = Math.max(this.#lastFinished, number);
     if (isOver || ONLY_LOOKS.has(kind)) this.#unfinished.delete(id);
-    else this.#unfinished.set(id, { number, status, paths });
+    else this.#unfinished.set(id, { number, kind, status, paths });
+    this.#tellNews();
   }
 
-  /** Codex announces a command only after it has started it, so a write outside every call waits for that, once. */
-  async announcement() {
-    if (!this.#announcesLate || this.#next || this.#current.length > 0) return;
-    const { promise, resolve } = (this.#next = Promise.withResolvers());
-    const timer = setTimeout(resolve, ANNOUNCEMENT_MS);
-    await promise;
-    clearTimeout(timer);
+  #tellNews() {
+    this.#news.resolve();
+    this.#news = Promise.withResolvers();
+  }
+
+  /** With an agent that announces late, a write that no running call explains waits for one that does. */
+  async announcement(path: string) {
+    const isUnexplained = () =>
+      !this.#hasWaited && !this.#current.some((call) => this.#explains!(call, path));
+    if (!this.#explains || WRITTEN_AT_START.test(path) || !isUnexplained()) return;
+    using _ = setTimeout(() => {
+      this.#hasWaited = true;
+      this.#tellNews();
+    }, ANNOUNCEMENT_MS);
+    while (isUnexplained()) await this.#news.promise;
   }
 
   /** A call that a later one has overtaken runs in the background, if at all. */
@@ -79,11 +110,7 @@ export class ToolCalls {
    * one has begun. What is written between two calls, as by a hook, goes with the one before.
    */
   numberFor(path: string): number {
-    const all = [...this.#unfinished.values()];
-    // An editing tool may write a temporary file that is named after its target.
-    const naming = all.find(({ paths }) =>
-      paths.some((named) => path === named || path.startsWith(`${named}.`)),
-    );
+    const naming = this.#unfinished.values().find((call) => names(call, path));
     const current = this.#current;
     const running = naming ?? current.findLast(({ status }) => status === 'in_progress') ?? current[0];
     return running?.number ?? this.#lastFinished;

@@ -201,7 +201,7 @@ export class TurnWrites {
     log.record(
       this.#destination(writerNumber(writer)),
       writer === 'work' && calls
-        ? (path) => calls.announcement().then(() => this.#executorAt(path))
+        ? (path) => calls.announcement(path).then(() => this.#executorAt(path))
         : undefined,
     );
   }
