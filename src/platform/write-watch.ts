@@ -1,7 +1,6 @@
 // Node's own watcher reports new timestamps and new content alike, so this asks inotify for writes alone.
 import { readSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import type * as Koffi from 'koffi';
+import { loadKoffi } from './koffi.ts';
 
 const [IN_MODIFY, IN_CLOSE_WRITE, IN_ONESHOT] = [2, 8, 0x8000_0000];
 const [IN_NONBLOCK, IN_CLOEXEC] = [0o4000, 0o2000000];
@@ -12,7 +11,7 @@ const EVENT_BYTES = 16;
 function openInotify() {
   try {
     if (process.platform !== 'linux') return null;
-    const libc = (createRequire(import.meta.url)('koffi') as typeof Koffi).load(null);
+    const { libc } = loadKoffi();
     const descriptor: number = libc.func('int inotify_init1(int)')(IN_NONBLOCK | IN_CLOEXEC);
     const addWatch = libc.func('int inotify_add_watch(int, const char *, uint)');
     return descriptor < 0 ? null : { descriptor, addWatch };

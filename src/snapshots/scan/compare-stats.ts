@@ -1,3 +1,4 @@
+import { stampReader } from './stamp-readers.ts';
 import { StatCache } from './stat-cache.ts';
 import { runPausable, type Pausable } from '../pausable.ts';
 
@@ -18,11 +19,15 @@ export const compareStats = (job: CompareStatsJob, signal?: AbortSignal) =>
   runPausable(compareFolders(job), signal);
 
 function* compareFolders({ bytes, root, readAtMs, board }: CompareStatsJob): Pausable {
-  let statCache;
+  const take = () => Atomics.add(board, 0, 1);
+  const folders = board.length - 1;
   // A helper may come after the comparison is over, when the memory holds another list. So it first takes a folder.
-  for (let index; (index = Atomics.add(board, 0, 1)) < board.length - 1;) {
-    statCache ??= new StatCache(bytes);
-    const unchanged = yield* statCache.isUnchanged(index, root, readAtMs);
+  let index = take();
+  if (index >= folders) return;
+  const statCache = new StatCache(bytes);
+  using reader = stampReader(statCache.bytes, root);
+  for (; index < folders; index = take()) {
+    const unchanged = yield* statCache.isUnchanged(index, reader, readAtMs);
     Atomics.store(board, 1 + index, unchanged ? UNCHANGED : CHANGED);
     if (index % 8 === 0) yield;
   }

@@ -3,14 +3,14 @@
 //   u32 × 4: bytes, entries, folders below, bytes of text
 //   f64 × 5 for each entry: ctime, mtime, size, inode, mode
 //   text, NUL-separated: the record's hash, the folder's path, each entry's path
-import { closeSync, fstatSync, lstatSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { isAbsolute } from 'node:path';
+import { closeSync, fstatSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { PendingSnapshot } from './pending-snapshot.ts';
 import type { Entry, FolderEntry, Manifest } from '../entry.ts';
 import { childPath } from '../names.ts';
 import { readFully } from '../objects/packs.ts';
 import type { Pausable } from '../pausable.ts';
+import type { StampReader } from './stamp-readers.ts';
 import { isSettled } from './timestamps.ts';
 
 const FORMAT = 2;
@@ -21,7 +21,6 @@ const HASH_BYTES = 64;
 const CHECKSUM_BYTES = 8;
 const ROOM_TO_GROW = 1.1;
 const LINKED = 0o10000;
-const MAY_BE_GONE = { throwIfNoEntry: false };
 
 export class StatCache {
   /** A view of shared memory, from its start. */
@@ -121,19 +120,17 @@ export class StatCache {
   }
 
   /** Whether each entry of one folder is on the disk as it was when read, at `readAtMs` or later. */
-  *isUnchanged(index: number, root: string, readAtMs: number): Pausable<boolean> {
-    const textAt = this.#textAt(index);
-    const paths = this.bytes.toString('utf8', textAt, textAt + this.#header(index, 3)).split('\0');
-    const prefix = root && !isAbsolute(paths[1]!) ? `${root}/` : '';
+  *isUnchanged(index: number, reader: StampReader, readAtMs: number): Pausable<boolean> {
+    const { bytes } = this;
     const stamps = this.#stamps;
+    const folderAt = this.#textAt(index) + HASH_BYTES + 1;
+    let end = bytes.indexOf(0, folderAt);
+    reader.enter(folderAt, end);
     let at = (this.#starts[index]! + HEADER_BYTES) / 8;
-    for (let entry = 2; entry < paths.length; entry++, at += STAMP_FIELDS) {
-      let found;
-      try {
-        found = lstatSync(prefix + paths[entry]!, MAY_BE_GONE);
-      } catch {
-        return false;
-      }
+    for (let entry = 1, entries = this.#header(index, 1); entry <= entries; entry++, at += STAMP_FIELDS) {
+      const pathAt = ++end;
+      while (bytes[end] !== 0) end++;
+      const found = reader.read(pathAt, end);
       const mode = stamps[at + 4]!;
       const same =
         found !== undefined &&
