@@ -4,6 +4,7 @@ const layers = [
   'server/',
   'bridge/',
   'runtime/',
+  'commits/',
   'tasks/',
   'turns/',
   'executors/',

@@ -152,6 +152,26 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     define('redo [turn]', 'take an undo back', async () => (await import('./commands/undo.ts')).redo),
   ).option('--and-later', 'redo this turn and all later ones');
 
+  program.commandsGroup("Share a conversation's changes (default: the latest conversation):");
+  const commits = () => import('./commands/commit.ts');
+  const withWork = (command: Command) =>
+    command
+      .option('-m, --message <message>', 'the commit message; default: from what you asked for', text)
+      .option('--session <id>', 'this conversation', text)
+      .addOption(flag('--task <name>', 'this task').argParser(text).conflicts('session'))
+      .option('--except <path>', 'leave this file or folder uncommitted (repeatable)', each(nonEmpty))
+      .option('--accept-hazards', 'run git although the conversation left a hazard')
+      .option('--dry-run', 'show it with its patch, and change nothing')
+      .option('-y, --yes', 'do not ask');
+  withWork(
+    define('commit', "commit the agents' changes, and none of yours", async () => (await commits()).commit),
+  );
+  withWork(define('pr', 'commit, push, and open a pull request with gh', async () => (await commits()).pr))
+    .option('--title <title>', "default: the conversation's", text)
+    .option('--branch <name>', 'the branch to push to', text)
+    .option('--base <name>', 'the branch to merge into', text)
+    .option('--draft', 'open it as a draft');
+
   program.commandsGroup('Other interfaces:');
   withAddress(
     define('app', 'the Code screen, in its own window (the default)', async () => {

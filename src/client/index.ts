@@ -1,5 +1,13 @@
 import type { AgentFeatures } from '../contract/agent.ts';
 import type { Change } from '../contract/change.ts';
+import type {
+  CommitPreview,
+  CommitRequest,
+  Committed,
+  PullRequest,
+  PullRequestPreview,
+  PullRequestRequest,
+} from '../contract/commit.ts';
 import type { Doctor, GcResult } from '../contract/doctor.ts';
 import type { TurnEvent } from '../contract/event.ts';
 import type { LineRange, LinesNow } from '../contract/lines.ts';
@@ -22,6 +30,7 @@ export { ApiError } from './error.ts';
 export type { ClientOptions, EventOptions, StreamOptions };
 export type * from '../contract/agent.ts';
 export type * from '../contract/change.ts';
+export type * from '../contract/commit.ts';
 export type * from '../contract/doctor.ts';
 export type * from '../contract/error.ts';
 export type * from '../contract/event.ts';
@@ -155,6 +164,15 @@ export function createClient(options: ClientOptions) {
       json<UndoResult>('POST', route`revert/${revertToken}`, { body }),
     redo: (revertToken: string, body: UndoRequest = {}) =>
       json<UndoResult>('POST', route`redo/${revertToken}`, { body }),
+
+    previewCommit: (body: CommitRequest = {}, signal?: AbortSignal) =>
+      json<CommitPreview>('POST', route`commit/preview`, { body, signal }),
+    /** Commits the agents' changes of a conversation or task, with the user's git. */
+    commit: (body: CommitRequest = {}) => json<Committed>('POST', route`commit`, { body }),
+    previewPullRequest: (body: PullRequestRequest = {}, signal?: AbortSignal) =>
+      json<PullRequestPreview>('POST', route`pr/preview`, { body, signal }),
+    /** Commits, pushes, and opens a pull request with the user's `gh`. */
+    pullRequest: (body: PullRequestRequest = {}) => json<PullRequest>('POST', route`pr`, { body }),
 
     sessions: (query: { workspace?: string; search?: string; limit?: number } = {}) =>
       json<Session[]>('GET', route`sessions`, { query }),

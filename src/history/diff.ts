@@ -79,15 +79,7 @@ export async function rangeDiff(
   }: { turns: { seq: number; operations: NewOperation[] }[]; start: SnapshotId; end: SnapshotId },
   { all = false, paths }: { all?: boolean } & Filter = {},
 ): Promise<Diff> {
-  const standing = new Map<string, Edit[]>();
-  for (const { seq, operations } of turns) {
-    const undone = readUndone(store, seq);
-    for (const [path, edits] of (await changes(snapshots, operations, { paths })).byPath) {
-      const left = edits[0]!.git ? [] : await standingEdits(snapshots, edits, undone.get(path));
-      if (left.length > 0) standing.set(path, standing.get(path)?.concat(left) ?? left);
-    }
-  }
-
+  const standing = await standingByPath(store, snapshots, turns, { paths });
   const diff: Diff = { snapshots, before: start, after: end, entries: [], others: [] };
   const net = new Map<string, NetEntry>();
   for (const [path, edits] of standing)
@@ -103,6 +95,24 @@ export async function rangeDiff(
       diff.others.push(edit!);
   }
   return storeComposed(diff);
+}
+
+/** The agents' edits of files in `turns` that are not undone, oldest first. */
+export async function standingByPath(
+  store: Store,
+  snapshots: Snapshots,
+  turns: { seq: number; operations: NewOperation[] }[],
+  filter?: Filter,
+) {
+  const standing = new Map<string, Edit[]>();
+  for (const { seq, operations } of turns) {
+    const undone = readUndone(store, seq);
+    for (const [path, edits] of (await changes(snapshots, operations, filter)).byPath) {
+      const left = edits[0]!.git ? [] : await standingEdits(snapshots, edits, undone.get(path));
+      if (left.length > 0) standing.set(path, standing.get(path)?.concat(left) ?? left);
+    }
+  }
+  return standing;
 }
 
 async function standingEdits(

@@ -58,7 +58,7 @@ async function takeOut(snapshots: Snapshots, current: Version, { before, after }
 }
 
 /** Lines that were only added, or replaced one for one, can each be taken out alone. */
-function splitEvenly(edit: LineEdit): LineEdit[] {
+export function splitEvenly(edit: LineEdit): LineEdit[] {
   const { start, end, lines } = edit;
   if (start === end || (lines.length > 0 && lines.length !== end - start)) return [edit];
   return Array.from({ length: end - start }, (_, at) => ({
@@ -68,7 +68,7 @@ function splitEvenly(edit: LineEdit): LineEdit[] {
   }));
 }
 
-const overlap = (a: LineEdit, b: LineEdit) =>
+export const overlap = (a: LineEdit, b: LineEdit) =>
   (a.start < b.end && b.start < a.end) || (a.start === b.start && a.end === b.end);
 
 /** Each byte as one character, so that no encoding changes. null for anything but a text file of a size to compare. */

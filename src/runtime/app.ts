@@ -13,6 +13,7 @@ import { Store } from '../store/store.ts';
 import { followEvents } from '../turns/follow-events.ts';
 import { replyToQuestion } from '../turns/questions.ts';
 import { sessionDetail } from '../turns/receipts.ts';
+import { commitCalls } from './commits.ts';
 import { historyCalls } from './history.ts';
 import { Runtime } from './runtime.ts';
 import { type SessionActivity, watchSessions } from './session-activity.ts';
@@ -122,6 +123,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     },
 
     ...historyCalls(runtime, workspace),
+    ...commitCalls(runtime, workspace),
 
     async sessions(query: SessionQuery = {}) {
       await runtime.recoverAll();

@@ -10,6 +10,7 @@ import { errorResponse } from './refusal.ts';
 import { routeDefiner } from './route.ts';
 import { changeRoutes } from './routes/changes.ts';
 import { checkRoutes } from './routes/checks.ts';
+import { commitRoutes } from './routes/commits.ts';
 import { machineRoutes, openRoutes } from './routes/machine.ts';
 import { memoryRoutes } from './routes/memory.ts';
 import { raceRoutes } from './routes/race.ts';
@@ -37,6 +38,7 @@ export function createApi(given: Pick<Services, 'app' | 'links' | 'token' | 'url
   turnRoutes(services);
   checkRoutes(services);
   changeRoutes(services);
+  commitRoutes(services);
   sessionRoutes(services);
   raceRoutes(services);
   workspaceRoutes(services);

@@ -1,8 +1,9 @@
+import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import type { Direction, UndoResult } from '../../contract/undo.ts';
 import { oneLine, plainText } from '../../platform/terminal-text.ts';
-import { duration, receiptSections, shortId, whoRan } from './receipt.ts';
-import { clipped, type Item, joined, lastLines, type Section, shortened } from './section.ts';
+import { duration, receiptSections, shortId, subjectOf, verdictSections, whoRan } from './receipt.ts';
+import { clipped, counted, type Item, joined, lastLines, type Section, shortened } from './section.ts';
 import { undoHeadline, undoSections } from './undo.ts';
 
 // GitHub refuses a comment of more than 65,536 characters.
@@ -72,6 +73,53 @@ export function receiptMarkdown(receipt: Receipt, { conversation = false } = {})
     ...said('Message', receipt.message),
     ...said('Answer', receipt.answer),
   ]);
+}
+
+/**
+ * The body of a pull request. `receipts` are oldest first. `checkedOtherFiles`: the checks ran on files that also
+ * have changes which are not sent.
+ */
+export function conversationMarkdown(
+  receipts: Receipt[],
+  { checkedOtherFiles }: { checkedOtherFiles: boolean },
+) {
+  const last = receipts.findLast(({ changes }) =>
+    changes.some(({ by, ignored }) => by !== 'unknown' && !ignored),
+  );
+  const judged =
+    receipts.slice(last ? receipts.indexOf(last) : 0).findLast(({ verdict }) => verdict.state !== 'none') ??
+    last;
+  // What earlier turns did to the tests is in the pull request too.
+  const all = <Item>(pick: (verdict: Receipt['verdict']) => Item[] | undefined) => [
+    ...new Map(
+      receipts.flatMap(({ verdict }) => pick(verdict) ?? []).map((each) => [JSON.stringify(each), each]),
+    ).values(),
+  ];
+  const [verdict, ...evidence] = judged
+    ? verdictSections(
+        {
+          ...shownVerdict(judged),
+          tampering: all((each) => each.tampering),
+          tests_changed: all((each) => each.tests_changed),
+          new_tests: all((each) => each.new_tests),
+        },
+        judged,
+      )
+    : [];
+  if (checkedOtherFiles && judged?.verdict.command)
+    verdict?.items?.push({
+      note: 'The checks ran in a folder with further changes, which are not in this pull request.',
+    });
+  const turns = receipts.map((receipt) => ({
+    subject: subjectOf(receipt, 200),
+    note: joined(whoRan(receipt), receipt.verdict.state !== 'none' && receipt.verdict.state),
+  }));
+  const answer = last?.answer.trim();
+  return document(
+    joined('Chimera', counted(receipts.length, 'turn'), ...new Set(receipts.map(whoRan))),
+    [{ label: 'Asked', summary: '', items: turns }, ...(verdict ? [verdict] : []), ...evidence],
+    answer ? ["**The agent's last answer:**", codeBlock(clipped(answer, 4000))] : [],
+  );
 }
 
 export const undoMarkdown = (result: UndoResult, direction: Direction, dryRun = false) =>

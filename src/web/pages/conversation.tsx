@@ -3,13 +3,13 @@ import { Composer } from '../composer/composer.tsx';
 import { t } from '../i18n/language.ts';
 import { WithReview } from '../review/with-review.tsx';
 import { Header } from '../shell/header.tsx';
-import { reviewWhole, sessionActions } from '../shell/session-actions.tsx';
+import { commitConversation, reviewWhole, sessionActions } from '../shell/session-actions.tsx';
 import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
 import { usePanels } from '../state/route.ts';
 import { preloadMarkdown } from '../transcript/prose.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
 import { Button } from '../ui/button.tsx';
-import { ActionMenu } from '../ui/menu.tsx';
+import { ActionButtons, ActionMenu } from '../ui/menu.tsx';
 import { Missing } from './missing.tsx';
 
 export function Conversation({ id }: { id: string }) {
@@ -25,6 +25,7 @@ export function Conversation({ id }: { id: string }) {
     <WithReview review={receipt && reviewed ? { receipt, reviewed, several: detail.turns.length > 1 } : null}>
       <Header workspace={detail.workspace} title={detail.title}>
         {whole && <Button look="quiet" icon={whole.icon} label={whole.name} onClick={whole.run} />}
+        <ActionButtons actions={commitConversation(detail)} />
         <ActionMenu label={t('sidebar.conversation')} actions={sessionActions(detail)} />
       </Header>
       <Transcript turns={detail.turns} />

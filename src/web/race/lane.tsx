@@ -29,7 +29,13 @@ function Progress({ turnId, since }: { turnId: string; since: string }) {
   return (
     <div className="px-3 py-2">
       {steps.map(([index, step]) => (
-        <StepView key={index} id={`${turnId} ${index}`} step={step} live last={step === steps.at(-1)![1]} />
+        <StepView
+          key={index}
+          id={`${turnId} ${index}`}
+          step={step}
+          receipt={null}
+          last={step === steps.at(-1)![1]}
+        />
       ))}
       <Working turnId={turnId} since={since} />
       <PermissionPrompt turnId={turnId} keys={false} />

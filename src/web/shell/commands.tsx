@@ -33,7 +33,7 @@ import { currentWorkspace } from '../state/workspace.ts';
 import { openDialog } from '../ui/dialog.tsx';
 import { FolderDialog } from './folder-dialog.tsx';
 import { toggleSidebar } from './sidebar-place.ts';
-import { reviewWhole, sessionActions } from './session-actions.tsx';
+import { commitConversation, reviewWhole, sessionActions } from './session-actions.tsx';
 
 export interface Command {
   name: string;
@@ -74,6 +74,7 @@ function turnCommands(): (Command | false | undefined)[] {
       canUndo(receipt) && { name: t('palette.undo'), icon: Undo2, run: () => runUndo(receipt, 'undo') },
     receipt &&
       canRedo(receipt) && { name: t('palette.redo'), icon: Redo2, run: () => runUndo(receipt, 'redo') },
+    ...commitConversation(detail),
     ...sessionActions(detail),
   ];
 }

@@ -1,5 +1,6 @@
 import { FileDiff, Pencil, Trash2 } from 'lucide-react';
 import type { Session, SessionDetail } from '../../client/index.ts';
+import { commitActions } from '../commit/actions.tsx';
 import { t } from '../i18n/language.ts';
 import { canReview } from '../receipt/card.tsx';
 import { api } from '../state/api.ts';
@@ -21,6 +22,10 @@ export function reviewWhole({ turns }: SessionDetail) {
     }
   );
 }
+
+/** Offered once one of its turns has changed something. */
+export const commitConversation = ({ id, turns }: SessionDetail) =>
+  turns.some(({ receipt }) => receipt && canReview(receipt)) ? commitActions({ session_id: id }) : [];
 
 export function sessionActions({ id, title, workspace }: Session) {
   const rename = (text: string) => api.renameSession(id, text).then(loadLists);

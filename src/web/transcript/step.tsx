@@ -10,7 +10,7 @@ import {
 } from 'lucide-react';
 import { memo, useMemo } from 'react';
 import { exactLine } from '../../client/exact-text.ts';
-import type { Permission, Plan } from '../../client/index.ts';
+import type { Permission, Plan, Receipt } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
 import { countLines, splitPatch, withoutEndMarks } from '../code/hunks.ts';
 import { t } from '../i18n/language.ts';
@@ -125,12 +125,13 @@ function AnsweredPermission({ answer, title, reason, by }: Permission) {
 interface Props {
   id: string;
   step: Step;
-  /** The turn is still running. */
-  live: boolean;
+  /** null while the turn runs. */
+  receipt: Receipt | null;
   last: boolean;
 }
 
-export const StepView = memo(({ id, step: { event, data }, live, last }: Props) => {
+export const StepView = memo(({ id, step: { event, data }, receipt, last }: Props) => {
+  const live = !receipt;
   switch (event) {
     case 'token':
       return (
@@ -139,7 +140,14 @@ export const StepView = memo(({ id, step: { event, data }, live, last }: Props) 
         </div>
       );
     case 'tool':
-      return <ToolCallLine id={id} call={data} live={live} />;
+      return (
+        <ToolCallLine
+          id={id}
+          call={data}
+          live={live}
+          changed={receipt?.calls.find((call) => call.id === data.id)?.paths ?? []}
+        />
+      );
     case 'edit':
       return <Edit id={id} {...data} />;
     case 'plan':

@@ -40,7 +40,7 @@ function RowView({ row, latest }: { row: Row; latest: boolean }) {
         </button>
       );
     case 'step':
-      return <StepView id={row.key} step={row.step} live={!turn.receipt} last={row.last} />;
+      return <StepView id={row.key} step={row.step} receipt={turn.receipt} last={row.last} />;
     case 'working':
       return <Working turnId={turn.turn_id} since={turn.started_at} />;
     case 'receipt':

@@ -85,6 +85,14 @@ interface Action {
   run(): void;
 }
 
+/** For a header. Where it is narrow, only their icons show. */
+export const ActionButtons = ({ actions }: { actions: Action[] }) =>
+  actions.map(({ name, icon, run }) => (
+    <Button key={name} look="quiet" icon={icon} label={name} className="@max-3xl:px-1.75" onClick={run}>
+      <span className="@max-3xl:hidden">{name}</span>
+    </Button>
+  ));
+
 export function ActionMenu({ label, actions }: { label: string; actions: (Action | false)[] }) {
   return (
     <Menu.Root>

@@ -1,0 +1,103 @@
+import { usageError } from '../platform/errors.ts';
+import { quoteArgument } from '../platform/argv.ts';
+import { sentence } from '../platform/sentence.ts';
+import type { BlobChange, BlobTools } from './blobs.ts';
+import { hasWords } from './carry-lines.ts';
+import type { Destination } from './destination.ts';
+import { type Repository, sameBlob } from './repository.ts';
+import { mapFew } from './run-program.ts';
+import { secretIn } from './secrets.ts';
+import { named, positionIn, type Work } from './work.ts';
+
+interface Outgoing {
+  id: string;
+  message: string;
+  files: (BlobChange & { path: string })[];
+}
+
+/** The commits up to `tip` that the remote lacks, oldest first. Throws if one of them must not be sent. */
+export async function outgoingCommits(
+  work: Work,
+  repository: Repository,
+  blobs: BlobTools,
+  tip: string | null,
+  { remote, branches }: Destination,
+): Promise<Outgoing[]> {
+  if (tip === null) return [];
+  // A branch that has moved on since the last fetch is known only by its older commit.
+  const fetched = await repository.line([
+    'for-each-ref',
+    '--format=%(objectname) %(refname:lstrip=3)',
+    `refs/remotes/${remote}/`,
+  ]);
+  const older = fetched
+    .split('\n')
+    .map((line) => line.split(' '))
+    .filter(([, name]) => branches.has(name!));
+  const known = [...branches.values(), ...older.map(([id]) => id)];
+  const input = [tip, ...known.map((id) => `^${id}`)].join('\n');
+  const listed = await repository.line(
+    ['rev-list', '--reverse', '--topo-order', '--parents', '--ignore-missing', '--stdin'],
+    { input },
+  );
+  const commits = await mapFew(listed.split('\n').filter(Boolean), (line) => readCommit(repository, line));
+
+  for (const { id, message, files } of commits) {
+    const reasons = await mapFew(files, (file) => secretIn(repository, work.mask, file));
+    const paths = files.filter((_, at) => reasons[at]).map(({ path }) => path);
+    if (work.mask.text(message) !== message) paths.push('COMMIT_EDITMSG');
+    if (paths.length > 0)
+      throw usageError(
+        'secret',
+        sentence`Commit ${id.slice(0, 8)} holds a secret, in ${work.mask.text(named(paths))}. Nothing was pushed.`,
+        'Take it out of that commit. If it is no secret, push with git yourself, then try again.',
+      );
+  }
+  if (work.task) await refuseInherited(work, repository, blobs, commits);
+  return commits;
+}
+
+/** Of a merge, only the files that differ from every parent. */
+async function readCommit(repository: Repository, line: string): Promise<Outgoing> {
+  const [id = '', first = null, ...others] = line.split(' ');
+  let files = await repository.differences(first, id);
+  for (const parent of others) {
+    const differing = new Set((await repository.differences(parent, id)).map(({ path }) => path));
+    files = files.filter(({ path }) => differing.has(path));
+  }
+  const raw = await repository.line(['cat-file', 'commit', id]);
+  return { id, files, message: /\n\n([^]*)/.exec(raw)?.[1] ?? '' };
+}
+
+/** An agent's own `git commit -a` also takes what the user had not committed when the task began. */
+async function refuseInherited(work: Work, repository: Repository, blobs: BlobTools, commits: Outgoing[]) {
+  const { snapshots, task } = work;
+  const { commit: first } = await positionIn(snapshots, task!.start);
+  const committed = await repository.treeBlobs(first);
+  const earlier = new Set(
+    first ? (await repository.line(['rev-list', `--max-count=${commits.length}`, first])).split('\n') : [],
+  );
+
+  async function holdsInherited({ path, before, after }: Outgoing['files'][number]) {
+    const inWorkspace = repository.inWorkspace(path);
+    if (inWorkspace.startsWith('../')) return false;
+    const inHead = committed.get(path) ?? null;
+    const inherited = await blobs.of(path, snapshots.entry(task!.start, inWorkspace), inHead);
+    if (inherited?.id === inHead?.id) return false;
+    if (sameBlob(after, inherited)) return true;
+    const [old, mine, was, is] = await Promise.all([inHead, inherited, before, after].map(blobs.lines));
+    const added = new Set(mine).difference(new Set(old)).difference(new Set(was));
+    return is?.some((line) => hasWords(line) && added.has(line)) ?? false;
+  }
+
+  for (const { id, files } of commits.filter((commit) => !earlier.has(commit.id))) {
+    const held = await mapFew(files, holdsInherited);
+    const paths = files.filter((_, at) => held[at]).map(({ path }) => path);
+    if (paths.length > 0)
+      throw usageError(
+        'inherited_work',
+        sentence`Commit ${id.slice(0, 8)} holds uncommitted work of yours that the task began with, in ${named(paths)}. Nothing was pushed.`,
+        sentence`Take the task's commits back with \`git -C ${quoteArgument(work.folder)} reset ${id.slice(0, 8)}~\`, which keeps its files. Then try again.`,
+      );
+  }
+}

@@ -1,0 +1,57 @@
+// What the interfaces can ask for. A preview only reads, so it takes no lock.
+import { snapshotsOf } from '../checkouts/checkout.ts';
+import type { CommitRequest, PullRequestRequest } from '../contract/commit.ts';
+import { usageError } from '../platform/errors.ts';
+import type { Store } from '../store/store.ts';
+import { claimCheckout } from '../turns/claim-checkout.ts';
+import { makeCommit } from './commit.ts';
+import { planCommit, refuseUnready } from './plan-commit.ts';
+import { openPullRequest, planPullRequest } from './pull-request.ts';
+import { openRepository, type Repository } from './repository.ts';
+import { findSubject, readWork, type Work } from './work.ts';
+
+const WAIT_MS = 30_000;
+
+export function commitRequests(store: Store, workspace: string, signal: AbortSignal) {
+  async function withWork<T>(
+    request: CommitRequest,
+    { locked }: { locked: boolean },
+    use: (work: Work, repository: Repository) => Promise<T>,
+  ) {
+    const find = () => findSubject(store, request.workspace ?? workspace, request);
+    using held = new DisposableStack();
+    if (locked)
+      held.adopt(await claimCheckout(store, find().checkout, { waitMs: WAIT_MS, signal }), (lock) =>
+        lock.release(),
+      );
+    const subject = find();
+    held.use(await snapshotsOf(subject.checkout).hold(signal));
+    const work = await readWork(store, subject, request);
+    await using repository = await openRepository(work.folder, signal);
+    return await use(work, repository);
+  }
+
+  return {
+    previewCommit: (request: CommitRequest) =>
+      withWork(request, { locked: false }, async (...both) => (await planCommit(...both, request)).preview),
+    commit: (request: CommitRequest) =>
+      withWork(request, { locked: true }, async (work, repository) => {
+        const plan = await planCommit(work, repository, request);
+        refuseUnready(plan.preview, plan.preview.digest, request);
+        if (plan.files.size > 0) return makeCommit(work, repository, plan);
+        throw usageError(
+          'nothing_to_commit',
+          'The conversation has no change that is not committed.',
+          'See `chimera log` for the turns of this workspace.',
+        );
+      }),
+    previewPullRequest: (request: PullRequestRequest) =>
+      withWork(
+        request,
+        { locked: false },
+        async (...both) => (await planPullRequest(...both, request)).preview,
+      ),
+    pullRequest: (request: PullRequestRequest) =>
+      withWork(request, { locked: true }, (...both) => openPullRequest(...both, request, signal)),
+  };
+}

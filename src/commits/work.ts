@@ -1,0 +1,117 @@
+import { relative } from 'node:path';
+import { snapshotsOf } from '../checkouts/checkout.ts';
+import type { CommitRequest } from '../contract/commit.ts';
+import { GitReader } from '../git/reader.ts';
+import { ChimeraError, usageError } from '../platform/errors.ts';
+import { isInside } from '../platform/paths.ts';
+import { sentence } from '../platform/sentence.ts';
+import type { Mask } from '../sandbox/mask.ts';
+import { sameEntry, type SnapshotId } from '../snapshots/entry.ts';
+import { absolutePath } from '../snapshots/names.ts';
+import type { Snapshots } from '../snapshots/snapshots.ts';
+import { snapshotTree } from '../snapshots/version.ts';
+import type { Checkout } from '../store/checkouts.ts';
+import type { Store } from '../store/store.ts';
+import type { TurnRow } from '../store/turns.ts';
+import { findSession, latestTurn } from '../turns/find.ts';
+import { maskOfTurn } from '../turns/secrets.ts';
+import { checkoutOf, readTurnState, refuseExpired } from '../turns/turn-state.ts';
+
+export interface Subject {
+  checkout: Checkout;
+  /** Where its files are on this machine. */
+  folder: string;
+  /** Oldest first. */
+  turns: TurnRow[];
+  title: string;
+  /** `start` is the snapshot that it was made from. */
+  task: { name: string; start: SnapshotId } | null;
+}
+
+export interface Work extends Subject {
+  store: Store;
+  snapshots: Snapshots;
+  /** The files as they are now. */
+  now: SnapshotId;
+  mask: Mask;
+}
+
+export function findSubject(store: Store, workspace: string, { session_id, task }: CommitRequest): Subject {
+  if (task !== undefined)
+    throw usageError(
+      'unknown_task',
+      sentence`There is no task ${task}.`,
+      'See `chimera log` for the turns of this workspace.',
+    );
+  const session = findSession(store, session_id ?? latestTurn(store, workspace).session_id);
+  const turns = store.turns.inSession(session.id);
+  const checkout = checkoutOf(store, turns.at(-1)!);
+  if (checkout.kind !== 'workspace')
+    throw usageError('race_attempt', 'That conversation is an attempt of a race.', 'Apply it first.');
+  return { checkout, folder: checkout.workspace, turns, title: session.title, task: null };
+}
+
+/** Git has not run when this returns, so a hazard has had no effect. */
+export async function readWork(store: Store, subject: Subject, request: CommitRequest): Promise<Work> {
+  const last = subject.turns.at(-1)!;
+  if (subject.turns.some(({ phase }) => phase !== 'done'))
+    throw new ChimeraError('busy', {
+      code: 'turn_running',
+      message: 'That conversation has a turn running.',
+      fix: 'Wait for the turn, or cancel it.',
+    });
+  refuseExpired(store, last);
+  const snapshots = snapshotsOf(subject.checkout);
+  const { id: now } = await snapshots.snapshot({
+    limits: readTurnState(store, last).limits,
+    afterTurn: true,
+  });
+  const starts = subject.turns
+    .filter(({ id }) => snapshots.isPinned(id))
+    .map((turn) => readTurnState(store, turn).before);
+  const work = { ...subject, store, snapshots, now, mask: await maskOfTurn(store, last, now, ...starts) };
+  if (!request.accept_hazards) refuseHazards(work);
+  return work;
+}
+
+/** A hazard is over once its file is gone, or is again as its turn found it. */
+function refuseHazards({ store, snapshots, turns, now }: Work) {
+  const standing = turns.flatMap((turn) =>
+    store.turns.summary(turn.seq).hazards.filter(({ path }) => {
+      const entry = snapshots.entry(now, path);
+      if (!entry || !snapshots.isPinned(turn.id)) return entry !== null;
+      return !sameEntry(entry, snapshots.entry(readTurnState(store, turn).before, path));
+    }),
+  );
+  if (standing.length === 0) return;
+  throw usageError(
+    'hazard',
+    sentence`The conversation changed files that can run commands outside the sandbox: ${named(standing.map(({ path }) => path))}. Git was not run.`,
+    'Read them. Then undo them, or add --accept-hazards.',
+  );
+}
+
+const MOST_NAMED = 20;
+
+export function named(paths: string[]) {
+  const distinct = [...new Set(paths)];
+  return distinct.slice(0, MOST_NAMED).join(', ') + (distinct.length > MOST_NAMED ? ', …' : '');
+}
+
+/** Where the repository around the workspace stood in a snapshot. */
+export async function positionIn(snapshots: Snapshots, snapshot: SnapshotId) {
+  const depth = (worktree: string) => relative(absolutePath(snapshots.root, worktree), snapshots.root).length;
+  const [repository] = snapshots
+    .repositories(snapshot)
+    .filter(({ worktree }) => isInside(absolutePath(snapshots.root, worktree), snapshots.root))
+    .sort((a, b) => depth(a.worktree) - depth(b.worktree));
+  if (!repository) return { branch: null, commit: null, operation: undefined };
+  const reader = new GitReader(snapshots, snapshotTree(snapshots, snapshot), repository.commonFolder);
+  const { branch, commit } = await reader.position(repository.gitFolder);
+  return {
+    branch: branch?.replace(/^refs\/heads\//, '') ?? null,
+    // It comes from a file that an agent could write, and goes into a command line.
+    commit: commit?.match(/^[0-9a-f]{40,64}$/)?.[0] ?? null,
+    operation: await reader.operation(repository.gitFolder),
+  };
+}

@@ -1,0 +1,94 @@
+import { rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import which from 'which';
+import { expect, test } from 'vitest';
+import { chimera, chimeraJson } from '../support/cli.ts';
+import { addRemote, startGitHub } from '../support/github.ts';
+import { startServer } from '../support/server.ts';
+import { failingProject, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
+import { conversation, failure, writeHook } from './conversation.ts';
+
+const FIX = { shell: "sed -i 's/a - b/a + b/' sum.js" };
+const branches = (folder) => git(folder, 'branch', '--format=%(refname:short)').split('\n');
+
+test('a conversation goes to a pull request through each failure, with nothing lost', async () => {
+  const workspace = tempRepository(failingProject);
+  const api = await startGitHub();
+  const { client } = await startServer(workspace, { env: api.env });
+  const { say } = conversation(client, workspace, { verify: 'node --test' });
+  const value = 'sk-0123456789abcdefghij';
+  writeFiles(workspace, { 'mine.txt': 'mine\n', '.env': `KEY=${value}\n` });
+  const { session_id } = await say(FIX, { say: `Done, @someone. ${value}` });
+  await client.renameSession(session_id, 'Fix the sum');
+  const branch = `chimera/fix-the-sum-${session_id.slice(0, 4)}`;
+  const failed = async (request) => (await failure(client.pullRequest(request))).code;
+
+  const onlyGit = tempFolder();
+  symlinkSync(which.sync('git'), join(onlyGit, 'git'));
+  expect((await chimeraJson(['pr'], { cwd: workspace, env: { PATH: onlyGit } })).json.error.code).toBe(
+    'no_gh',
+  );
+  expect(await failed()).toBe('no_remote');
+  const remote = addRemote(workspace);
+  for (const name of ['main', '--force', 'a b']) expect(await failed({ branch: name })).toBe('bad_branch');
+  expect(await failed({ base: 'nowhere' })).toBe('no_base');
+  api.failing = 'PullRequestList';
+  expect(await failed()).toBe('gh_failed');
+  api.failing = 'PullRequestCreate';
+
+  // A secret in an earlier commit would be sent, though a later one removes it.
+  writeFiles(workspace, { 'leak.txt': value });
+  git(workspace, 'add', 'leak.txt');
+  git(workspace, 'commit', '-qm', 'Leak');
+  git(workspace, 'rm', '-q', 'leak.txt');
+  git(workspace, 'commit', '-qm', 'Remove it');
+  expect(await failed()).toBe('secret');
+  git(workspace, 'reset', '-q', 'HEAD~2');
+  git(workspace, 'commit', '-qm', 'Mine', '--allow-empty');
+
+  writeHook(workspace, 'pre-commit', 'exit 1');
+  expect(await failed()).toBe('commit_failed');
+  expect([git(workspace, 'branch', '--show-current'), branches(workspace)]).toEqual(['main', ['main']]);
+  rmSync(join(workspace, '.git/hooks/pre-commit'));
+
+  git(remote, 'config', 'receive.maxInputSize', '1');
+  expect(await failed()).toBe('push_rejected');
+  expect([branches(remote), git(workspace, 'log', '--format=%s', 'main..')]).toEqual([
+    ['main'],
+    'Fix the sum',
+  ]);
+  git(remote, 'config', '--unset', 'receive.maxInputSize');
+  expect((await client.previewPullRequest()).commits.map(({ subject }) => subject)).toEqual([
+    'Mine',
+    'Fix the sum',
+  ]);
+  expect((await failure(client.pullRequest())).message).toContain('refuses PullRequestCreate');
+
+  api.failing = null;
+  const title = '--repo=x $(id) `id`';
+  const { stdout, stderr } = await chimera(['pr', `--title=${title}`, '--draft'], {
+    cwd: workspace,
+    env: api.env,
+  });
+  expect(stderr).toContain(`to ${branch} on origin, to merge into main`);
+  expect(api.pulls).toMatchObject([
+    { url: stdout.trim(), title, headRefName: branch, baseRefName: 'main', draft: true },
+  ]);
+  const [{ body }] = api.pulls;
+  expect(body).toMatch(
+    /\*\*Verdict:\*\* passed[^]*`node --test`[^]*further changes[^]*```text\nDone, @someone. \[masked\]/,
+  );
+  expect(body).not.toContain(value);
+  expect(git(remote, 'diff', '--name-only', 'main', branch)).toBe('sum.js');
+
+  await say({ edit: 'more.txt', content: 'more\n' });
+  expect(await client.pullRequest()).toMatchObject({
+    url: api.pulls[0].url,
+    created: false,
+    commit: git(workspace, 'rev-parse', 'HEAD'),
+  });
+  expect(git(workspace, 'status', '--porcelain', '--branch')).toBe(
+    `## ${branch}...origin/${branch}\n?? mine.txt`,
+  );
+  expect(api.pulls).toHaveLength(1);
+});
