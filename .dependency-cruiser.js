@@ -3,6 +3,7 @@ const layers = [
   'cli/',
   'server/',
   'bridge/',
+  'terminals/',
   'runtime/',
   'commits/',
   'tasks/',

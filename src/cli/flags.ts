@@ -125,13 +125,15 @@ export function addCheckFlags(command: Command) {
   return command;
 }
 
-export function addTurnFlags(command: Command, { agent = true } = {}) {
+export function addTurnFlags(command: Command, { agent = true, shown = [] as string[] } = {}) {
   for (const [heading, flags] of Object.entries<TurnFlag[]>(TURN_FLAGS)) {
     if (heading === 'Native loop:' && !agent) continue;
     command.optionsGroup(heading);
     for (const [syntax, description, value] of flags)
       command.addOption(
-        flag(syntax, description, value).hideHelp(!agent && FOR_AGENTS.includes(keyOf(syntax))),
+        flag(syntax, description, value).hideHelp(
+          !agent && FOR_AGENTS.includes(keyOf(syntax)) && !shown.includes(keyOf(syntax)),
+        ),
       );
     if (heading.startsWith('Allowances')) command.option('--remember', 'keep these for this workspace');
   }

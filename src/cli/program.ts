@@ -1,10 +1,13 @@
 import { Argument, Command } from 'commander';
+import type { AgentKey } from '../contract/options.ts';
 import { EXIT } from './exit-code.ts';
 import { each, hunk, integer, seconds, text } from './flag-values.ts';
 import { addCheckFlags, addTurnFlags, agentFlag, flag } from './flags.ts';
 
 /** Takes a command's arguments, then its flags, and gives the exit code. */
 type Handler = (...input: never[]) => Promise<number> | number;
+
+const AGENT_UIS = { claude: 'Claude Code', codex: 'Codex', gemini: 'Gemini CLI', opencode: 'OpenCode' };
 
 /** Every command and flag. A command's code is loaded when it runs, and its exit code goes to `finish`. */
 export function defineCommands(program: Command, finish: (code: number) => void) {
@@ -24,8 +27,9 @@ export function defineCommands(program: Command, finish: (code: number) => void)
 
   const withAgent = (command: Command) =>
     command.addOption(agentFlag()).option('--agent-command <command>', 'any other ACP agent', text);
-  const withConversation = (command: Command) =>
-    withAgent(command)
+  const withConversation = (command: Command) => withSession(withAgent(command));
+  const withSession = (command: Command) =>
+    command
       .option('--session <id>', 'go on with this conversation', text)
       .addOption(flag('--continue', "go on with the workspace's latest conversation").conflicts('session'));
   const withAddress = (command: Command) =>
@@ -52,6 +56,19 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     .description('Hand a coding turn to any agent, and keep a snapshot, a verdict, a receipt and undo.')
     .option('-V, --version', 'print the version')
     .enablePositionalOptions();
+
+  program.commandsGroup("An agent's own terminal UI, with each prompt a turn:");
+  for (const [agent, label] of Object.entries(AGENT_UIS) as [AgentKey, string][])
+    addTurnFlags(
+      withSession(
+        define(`${agent} [args...]`, label, async () =>
+          (await import('./commands/agent-ui.ts')).agentUi(agent),
+        ),
+      )
+        .usage(`[options] [-- <${agent}'s own arguments...>]`)
+        .passThroughOptions(),
+      { agent: false, shown: ['fix', 'model'] },
+    );
 
   program.commandsGroup('Run a turn:');
   addTurnFlags(

@@ -8,7 +8,7 @@ import { sentences } from './sentence.ts';
 import { GitChange } from './undo.ts';
 import { Verdict } from './verdict.ts';
 
-export const ExecutorKind = z.enum(['acp', 'native', 'command']);
+export const ExecutorKind = z.enum(['acp', 'native', 'command', 'terminal']);
 export type ExecutorKind = z.infer<typeof ExecutorKind>;
 
 export const StoppedReason = z.enum([

@@ -27,7 +27,7 @@ export type Blocked = z.infer<typeof Blocked>;
 export const Posture = z
   .object({
     line: z.string(),
-    executor: z.enum(['acp', 'native', 'command']),
+    executor: z.enum(['acp', 'native', 'command', 'terminal']),
     workspace: z.string(),
     sandbox: SandboxUse,
     sandbox_off: z.boolean().describe('The user turned the sandbox off; else, if inactive, none works here.'),

@@ -7,6 +7,7 @@ import type { Receipt, StoppedReason, Usage } from '../contract/receipt.ts';
 import type { Guarantees } from '../sandbox/guarantees.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { ChildOptions } from '../sandbox/spawn.ts';
+import type { WriteLog } from '../sandbox/write-log/write-log.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { AgentPool } from './acp/pool.ts';
 
@@ -14,6 +15,8 @@ export interface Executor {
   /** The provider key of an outside agent, `custom` included. */
   readonly external: string | null;
   readonly guarantees: Guarantees;
+  /** The write log of a child of its own that runs already. The turn takes it over. */
+  readonly liveLog?: WriteLog;
   /**
    * Does the work. After `signal` aborts it returns within seconds, with nothing left running.
    * It may throw a ChimeraError: the turn still gets its receipt. With `--fix` it is called again.

@@ -19,12 +19,13 @@ import { Runtime } from './runtime.ts';
 import { type SessionActivity, watchSessions } from './session-activity.ts';
 import { runnerKey } from '../turns/choose-executor.ts';
 import { findSession, findTurn } from '../turns/find.ts';
-import { type PlanRequest, planTurn, type TurnContext } from '../turns/plan.ts';
+import { type PlanRequest, planTurn, type TurnContext, type TurnPlan } from '../turns/plan.ts';
 import type { Races } from '../tasks/race/races.ts';
 import type { RunningTurn } from '../turns/start-turn.ts';
 
 export type { RunningTurn, SessionActivity, TurnContext };
 export type App = ReturnType<typeof createApp>;
+export type TurnSeries = Awaited<ReturnType<App['planSeries']>>;
 
 /** All that the CLI, the server and the bridge can do. `workspace` is the default for every call. */
 export function createApp({ workspace, onWait }: { workspace: string; onWait?(): void }) {
@@ -55,6 +56,19 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
         { ...setup, message: argv.map(quoteArgument).join(' ') },
         { ...context, executor: commandExecutor(argv, context.output) },
       ),
+    /** For turns that share one child, and so the settings and the sandbox that it started with. */
+    async planSeries(setup: PlanRequest, context: TurnContext) {
+      const shared = await plan(setup, context);
+      const { executor, settings, interactive, sessionId, runner } = shared;
+      return {
+        plan: shared,
+        posture: await describePosture(executor.guarantees, settings, shared.workspace, { interactive }),
+        /** What the executor last saved in the conversation. */
+        state: store.contexts.state(sessionId, runnerKey(runner)),
+        start: (message: string, own: Partial<TurnPlan>, signal?: AbortSignal) =>
+          runtime.startTurn({ ...shared, ...own }, { message }, { signal }),
+      };
+    },
     races: () =>
       (races ??= import('../tasks/race/races.ts').then(({ Races }) => new Races(runtime, workspace))),
     /** With `hypothetical`, a missing agent or key is given as `problem` instead of thrown. */

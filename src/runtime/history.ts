@@ -54,6 +54,11 @@ export function historyCalls(runtime: Runtime, workspace: string) {
         throw stillRunning(sentence`Turn ${turn.id} is still running, so it has no receipt yet.`);
       return currentReceipt(store, turn);
     },
+    /** As far as it is stored, for a turn that may still run. */
+    storedReceipt: (turnId: string) => currentReceipt(store, findTurn(store, turnId)),
+    /** The same for a conversation's turns, oldest first. */
+    storedReceipts: (sessionId: string) =>
+      store.turns.inSession(sessionId).map((turn) => currentReceipt(store, turn)),
     /** Receipts, newest first, each read when it is asked for. With `path`, of the turns that changed it. */
     async log(folder = workspace, { limit, path }: { limit?: number; path?: string } = {}) {
       await runtime.recoverAll();

@@ -49,7 +49,7 @@ export class Runtime {
     this.#running.add(turnId);
     this.track(removeAbandonedCopies());
     this.track(receipt.finally(() => this.#running.delete(turnId)));
-    if (plan.executor.guarantees.kind === 'acp') {
+    if (plan.executor.guarantees.kind === 'acp' || plan.executor.liveLog) {
       for (const late of this.#late) if (!late.deref()) this.#late.delete(late);
       this.#late.add(new WeakRef(host.lateWrites));
     }

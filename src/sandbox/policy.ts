@@ -18,6 +18,8 @@ export interface ChildPolicy {
   copy?: string;
   /** The file in which the child's git notes its ref changes. */
   gitTrace?: string;
+  /** Folders that the child alone finds at `path`, beside what is there. Only where mounts exist. */
+  addedFolders?: { path: string; source: string }[];
 }
 
 /** Where the host has what the child finds at `path`. */

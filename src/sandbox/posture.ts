@@ -59,12 +59,14 @@ function answered(
 }
 
 function outsidePowers({ kind }: Guarantees, settings: Settings, situation: Situation): Powers {
+  // A program, and an agent's own UI, put no request to Chimera.
+  const asks = kind === 'acp';
   return {
     writes: situation.sandboxed ? 'workspace' : 'anywhere',
     commands: situation.sandboxed ? 'sandboxed' : 'unconfined',
     network: 'open',
-    requests: kind === 'command' ? 'none' : answered(settings, settings.approval, situation),
-    taint_gate: kind === 'command' || settings.approval === 'never' ? 'none' : 'through_chimera',
+    requests: asks ? answered(settings, settings.approval, situation) : 'none',
+    taint_gate: !asks || settings.approval === 'never' ? 'none' : 'through_chimera',
   };
 }
 

@@ -105,7 +105,7 @@ export async function planTurn(
     const message = sentence`Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
     throw usageError('wrong_workspace', message, 'Go on with it in its own workspace, or start a new one.');
   }
-  if (session && !context.executor) refuseAttempt(store.turns.lastInSession(session.id)!);
+  if (session && context.executor?.external !== null) refuseAttempt(store.turns.lastInSession(session.id)!);
 
   const cwd = context.cwd && isInside(workspace, context.cwd) ? context.cwd : workspace;
   const { settings, project } = await loadSettings(workspace, options, cwd);
@@ -113,7 +113,11 @@ export async function planTurn(
   Object.assign(settings.mcp_servers, context.mcpServers);
 
   const { runner, executor, problem } = context.executor
-    ? { runner: { provider: 'command', provider_command: null }, executor: context.executor, problem: null }
+    ? {
+        runner: { provider: context.executor.external ?? 'command', provider_command: null },
+        executor: context.executor,
+        problem: null,
+      }
     : await chooseExecutor(store, { provider, provider_command }, { workspace, session, settings });
 
   if (problem && !context.onProblem) throw problem;

@@ -91,7 +91,7 @@ export async function startTurn(
     if (posture.attribution === 'observed') writes = new TurnWrites(checkout.id, turnId, policy.workspace);
     // Nobody else works in an attempt's copy.
     else if (!attempt) policy.gitTrace = gitTracePath(policy.workspace);
-    const idleLog = agents.idleLog(sessionId);
+    const idleLog = executor.liveLog ?? agents.idleLog(sessionId);
     if (idleLog) agent = await writes?.takeOver(idleLog);
 
     const startedAt = new Date();

@@ -42,7 +42,8 @@ export const fixingSteps = [
 /**
  * Use as `await using lab = await startAgentLab()`. Each agent's model plays the steps given to `lab.script`:
  *   {read: path}  {edit: path, from, to} (whole lines; read it first)  {write: path, content}  {shell: command}
- *   {tool: name, input}  {say: text} (ends the turn)  or a function of the request that gives a step.
+ *   {tool: name, input}  {say: text} (ends the turn)  {fail: text} (an API error)
+ *   or a function of the request that gives a step.
  * With no step left it says "Done.". Any other model client in the lab is the agent "other".
  * With `modelPort`, a server of the test's own on that loopback port takes the place of the scripted model.
  */
@@ -164,6 +165,7 @@ async function startModel() {
     seen.push({ agent, request });
     const next = steps.get(agent)?.shift() ?? { say: 'Done.' };
     const step = typeof next === 'function' ? await next(request) : next;
+    if ('fail' in step) return { error: { message: step.fail, type: 'invalid_request_error' }, status: 400 };
     if ('say' in step) return { content: step.say, usage: USAGE };
     const [name, input] = step.tool ? [step.tool, step.input] : recipes[agent][Object.keys(step)[0]](step);
     return { toolCalls: [{ name, arguments: JSON.stringify(input) }], usage: USAGE };

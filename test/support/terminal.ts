@@ -6,14 +6,14 @@ import { LAUNCHER } from './cli.ts';
 import { tempFolder } from './tree.ts';
 
 /** The built CLI on a real terminal, in a tmux server of its own. When it ends, the screen shows `[exit CODE]`. */
-export function inTerminal(args, { cwd, env } = {}) {
+export function inTerminal(args, { cwd, env, prefix = [] } = {}) {
   const socket = join(tempFolder(), 'tmux');
   const tmux = (...words) =>
     execFileSync('tmux', ['-u', '-f', '/dev/null', '-S', socket, ...words], {
       encoding: 'utf8',
       env: { ...process.env, CI: undefined, ...env },
     });
-  const command = [process.execPath, LAUNCHER, ...args].map(quoteArgument).join(' ');
+  const command = [...prefix, process.execPath, LAUNCHER, ...args].map(quoteArgument).join(' ');
   // With a trap, the shell outlives a Ctrl-C and its child still gets it.
   const script = `trap : INT; ${command}; echo "[exit $?]"; exec cat`;
   tmux('new-session', '-d', '-x', '200', '-y', '100', '-c', cwd ?? process.env.TEST_ROOT, 'sh', '-c', script);
@@ -24,6 +24,14 @@ export function inTerminal(args, { cwd, env } = {}) {
     tmux,
     screen,
     shows: (text) => expect.poll(() => screen()).toMatch(text),
+    /** "usable", or what a full-screen program has left turned on. */
+    modes() {
+      const format =
+        '#{pane_tty} #{?alternate_on,alternate,}#{?cursor_flag,,no-cursor}#{?mouse_any_flag,mouse,}';
+      const [tty, left] = tmux('display-message', '-p', format).trim().split(' ');
+      const settings = execFileSync('stty', ['-a', '-F', tty], { encoding: 'utf8' });
+      return left ?? /-(isig|icanon|echo)\b/.exec(settings)?.[0] ?? 'usable';
+    },
     press: (...keys) => tmux('send-keys', ...keys),
     type: (text) => tmux('send-keys', '-l', '--', `${text}\r`),
   };

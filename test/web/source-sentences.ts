@@ -8,6 +8,7 @@ const SOURCE = join(import.meta.dirname, '../../src');
 const NOT_FOR_THE_SCREEN = [
   '{web,cli,bridge,client,contract}/**',
   'turns/{report/**,slash-commands.ts}',
+  'terminals/{ui-text,ui-commands,ui-process,agents/claude,agents/gemini}.ts',
   'server/{server,screen,token}.ts',
   'executors/acp/demo/**',
   // The screen words the posture line from its facts.

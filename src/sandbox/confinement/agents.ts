@@ -16,8 +16,8 @@ interface AgentNeeds {
 }
 
 const claudeFolder = () => process.env.CLAUDE_CONFIG_DIR || inHome('.claude');
-const geminiFolder = () => join(process.env.GEMINI_CLI_HOME || inHome(), '.gemini');
-const codexFolder = () => process.env.CODEX_HOME || inHome('.codex');
+export const geminiFolder = () => join(process.env.GEMINI_CLI_HOME || inHome(), '.gemini');
+export const codexFolder = () => process.env.CODEX_HOME || inHome('.codex');
 
 export const AGENTS: Record<AgentKey, AgentNeeds> = {
   claude: {

@@ -3,7 +3,7 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'n
 import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
-import { realPath, statIfPresent } from '../../platform/real-path.ts';
+import { namesIn, realPath, statIfPresent } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
@@ -68,6 +68,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   }
   for (const path of realPaths(allow_socket).filter(mayOpen)) rules.set(path, 'read', 'allowed');
 
+  for (const added of policy.addedFolders ?? []) addFolder(rules, added);
   // With a source of its own, a link that was put there is not followed.
   if (policy.gitTrace) rules.set(policy.gitTrace, 'write', 'temp', { source: policy.gitTrace });
 
@@ -76,6 +77,15 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   showPrograms(rules, argv[0], environment);
   hideSockets(rules, named);
   return rules;
+}
+
+/** Nothing can be mounted in a read-only folder, so its parent is laid out anew. */
+function addFolder(rules: Rules, { path, source }: { path: string; source: string }): void {
+  const parent = join(realPath(dirname(dirname(path))) ?? dirname(dirname(path)), basename(dirname(path)));
+  if (rules.at(dirname(parent)).access !== 'scratch') return;
+  rules.set(parent, 'scratch', 'agent', { source });
+  for (const name of namesIn(parent)) rules.show(join(parent, name), 'agent');
+  rules.set(join(parent, basename(path)), 'read', 'agent', { source });
 }
 
 function makeTempPrivate(rules: Rules, { workspace }: ChildPolicy): void {

@@ -57,7 +57,7 @@ function obey(listener: Listener, command: Command): boolean {
   if (command.type === 'record')
     listener.record(command.to, command.signs && { signs: command.signs, hasUnreadOutput });
   else if (command.type === 'writer') listener.answered(command.writer);
-  else if (command.type === 'hold') listener.hold();
+  else if (command.type === 'hold') listener.hold(command.isReleased);
   else if (command.type === 'copied') listener.copied(command.errno);
   else if (command.type === 'kept') listener.kept(command.names);
   if (command.type === 'finish') listener.finish();

@@ -46,6 +46,7 @@ export class Listener {
   #hasWritten = false;
   #wasBlind = false;
   #wantsHold = false;
+  #isReleased = false;
   /** At most one for each of the tree's threads. */
   #waiting: Notification[] = [];
   #asks: Parameters<Listener['record']>[1];
@@ -85,7 +86,8 @@ export class Listener {
     }
   }
 
-  hold() {
+  hold(isReleased: boolean) {
+    this.#isReleased = isReleased;
     this.#wantsHold = true;
   }
 
@@ -147,6 +149,7 @@ export class Listener {
     this.#wantsHold = false;
     this.#capture = null;
     this.#report({ type: 'held', open: this.writes.paths });
+    if (this.#isReleased) for (const notification of this.#waiting.splice(0)) this.#handle(notification);
   }
 
   /** The tree is gone, so every write is over. */
@@ -185,7 +188,7 @@ export class Listener {
   #handle(notification: Notification, { hasAsked = false } = {}) {
     const isConnect =
       notification.architecture === NATIVE[architecture] && notification.number === CONNECT[architecture];
-    if (isConnect && !this.#capture && mayReachLocalServer(notification))
+    if (isConnect && !this.#capture && !this.#isReleased && mayReachLocalServer(notification))
       return this.#keepWaiting(notification);
     const decoded = isConnect ? null : this.#decode(notification);
     const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
@@ -205,7 +208,8 @@ export class Listener {
   }
 
   #keepWaiting(notification: Notification) {
-    if (this.#waiting.push(notification) === 1 && !this.#capture) this.#report({ type: 'waiting' });
+    if (this.#waiting.push(notification) === 1 && !this.#capture)
+      this.#report({ type: 'waiting', isReleased: this.#isReleased });
   }
 
   #mustAsk({ target }: Intent) {

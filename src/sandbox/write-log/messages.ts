@@ -21,7 +21,8 @@ export type Command =
   /** With `signs`, the listener asks for the writer of a write whenever that may have changed. */
   | { type: 'record'; to: Destination; signs?: Int32Array }
   | { type: 'writer'; writer: number }
-  | { type: 'hold' }
+  /** `isReleased`: no turn has the child, so no snapshot is awaited, and its connections go ahead. */
+  | { type: 'hold'; isReleased: boolean }
   | { type: 'copied'; errno: number }
   /** In place of `copied`: the turn made the file's links, which have had these names. */
   | { type: 'kept'; names: Place[] }
@@ -37,7 +38,7 @@ export type Report =
   | { type: 'wrote' }
   | { type: 'ask'; path: string }
   /** A call is held. */
-  | { type: 'waiting' }
+  | { type: 'waiting'; isReleased: boolean }
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
   | { type: 'finished' }

@@ -26,7 +26,7 @@ function finishAll() {
  * The write log of one child, as the main thread sees it. The child's writes to logged files wait until `record`
  * is called. It emits `wrote` at the first one after each `record`.
  */
-export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [] }> {
+export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: boolean]; finished: [] }> {
   /** Rejects, with the cause, where the kernel refuses the filter. */
   readonly ready: Promise<void>;
   /** What ended the listener before its time. The child ends with it. */
@@ -128,10 +128,10 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
   }
 
   /** Completes the journal and makes new writes wait. Gives the files that are open, and so can still change. */
-  hold(): Promise<string[]> {
+  hold({ isReleased = false } = {}): Promise<string[]> {
     this.isRecording = false;
     if (this.#isComplete) return Promise.resolve([]);
-    this.#send({ type: 'hold' });
+    this.#send({ type: 'hold', isReleased });
     return new Promise((resolve) => this.#holds.push(resolve));
   }
 
@@ -159,8 +159,9 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: []; finished: [
       case 'exited':
         return this.#onExit(report.code, report.signal);
       case 'wrote':
+        return void this.emit('wrote');
       case 'waiting':
-        return void this.emit(report.type);
+        return void this.emit('waiting', report.isReleased);
       case 'ask':
         return void this.#answer(report.path);
       case 'held':

@@ -47,8 +47,9 @@ export class ToolCalls {
   /** A write has waited in vain since the last new call. */
   #hasWaited = false;
 
-  constructor({ calls, attribution }: Receipt, { agent }: Guarantees) {
-    this.#explains = ANNOUNCE_LATE.get(agent);
+  constructor({ calls, attribution }: Receipt, { agent, kind }: Guarantees) {
+    // A hook, unlike a report, comes before its call.
+    this.#explains = kind === 'acp' ? ANNOUNCE_LATE.get(agent) : undefined;
     this.#listed = calls;
     this.#isObserved = attribution === 'observed';
   }

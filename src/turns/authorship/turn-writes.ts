@@ -73,21 +73,42 @@ export class TurnWrites {
    * that it has open, and a way to hand it back. The caller holds the checkout's lock.
    */
   async takeOver(log: WriteLog): Promise<{ open: string[]; giveBack(): void }> {
-    const previous = owners.get(log)!;
-    const open = await previous.#inOrder(() => {
-      previous.#logs.delete(log);
-      return log.hold();
-    });
+    const previous = owners.get(log);
+    const open = await (previous ? previous.#letGo(log) : log.hold());
     const giveBack = () => {
       this.#logs.delete(log);
-      previous.watch(log);
+      if (previous) previous.watch(log);
+      else owners.delete(log);
     };
-    previous.hasNews ||= open.length > 0;
-    if (previous.hasNews && previous.checkoutId === this.checkoutId) await previous.logNews().catch(() => {});
-    previous.close();
+    if (previous) {
+      previous.hasNews ||= open.length > 0;
+      if (previous.hasNews && previous.checkoutId === this.checkoutId)
+        await previous.logNews().catch(() => {});
+      previous.close();
+    }
     this.#sinceMs = Date.now();
     this.watch(log);
     return { open, giveBack };
+  }
+
+  /**
+   * Takes a child from its turn, so that its next write waits for a new one. One that has files open stays. Says
+   * whether all that it wrote is logged by now.
+   */
+  static async release(log: WriteLog): Promise<boolean> {
+    const owner = owners.get(log);
+    if (!owner) return (await log.hold({ isReleased: true })).length === 0;
+    const open = await owner.#letGo(log, { isReleased: true });
+    if (open.length > 0) owner.watch(log);
+    else if (owner.isTurnDone) owner.close();
+    return open.length === 0 && !owner.hasNews;
+  }
+
+  #letGo(log: WriteLog, how?: { isReleased: boolean }) {
+    return this.#inOrder(() => {
+      this.#logs.delete(log);
+      return log.hold(how);
+    });
   }
 
   /** The executor's writes count as this from now on. */

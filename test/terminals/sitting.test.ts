@@ -1,0 +1,190 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { chimera, chimeraJson, startChimera, WITHOUT_WRITE_LOG } from '../support/cli.ts';
+import { processesIn } from '../support/processes-in.ts';
+import { inTerminal } from '../support/terminal.ts';
+import { readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
+import { installScriptedUi, startScriptedUi } from './scripted-ui.ts';
+import { turnsIn } from './turns.ts';
+
+function project() {
+  const cwd = tempRepository({ 'a.txt': 'a\n' });
+  const env = installScriptedUi(tempFolder());
+  const history = turnsIn(cwd);
+  onTestFinished(() => history[Symbol.asyncDispose]());
+  async function open(args, prefix) {
+    const ui = await startScriptedUi({ cwd, env, args, prefix });
+    onTestFinished(() => ui.child.kill() && ui.finished);
+    return ui;
+  }
+  return { cwd, env, history, open, has: (path) => existsSync(join(cwd, path)) };
+}
+
+const waitFor = (path) => `until [ -e ${path} ]; do sleep 0.05; done`;
+
+test('a hook cannot reach another conversation, take back others’ work or overwrite, and bad input ends nothing', async () => {
+  const { cwd, history, open, has } = project();
+  const earlier = await open();
+  await earlier.prompt('earlier', 'touch earlier.txt');
+  await earlier.exit();
+  const { turn_id, session_id } = await history.ended('earlier');
+
+  const ui = await open();
+  expect(await ui.command('undo', '', { session_id })).toContain('Nothing to undo');
+  expect(await ui.command('undo', turn_id)).toContain("does not name one of this agent's turns");
+  await ui.begin('edit \x1b[2J');
+  await ui.step({ shell: 'echo agent > a.txt; touch "new\x1b[2J.txt"' });
+  writeFiles(cwd, { 'mine.txt': 'mine\n' });
+  expect(await ui.command('undo', '', { prompt_id: undefined })).toContain('still at work');
+  const { systemMessage } = await ui.hook('Stop', { prompt_id: undefined });
+  expect(systemMessage).toContain('2 files · +1 -1 · a.txt, new␛[2J.txt ·');
+
+  writeFiles(cwd, { 'a.txt': 'mine too\n' });
+  for (const options of ['--all', '--on-conflict overwrite'])
+    expect(await ui.command('undo', options)).toContain("only the agent's own changes");
+  expect(await ui.command('undo')).toMatch(/^Undo met a conflict, and changed nothing[^]*Conflicts: a.txt/);
+  expect(await ui.command('undo', '--on-conflict keep')).toMatch(/^Undone/);
+  expect([readText(cwd, 'a.txt'), has('mine.txt'), has('earlier.txt'), has('new\x1b[2J.txt')]).toEqual([
+    'mine too\n',
+    true,
+    true,
+    false,
+  ]);
+
+  for (const raw of [
+    '',
+    '{',
+    'null',
+    '[]',
+    '{"hook_event_name":"PostToolUse","tool_name":7}',
+    '{"hook_event_name":"Stop"}',
+  ])
+    expect((await ui.step({ raw })).decision).toBeUndefined();
+  expect(await ui.command('accept')).toBeUndefined();
+  expect(await ui.exit(7)).toMatchObject({ code: 7 });
+  expect(await history.all()).toHaveLength(2);
+});
+
+test('writes between prompts: a process that the prompt left is its own, and a command of the user is not', async () => {
+  const { cwd, history, open, has } = project();
+  const ui = await open(['--no-verify']);
+  await ui.hook('SessionStart');
+  // A write that changes nothing leaves no turn.
+  await ui.step({ shell: 'touch scratch; rm scratch' });
+  await ui.prompt('background', `touch now.txt; (${waitFor('go')}; touch later.txt) &`);
+  writeFiles(cwd, { go: '' });
+  await expect
+    .poll(async () => (await history.ended('background')).changes.map(({ path, by }) => `${path} ${by}`))
+    .toEqual(['later.txt late', 'now.txt executor']);
+
+  // Each try is the turn's until Chimera has seen that its process is gone.
+  const isUsers = async () => {
+    await ui.step({ shell: 'echo x >> tried.txt' });
+    return (await history.all()).length === 2;
+  };
+  await expect.poll(isUsers, { interval: 500 }).toBe(true);
+  await ui.step({ shell: 'touch typed.txt' });
+  expect(await ui.command('undo', '--on-conflict keep')).toMatch(/^Undone[^]*later.txt, now.txt/);
+  expect([has('typed.txt'), has('later.txt')]).toEqual([true, false]);
+  await ui.exit();
+  expect((await history.all()).map(({ message, executor }) => [message, executor])).toEqual([
+    ['background', 'terminal'],
+    ['claude (between prompts)', 'command'],
+  ]);
+  await chimera(['undo'], { cwd });
+  expect(has('typed.txt')).toBe(false);
+});
+
+test.each([
+  ['the write log', []],
+  ['no write log', WITHOUT_WRITE_LOG],
+])(
+  'with %s, a sitting with no hooks is one turn, and one with hooks is a turn a prompt',
+  async (_, prefix) => {
+    const { cwd, history, open, has } = project();
+    const silent = await open(['--verify', 'true'], prefix);
+    await silent.step({ shell: 'rm a.txt' });
+    await silent.step({ shell: 'touch b.txt' });
+    expect((await silent.exit()).stderr).toMatch(
+      /Receipt[^]*passed[^]*a.txt[^]*b.txt[^]*its hooks are turned off/,
+    );
+    await chimera(['undo'], { cwd });
+    expect([has('a.txt'), has('b.txt')]).toEqual([true, false]);
+
+    const ui = await open(['--no-verify'], prefix);
+    await ui.hook('SessionStart');
+    await ui.begin('remove');
+    await ui.hook('PreToolUse', { tool_name: 'Bash', tool_use_id: '1', tool_input: { command: 'rm a.txt' } });
+    await ui.step({ shell: 'rm a.txt' });
+    await ui.hook('Stop');
+    expect(await ui.command('undo')).toMatch(/^Undone[^]*Restored: a.txt/);
+    await ui.exit();
+    expect((await history.all()).map(({ message }) => message)).toEqual(['claude', 'remove']);
+  },
+);
+
+test('other turns run between prompts, a busy workspace refuses one, and the conversation can be handed on', async () => {
+  const { cwd, history, open, has } = project();
+  const ui = await open(['--no-verify', '--wait', '0.5']);
+  const { end } = await ui.prompt('write outside', 'touch b.txt');
+  expect(end.systemMessage).toContain('b.txt');
+  const { session_id } = await history.ended('write outside');
+  const other = startChimera(['exec', '--no-verify', '--', 'sh', '-c', `touch busy; ${waitFor('go')}`], {
+    cwd,
+  });
+  await expect.poll(() => has('busy')).toBe(true);
+  expect(await ui.begin('too early')).toMatchObject({
+    decision: 'block',
+    reason: expect.stringContaining('is working in'),
+  });
+  writeFiles(cwd, { go: '' });
+  await other.finished;
+
+  await ui.begin('long');
+  await ui.step({ shell: 'touch c.txt' });
+  expect((await chimeraJson(['cancel'], { cwd })).json).toMatchObject({
+    stopped_reason: 'cancelled',
+    changes: [{ path: 'c.txt' }],
+  });
+  expect(await ui.finished).toMatchObject({
+    code: 130,
+    stderr: expect.stringContaining('The turn was stopped'),
+  });
+
+  const resumed = await open(['--no-verify', '--session', session_id]);
+  expect(resumed.args).toEqual(['--resume', 'own-session']);
+  expect(await resumed.begin('go on')).toEqual({});
+  await resumed.exit();
+  const fresh = await open(['--no-verify', '--session', session_id, '--', '--verbose']);
+  const { hookSpecificOutput } = await fresh.hook('UserPromptSubmit', {
+    prompt: 'and now',
+    session_id: 'new',
+  });
+  expect(hookSpecificOutput.additionalContext).toMatch(/User: write outside[^]*b.txt \(added\)/);
+});
+
+test('a killed agent leaves a usable terminal, no process, and a turn that can be undone', async () => {
+  const { cwd, env, history, has } = project();
+  const terminal = inTerminal(['claude', '--no-verify'], { cwd, env });
+  await terminal.shows('"args"');
+  terminal.type(JSON.stringify({ hook: { hook_event_name: 'UserPromptSubmit', prompt: 'doomed' } }));
+  const shell = String.raw`rm a.txt; stty raw -echo < /dev/tty; printf '\033[?1049h\033[?1000h' > /dev/tty; sleep 600`;
+  terminal.type(JSON.stringify({ shell }));
+  await expect.poll(() => terminal.modes()).toBe('alternatemouse');
+  process.kill(processesIn(cwd).find(({ command }) => command.includes('scripted-ui.entry')).pid, 'SIGKILL');
+  await terminal.shows('[exit 137]');
+  expect(terminal.modes()).toBe('usable');
+  expect(processesIn(cwd).filter(({ command }) => /sleep|scripted-ui/.test(command))).toEqual([]);
+  expect(await history.ended('doomed')).toMatchObject({ error: { code: 'agent_crashed' } });
+  await chimera(['undo'], { cwd });
+  expect(has('a.txt')).toBe(true);
+});
+
+test('an option that would have no effect is refused', async () => {
+  const { cwd, env } = project();
+  expect(await chimera(['claude', '--permissions', 'deny'], { cwd, env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('the agent asks you itself'),
+  });
+});
