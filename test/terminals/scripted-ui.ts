@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
 import { LAUNCHER } from '../support/cli.ts';
 
 /** Puts the stand-in into `folder`, under Claude Code's name. Gives the variables with which it is found. */
@@ -19,10 +18,9 @@ export function installScriptedUi(folder) {
 export async function startScriptedUi({ cwd, env, args = [], prefix = [] }) {
   const [program, ...rest] = [...prefix, process.execPath, LAUNCHER, 'claude', ...args];
   const child = spawn(program, rest, { cwd, env: { ...process.env, ...env } });
-  const finished = Promise.all([once(child, 'exit'), text(child.stderr)]).then(([[code], stderr]) => ({
-    code,
-    stderr,
-  }));
+  let stderr = '';
+  child.stderr.on('data', (text) => (stderr += text));
+  const finished = once(child, 'close').then(([code]) => ({ code, stderr }));
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   async function read() {
     const { value, done } = await lines.next();
