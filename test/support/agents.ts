@@ -9,7 +9,7 @@ import { LLMock } from '@copilotkit/aimock';
 import { Agent, fetch } from 'undici';
 import { recipes } from './agent-recipes.ts';
 import { AS_NORMAL_USER, CHECKOUT, chimera, chimeraJson, startChimera } from './cli.ts';
-import { relay } from './relay.entry.ts';
+import { relay } from './relay.entry.js';
 import { removeTree, writeFiles } from './tree.ts';
 
 export const AGENTS = Object.keys(recipes);
@@ -28,7 +28,7 @@ const USAGE = {
   totalTokenCount: 1010,
 };
 const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
-const RELAY = [process.execPath, join(import.meta.dirname, 'relay.entry.ts')];
+const RELAY = [process.execPath, join(import.meta.dirname, 'relay.entry.js')];
 
 /** Model steps that fix `failingProject` by an edit, a new file and a shell command. */
 export const fixingSteps = [

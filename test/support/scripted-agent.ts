@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 
-export const SCRIPTED_AGENT = join(import.meta.dirname, 'scripted-agent.entry.ts');
+export const SCRIPTED_AGENT = join(import.meta.dirname, 'scripted-agent.entry.js');
 
 const quote = (word) => `'${word.replaceAll("'", `'"'"'`)}'`;
 

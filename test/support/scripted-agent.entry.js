@@ -1,5 +1,6 @@
 // An ACP agent that does what its prompt says. See scripted-agent.ts for the steps and the flags.
 // It speaks JSON-RPC by hand, so that it can break the protocol, and imports nothing, so that it runs in any sandbox.
+// It is JavaScript because stripping types would double the time of each start.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
