@@ -44,7 +44,11 @@ export function toChimeraError(error: unknown): ChimeraError {
   const wrap = (kind: ErrorKind, code: string, fix: string) =>
     new ChimeraError(kind, { code, message, fix }, { cause: error });
   if (error instanceof Error && error.name === 'AbortError')
-    return wrap('cancelled', 'cancelled', 'Run it again.');
+    return new ChimeraError(
+      'cancelled',
+      { code: 'cancelled', message: 'It was stopped before it had ended.', fix: 'Run it again.' },
+      { cause: error },
+    );
   const { file } = (error ?? {}) as DatabaseError;
   const ofFile = (code: string, problem: string, fix: string) =>
     new ChimeraError('usage', { code, message: sentence`${file} ${problem}.`, fix }, { cause: error });

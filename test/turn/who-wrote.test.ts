@@ -217,6 +217,21 @@ describe.each(USERS)('under the write log, as %s', (_, prefix) => {
     ]);
   });
 
+  test('a listener that fails ends the program, and the turn has a true receipt and an undo', async () => {
+    const cwd = tempRepository(FILES);
+    const before = describeTree(cwd);
+    // The journal keeps each version of the file, and so outgrows the limit that Chimera has on a file's size.
+    const script = `echo agent > first.txt; for n in $(seq 100); do head -c 500000 /dev/urandom > large; done; touch last.txt`;
+    const { code, json } = await chimeraJson(['exec', '--', 'sh', '-c', script], {
+      cwd,
+      prefix: ['prlimit', '--fsize=4000000', ...prefix],
+    });
+    expect([code, json.stopped_reason, json.error.code]).toEqual([3, 'error', 'write_log_failed']);
+    expect(authors(json)).toEqual({ 'first.txt': 'executor', large: 'executor' });
+    expect(await undo(cwd)).toMatchObject({ ok: true });
+    expect(describeTree(cwd)).toEqual(before);
+  });
+
   test('after a kill, the journal still says who wrote, up to the last call', async () => {
     const [cwd, cue] = [tempRepository(FILES), cues()];
     const script = `sed -i 's/line 2$/agent/' shared.txt; mkdir made; git branch theirs; exec 3> made/open; echo open >&3; ${cue.pause('killed')}`;

@@ -168,12 +168,14 @@ const AUTHORS: Record<Change['by'], string> = {
   late: 'written after the turn',
 };
 
+const OBSERVED_AUTHORS = { ...AUTHORS, unknown: "someone else's: undo keeps it without --all" };
+
 const markOf = (kind: ChangeRow['kind']) => kind[0]!.toUpperCase();
 
 const isCache = ({ by, ignored, kind }: ChangeRow) => by === 'verifier' && ignored && kind !== 'deleted';
 
 export function changesSection(
-  { changes, executor }: Pick<Receipt, 'changes' | 'executor'>,
+  { changes, executor, attribution }: Pick<Receipt, 'changes' | 'executor'> & Partial<Receipt>,
   full: boolean,
 ): Section {
   const item = (row: ChangeRow): Item => {
@@ -192,7 +194,7 @@ export function changesSection(
         binary ? 'binary' : lineCounts(row),
         ignored && 'ignored',
         unmentioned && 'not mentioned',
-        AUTHORS[by],
+        (attribution === 'observed' ? OBSERVED_AUTHORS : AUTHORS)[by],
         outside_write_region && 'outside the write region',
       ),
     };
