@@ -22,6 +22,7 @@ export async function slashReply(
 ) {
   const turnId = app.findTurn(turn ?? impliedTurn(name, receipts)?.turn_id, workspace);
   if (name === 'verify') return receiptMarkdown(await app.verify(turnId, { signal }));
+  if (name === 'accept') return receiptMarkdown(await app.accept(turnId));
   if (name === 'diff') return patchMarkdown(app, turnId);
   const result = await app[name](turnId, request, { signal });
   const choice = `\nChoose with \`/${name} --on-conflict keep\` or \`/${name} --on-conflict overwrite\`.\n`;

@@ -24,6 +24,8 @@ export interface Check {
   /** Where it runs, relative to the workspace. */
   folder: string;
   source: string | null;
+  /** It builds what other checks use. A turn may change how. */
+  isBuild?: boolean;
 }
 
 /** A package that the turn changed, with the indexes of the checks that can show it. */
@@ -68,7 +70,7 @@ export async function chooseChecks(choice: Choice): Promise<ChosenChecks> {
   const { pinned, snapshots, changes, recheck = [] } = choice;
   const { commands, source, folder: start } = pinned;
   const before = new Folder(snapshots, choice.before);
-  const { checks, touched } =
+  const { checks, touched }: { checks: Check[]; touched: TouchedPackage[] } =
     pinned.requested || commands.length > 0
       ? { checks: commands.map((command) => ({ command, folder: start, source })), touched: [] }
       : (await import('./packages/choose.ts')).chooseForChange({
@@ -84,7 +86,17 @@ export async function chooseChecks(choice: Choice): Promise<ChosenChecks> {
     const inFolder = `(cd ${quote(check.folder.replace(/^-/, './-'))} && ${check.command})`;
     return { ...check, label: check.folder === folder ? check.command : inFolder };
   });
-  return { list, folder, folders, touched, ...traceReach(snapshots.root, before, checks) };
+  return {
+    list,
+    folder,
+    folders,
+    touched,
+    ...traceReach(
+      snapshots.root,
+      before,
+      checks.filter(({ isBuild }) => !isBuild),
+    ),
+  };
 }
 
 /** The shell's exit code for a typing error would otherwise read as failing tests. */

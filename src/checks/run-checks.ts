@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import type { CheckResult } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
+import { watchOpens } from '../platform/open-watch.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
@@ -20,6 +21,8 @@ export interface CheckRun extends Omit<CheckResult, 'before'> {
   lacks?: 'tests' | 'tool' | 'report';
   passedFiles: string[];
   counts: Counts | null;
+  /** Those of the watched files that it opened. null where that is not known. */
+  opened?: Set<string> | null;
 }
 
 // Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
@@ -32,7 +35,12 @@ type Options = Pick<ChildOptions, 'env' | 'onLog'>;
 export async function runChecks(
   checks: ChosenChecks,
   policy: ChildPolicy,
-  { seconds, signal, ...options }: { seconds: number; signal: AbortSignal } & Options,
+  {
+    seconds,
+    signal,
+    watched = [],
+    ...options
+  }: { seconds: number; signal: AbortSignal; watched?: string[] } & Options,
 ): Promise<CheckRun[]> {
   const limit = new AbortController();
   const late = sentence`The checks took over ${seconds} s. The config key \`verify_timeout\` allows more.`;
@@ -41,7 +49,8 @@ export async function runChecks(
   const runs: CheckRun[] = [];
   for (const check of checks.list) {
     const inFolder = { ...policy, cwd: join(policy.workspace, check.folder) };
-    runs.push(await runCheck(check, inFolder, stop, options));
+    const endWatch = watchOpens(watched);
+    runs.push({ ...(await runCheck(check, inFolder, stop, options)), opened: endWatch() });
   }
   clearTimeout(timer);
   return runs;

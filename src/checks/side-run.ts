@@ -12,12 +12,21 @@ export async function runAside(
   prepare?: (folder: string) => Promise<void>,
 ) {
   const { checks, snapshots, policy, settings, signal } = input;
-  const mounted = (await chooseBackend(policy.sandbox, policy.workspace))?.name === 'bubblewrap';
-  const runs = await withSideCopy(snapshots, snapshot, { mounted }, async (copy) => {
-    await prepare?.(copy);
-    const env = mounted ? {} : repointedVariables(snapshots.root, copy);
-    return runChecks(checks, { ...policy, copy }, { seconds: settings.verify_timeout, signal, env });
-  });
+  const limits = { seconds: settings.verify_timeout, signal };
+  async function inKeptCopy() {
+    using copy = await (await import('./check-copy.ts')).takeExactCopy(input, snapshot);
+    await prepare?.(copy.folder);
+    return await runChecks(checks, copy.policy, limits);
+  }
+  async function inNewCopy() {
+    const mounted = (await chooseBackend(policy.sandbox, policy.workspace))?.name === 'bubblewrap';
+    return withSideCopy(snapshots, snapshot, { mounted }, async (copy) => {
+      await prepare?.(copy);
+      const env = mounted ? {} : repointedVariables(snapshots.root, copy);
+      return runChecks(checks, { ...policy, copy }, { ...limits, env });
+    });
+  }
+  const runs = await (input.inCopy ? inKeptCopy() : inNewCopy());
   signal.throwIfAborted();
   return runs;
 }

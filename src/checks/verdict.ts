@@ -1,6 +1,6 @@
 import type { Verdict, VerdictState } from '../contract/verdict.ts';
 
-export const noVerdict = (state: 'none' | 'abstained', reason: string): Verdict => ({
+export const noVerdict = (state: 'none' | 'abstained' | 'pending', reason: string): Verdict => ({
   state,
   command: null,
   source: null,
@@ -20,6 +20,7 @@ export const noVerdict = (state: 'none' | 'abstained', reason: string): Verdict 
   accepted: false,
   new_tests: [],
   flaky: [],
+  unread: null,
 });
 
 /** The verdict once a person has agreed that its outdated tests no longer hold. */

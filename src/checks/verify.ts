@@ -17,6 +17,7 @@ import {
 import { retryFailures } from './flaky.ts';
 import { tryNewTests, untried } from './new-tests.ts';
 import { type ChosenChecks, chooseChecks, type PinnedChecks } from './pin.ts';
+import { canRunInCopy } from './placement.ts';
 import { judgeCoverage } from './coverage.ts';
 import { type CheckRun, joinOutput, joinReasons, runChecks } from './run-checks.ts';
 import { abstainIfSilent, findNewExits, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
@@ -27,6 +28,7 @@ import { judgeByOldTests } from './old-tests.ts';
 import { runAside } from './side-run.ts';
 import { restoreTests } from './tampering/restore.ts';
 import type { TurnFiles } from './tampering/turn-files.ts';
+import { changedSources, judgeUnread, locateSources } from './unread.ts';
 import { noVerdict, overallState } from './verdict.ts';
 
 export interface VerifyRequest extends Omit<TurnFiles, 'checks'> {
@@ -40,11 +42,15 @@ export interface VerifyRequest extends Omit<TurnFiles, 'checks'> {
   /** Its reason's message is why the verdict abstains. */
   signal: AbortSignal;
   notice(notice: Notice): void;
+  /** Where they can, the checks run in a kept copy of `after`, and leave the workspace alone. */
+  mayUseCopy?: boolean;
+  /** Called once it is known that checks will run there, with what is known of them. */
+  onPending?(verdict: Verdict): Promise<void>;
   /** For the checks that run in the workspace itself. */
   onLog?: ChildOptions['onLog'];
 }
 
-export type VerifyInput = VerifyRequest & TurnFiles;
+export type VerifyInput = VerifyRequest & TurnFiles & { inCopy?: boolean };
 
 /** `ran` says whether anything was started in the workspace. Never throws. */
 export async function verify(
@@ -61,7 +67,7 @@ export async function verify(
     const always = request.always || red !== null;
     const recheck = red ?? (isIdle && always ? 'all' : []);
     const checks = await chooseChecks({ ...request, recheck });
-    const input = { ...request, always, checks };
+    const input: VerifyInput = { ...request, always, checks };
     verdict = { ...verdict, ...describeChoice(input) };
     const testChanges = await findTestChanges(input, (paths) => broughtByGit(input, policy, paths));
     verdict.tests_changed = testChanges.changed;
@@ -70,18 +76,33 @@ export async function verify(
     if (verdict.reason) return { verdict, ran, blocked };
 
     signal.throwIfAborted();
+    input.inCopy = await canRunInCopy(input);
+    if (input.inCopy) await input.onPending?.({ ...verdict, state: 'pending' });
+    const changed = changedSources(input);
+    using copy = input.inCopy
+      ? await (await import('./check-copy.ts')).takeResultCopy(input, changed ?? [])
+      : null;
+    const where = copy?.policy ?? policy;
+    const sources = changed && locateSources(input, changed, where.copy ?? where.workspace);
+    const watched = sources?.flatMap(({ own, twins }) => [...own, ...twins]);
     input.notice({ code: 'verifying', message: sentence`Running ${verdict.command}` });
-    ran = true;
-    const inPlace = async (list: ChosenChecks['list']) => {
-      const limits = { seconds: settings.verify_timeout, signal, onLog: input.onLog };
-      const results = await runChecks({ ...checks, list }, policy, limits);
+    ran = !copy;
+    const run = async (list: ChosenChecks['list']) => {
+      const options = {
+        seconds: settings.verify_timeout,
+        signal,
+        watched,
+        onLog: copy ? undefined : input.onLog,
+      };
+      const results = await runChecks({ ...checks, list }, where, options);
       await abstainIfSilent(input, results, 'after');
       return results;
     };
-    const first = await inPlace(checks.list);
-    blocked = first.flatMap((run) => abstainIfBlocked(run, policy));
-    const { runs, flaky } = await retryFailures(input, first, inPlace);
+    const first = await run(checks.list);
+    blocked = first.flatMap((result) => abstainIfBlocked(result, where));
+    const { runs, flaky } = await retryFailures(input, first, run);
     verdict = { ...verdict, ...summarize(input, runs, await findBaseline(input, runs)), flaky };
+    verdict = { ...verdict, ...judgeUnread(input, sources, runs, verdict.state) };
 
     if (runs.every(({ state, lacks }) => state === 'passed' || lacks)) {
       if (testChanges.suspects.length > 0)
@@ -127,13 +148,17 @@ function describeChoice({ checks, changes, pinned, always }: VerifyInput): Parti
 function abstainIfBlocked(run: CheckRun, policy: ChildPolicy): Blocked[] {
   if (run.state !== 'failed' && !run.lacks) return [];
   const blocked = explainBlocked(run.output, policy, 'verifier');
-  if (blocked.length === 0) return [];
   const reason = joinSentences(
     ...blocked.map((block) => sentence`${block.reason} To allow it: ${block.allow}`),
+    wroteToBound(run, policy) &&
+      'The checks tried to write to something that snapshots leave out, which their copy can only read. The config key `verify_in_place` runs them in the workspace.',
   );
-  Object.assign(run, { state: 'abstained', reason, failing: null, lacks: undefined });
+  if (reason) Object.assign(run, { state: 'abstained', reason, failing: null, lacks: undefined });
   return blocked;
 }
+
+const wroteToBound = ({ output }: CheckRun, { bound = [] }: ChildPolicy) =>
+  /EROFS|read-?only (file ?system|database)/i.test(output) && bound.length > 0;
 
 function summarize(input: VerifyInput, runs: CheckRun[], baseline: Baseline | null): Partial<Verdict> {
   const { state, reason, unchecked } = judgeCoverage(input.checks, runs);

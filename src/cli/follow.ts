@@ -8,6 +8,9 @@ import { err, out } from './output.ts';
 /** Whether someone is at the terminal to answer a question. */
 export const canAsk = () => isatty(0) && isatty(2);
 
+/** A verdict that comes this soon is printed on the receipt, and not after it. */
+const QUICK_CHECKS_MS = 700;
+
 type Request = Extract<TurnEvent, { event: 'permission' | 'question' }>;
 
 const isRequest = (event: TurnEvent): event is Request =>
@@ -41,17 +44,28 @@ export async function putToUser(app: App, turnId: string, request: Request, sign
   }
 }
 
-/** Shows a turn's events, puts its permission requests and questions to the user, and gives its receipt. */
+/**
+ * Shows a turn's events, puts its permission requests and questions to the user, and gives its receipt. With
+ * `leavesPending`, it does not wait for checks that take more than a moment.
+ */
 export async function followTurn(
   app: App,
-  { turnId, receipt }: RunningTurn,
+  { turnId, receipt, freed }: RunningTurn,
   show: (event: TurnEvent) => void,
+  { leavesPending = false } = {},
 ): Promise<Receipt> {
   const ended = new AbortController();
-  const failed = new AbortController();
-  receipt.catch(() => failed.abort()).finally(() => ended.abort());
+  const leave = new AbortController();
+  let isPendingLong = false;
+  receipt.catch(() => leave.abort()).finally(() => ended.abort());
+  const leaveIfPending = () => (isPendingLong = !ended.signal.aborted) && leave.abort();
+  if (leavesPending)
+    freed.then(
+      () => setTimeout(leaveIfPending, QUICK_CHECKS_MS).unref(),
+      () => {},
+    );
 
-  for await (const events of app.events(turnId, { signal: failed.signal })) {
+  for await (const events of app.events(turnId, { signal: leave.signal })) {
     for (const event of events) {
       show(event);
       const waits = isRequest(event) && isPending(event) && !events.some((later) => settles(later, event));
@@ -59,6 +73,7 @@ export async function followTurn(
     }
     await Promise.all([out.drain(), err.drain()]);
   }
+  if (isPendingLong) return freed;
   // The turn has begun, so this is no longer a failure in which nothing ran.
   return receipt.catch((cause: unknown) => {
     throw new ChimeraError('executor', toChimeraError(cause).info, { cause });

@@ -1,4 +1,11 @@
-import { createInterface, type Key } from 'node:readline';
+import {
+  clearScreenDown,
+  createInterface,
+  cursorTo,
+  type Interface,
+  type Key,
+  moveCursor,
+} from 'node:readline';
 import type { TurnRequest } from '../contract/options.ts';
 import { plainText } from '../platform/terminal-text.ts';
 import { SLASH_COMMANDS } from '../turns/slash-commands.ts';
@@ -12,6 +19,21 @@ const COMMANDS = [...SLASH_COMMANDS.map(({ name }) => name), 'edit', 'new', 'hel
 /** While `of` is set, the next message takes the place of that one. */
 export interface Editing {
   of?: { message: string; request: Pick<TurnRequest, 'replaces' | 'on_conflict'> };
+}
+
+let openEditor: Interface | undefined;
+
+/** Prints something while the user may be typing. What they have typed is drawn again below it. */
+export function abovePrompt(print: () => void) {
+  if (!openEditor) return print();
+  const { rows } = openEditor.getCursorPos();
+  moveCursor(err.stream, 0, -rows);
+  cursorTo(err.stream, 0);
+  clearScreenDown(err.stream);
+  print();
+  // The editor begins by going up as many rows as its text took.
+  err.stream.write('\n'.repeat(rows));
+  openEditor.prompt(true);
 }
 
 /** The messages that the user types, up to Ctrl-D. `history` is newest first. */
@@ -50,6 +72,7 @@ function readTyped(history: string[], editing: Editing, signal: AbortSignal): Pr
     historySize: HISTORY_SIZE,
     completer: (line: string) => [line ? COMMANDS.filter((command) => command.startsWith(line)) : [], line],
   });
+  openEditor = editor;
   const ask = () => {
     editor.setPrompt(unfinished.length > 0 ? '  ' : prompt());
     editor.prompt();
@@ -79,6 +102,7 @@ function readTyped(history: string[], editing: Editing, signal: AbortSignal): Pr
   if (earlier && !earlier.includes('\n')) editor.write(earlier);
   return new Promise((resolve) =>
     editor.on('close', () => {
+      openEditor = undefined;
       process.stdin.off('keypress', onKey);
       markPastes(false);
       if (messages.length === 0) err.line();

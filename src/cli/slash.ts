@@ -1,7 +1,7 @@
 import type { App } from '../runtime/app.ts';
 import { notFound } from '../platform/errors.ts';
 import { omittedSection } from '../turns/report/omitted.ts';
-import { shortId } from '../turns/report/receipt.ts';
+import { shortId, verdictSections } from '../turns/report/receipt.ts';
 import { clipped, listing } from '../turns/report/section.ts';
 import { impliedTurn, type SlashCommand } from '../turns/slash-commands.ts';
 import type { Output } from './output.ts';
@@ -51,7 +51,7 @@ export async function beginEdit(
   };
 }
 
-/** Answers /undo, /redo, /diff or /verify in a conversation. */
+/** Answers /undo, /redo, /diff, /verify or /accept in a conversation. */
 export async function runSlashCommand(
   { name, turn, request }: SlashCommand,
   { app, sessionId, output, signal }: { app: App; sessionId?: string; output: Output; signal: AbortSignal },
@@ -69,6 +69,8 @@ export async function runSlashCommand(
   if (name === 'verify') {
     output.status('checking…');
     printReceipt(output, await app.verify(turnId, { signal }), { hint: '' });
+  } else if (name === 'accept') {
+    printSections(output, verdictSections((await app.accept(turnId)).verdict), 20);
   } else if (name === 'diff') {
     const { patch, omitted } = await app.patch(turnId);
     await printPatch(output, patch);

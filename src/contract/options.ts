@@ -26,6 +26,7 @@ export const TurnOptions = z
   .strictObject({
     verify: z.union([text, texts.min(1), z.literal(false)]).describe('The checks to run, or false for none.'),
     verify_timeout: seconds.positive().describe('Seconds that the checks may take.'),
+    verify_in_place: z.boolean().describe('Runs the checks in the workspace, and not in a copy.'),
     verifier: Allowances.partial().describe('Allowances for the checks alone.'),
     fix: z.int().min(0).max(20).describe('How many times a failed verdict goes back to the agent.'),
     write_region: texts.describe('Globs, relative to the workspace, that the turn may write.'),

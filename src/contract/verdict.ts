@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { PathReason } from './error.ts';
 
-export const VerdictState = z.enum(['passed', 'failed', 'abstained', 'none']);
+export const VerdictState = z.enum(['passed', 'failed', 'abstained', 'none', 'pending']);
 export type VerdictState = z.infer<typeof VerdictState>;
 
 export const CheckResult = z.object({
@@ -59,6 +59,11 @@ export const Verdict = z
     accepted: z.boolean().optional(),
     new_tests: z.array(NewTest).optional(),
     flaky: z.array(z.string()).optional().describe('Tests that failed, and then passed on the same files.'),
+    unread: z
+      .array(z.string())
+      .nullable()
+      .optional()
+      .describe('Changed source files that no check opened. null where that is not known.'),
   })
   .meta({ id: 'Verdict' });
 export type Verdict = z.infer<typeof Verdict>;

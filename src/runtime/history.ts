@@ -5,6 +5,7 @@ import type { TurnOptions } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { UndoRequest } from '../contract/undo.ts';
 import type { PatchOptions } from '../history/patch.ts';
+import { hasReceipt } from '../store/turns.ts';
 import {
   findSession,
   findTurn,
@@ -50,7 +51,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     turnByToken: (token: string) => turnByToken(store, token).id,
     async receipt(turnId: string): Promise<Receipt> {
       const turn = await settled(turnId);
-      if (turn.phase !== 'done')
+      if (!hasReceipt(turn))
         throw stillRunning(sentence`Turn ${turn.id} is still running, so it has no receipt yet.`);
       return currentReceipt(store, turn);
     },
@@ -67,7 +68,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
           ? turnsIn(store, folder, { limit })
           : turnsChanging(store, folder, resolve(folder, path)).slice(0, limit);
       const running = new Map<string, Receipt>();
-      for (const turn of turns.filter(({ phase }) => phase !== 'done'))
+      for (const turn of turns.filter((each) => !hasReceipt(each)))
         running.set(
           turn.id,
           await receiptSoFar(store, turn).catch(() => ({
@@ -85,9 +86,9 @@ export function historyCalls(runtime: Runtime, workspace: string) {
         .filter((turn) => overlaps(folder, turn.workspace))
         .map(({ id, seq, session_id, workspace, race_id, phase }) => {
           const receipt = store.turns.facts(seq);
-          const waits = store.sessions.get(session_id)?.status === 'waiting';
+          const waits = phase !== 'pending' && store.sessions.get(session_id)?.status === 'waiting';
           const { message, started_at } = receipt;
-          const doing = waits ? 'waiting' : phase === 'verifying' ? 'checking' : 'working';
+          const doing = waits ? 'waiting' : phase === 'executing' ? 'working' : 'checking';
           return {
             turn_id: id,
             session_id,

@@ -45,7 +45,8 @@ export class Runtime {
         .then(({ receipt }) => receipt)
         .then(() => (context.attempt ? undefined : this.#collectIfDue(plan))),
     );
-    const { host, turnId, sessionId, receipt } = await starting;
+    const { host, ...turn } = await starting;
+    const { turnId, receipt } = turn;
     this.#running.add(turnId);
     this.track(removeAbandonedCopies());
     this.track(receipt.finally(() => this.#running.delete(turnId)));
@@ -53,7 +54,7 @@ export class Runtime {
       for (const late of this.#late) if (!late.deref()) this.#late.delete(late);
       this.#late.add(new WeakRef(host.lateWrites));
     }
-    return { turnId, sessionId, receipt };
+    return turn;
   }
 
   /** Finishes the record of those of `turns` whose process has died. */
@@ -87,6 +88,7 @@ export class Runtime {
   async collect(limits: Partial<StoreLimits>): Promise<GcResult> {
     await this.recoverAll();
     await removeAbandonedCopies();
+    await removeMountedCopies();
     const result = await collectGarbage(limits);
     this.#dropExpired(result, limits);
     this.store.compact();
@@ -95,7 +97,9 @@ export class Runtime {
 
   async #collectIfDue({ settings }: TurnPlan) {
     const result = await collectIfDue(settings.store);
-    if (result) this.#dropExpired(result, settings.store);
+    if (!result) return;
+    this.#dropExpired(result, settings.store);
+    await removeMountedCopies(Date.now() - UNUSED_COPY_DAYS * DAY_MS);
   }
 
   /** What only a redo of an expired turn would need, its images, and a backup that is past the age of any turn in it. */
@@ -118,6 +122,10 @@ export class Runtime {
 }
 
 const BACKUP_DAYS = 30;
+const UNUSED_COPY_DAYS = 7;
+
+const removeMountedCopies = async (beforeMs?: number) =>
+  (await import('../checkouts/copies/mounted-copy.ts')).removeMountedCopies(beforeMs);
 
 export const stillRunning = (message: string) =>
   new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for the turn, or cancel it.' });

@@ -16,6 +16,8 @@ export interface ChildPolicy {
   writableRegion?: string[];
   /** A side copy that stands in for the workspace: at its path where mounts exist, else as the child's folder. */
   copy?: string;
+  /** Paths that the copy lacks. The child reads the workspace's own there. */
+  bound?: string[];
   /** The file in which the child's git notes its ref changes. */
   gitTrace?: string;
   /** Folders that the child alone finds at `path`, beside what is there. Only where mounts exist. */

@@ -8,7 +8,10 @@ import { packChanges, unpackChanges } from './packed-changes.ts';
 import { foldForSearch } from './sessions.ts';
 import type { Sql } from './sql.ts';
 
-export type Phase = 'executing' | 'verifying' | 'done';
+/** `verifying` holds the checkout. `pending` has let go of it, and has a receipt that lacks only its verdict. */
+export type Phase = 'executing' | 'verifying' | 'pending' | 'done';
+
+export const hasReceipt = ({ phase }: Pick<TurnRow, 'phase'>) => phase === 'pending' || phase === 'done';
 
 export interface TurnRow {
   seq: number;
@@ -117,6 +120,11 @@ export class TurnTable {
 
   setStatus(seq: number, status: Session['status']) {
     this.#sql.run('UPDATE turns SET status = ? WHERE seq = ?', status, seq);
+  }
+
+  setPending(seq: number) {
+    this.setPhase(seq, 'pending');
+    this.#sql.run(`UPDATE turns SET verdict = 'pending' WHERE seq = ?`, seq);
   }
 
   finish(seq: number, { error, verdict }: Receipt) {

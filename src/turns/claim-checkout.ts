@@ -8,6 +8,7 @@ import { sentence } from '../platform/sentence.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
+import { recoverVerdict } from './pending-verdict.ts';
 import { recoverJournals, recoverTurn } from './recovery.ts';
 import { shortId, subjectOf } from './report/receipt.ts';
 import { checkoutOf } from './turn-state.ts';
@@ -30,6 +31,8 @@ const sharesLock = (a: Checkout, b: Checkout) =>
 
 const unfinishedAround = (store: Store, checkout: Checkout) =>
   store.turns.unfinished().filter((turn) => sharesLock(checkout, checkoutOf(store, turn)));
+
+const holds = ({ phase }: TurnRow) => phase !== 'pending';
 
 /** Takes the checkout's lock, then finishes whatever a dead holder left half done. */
 export async function claimCheckout(store: Store, checkout: Checkout, claim: Claim): Promise<FolderLock> {
@@ -58,8 +61,9 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
   try {
     for (const other of store.journals.open().map((id) => store.checkouts.get(id)))
       if (sharesLock(checkout, other)) await finishInterrupted(store, other);
-    // A live turn here would hold the lock.
-    for (const turn of unfinishedAround(store, checkout)) await recoverTurn(store, turn);
+    // A live turn here would hold the lock, unless it is pending.
+    for (const turn of unfinishedAround(store, checkout))
+      await (holds(turn) ? recoverTurn : recoverVerdict)(store, turn);
     await recoverJournals(store, (turn) => sharesLock(checkout, checkoutOf(store, turn)));
   } catch (error) {
     lock.release();
@@ -69,7 +73,7 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
 }
 
 function busyError(store: Store, checkout: Checkout) {
-  const holder = unfinishedAround(store, checkout).at(-1);
+  const holder = unfinishedAround(store, checkout).findLast(holds);
   if (!holder) {
     return new ChimeraError('busy', {
       code: 'workspace_busy',
@@ -85,11 +89,12 @@ function busyError(store: Store, checkout: Checkout) {
   });
 }
 
-/** Finishes the record of each turn whose process has died. A live one holds its checkout's lock. */
+/** Finishes the record of each turn whose process has died. A live one holds its checkout's lock, or its verdict's. */
 export async function recoverAbandoned(store: Store, turns: TurnRow[]) {
   for (const turn of turns) {
     try {
-      (await claimCheckout(store, checkoutOf(store, turn), { waitMs: 0 })).release();
+      if (!holds(turn)) await recoverVerdict(store, turn);
+      else (await claimCheckout(store, checkoutOf(store, turn), { waitMs: 0 })).release();
     } catch (error) {
       if (!(error instanceof ChimeraError && error.kind === 'busy')) throw error;
     }

@@ -274,7 +274,7 @@ export class Host implements TurnHost {
     };
   }
 
-  /** Records the writes that came in since the last snapshot, then stores the receipt. */
+  /** Records the writes that came in since the last snapshot, then stores the receipt, with or without its verdict. */
   async finish() {
     while (this.#unswept.size > 0 || this.#writing.size > 0) {
       await Promise.allSettled(this.#writing);
@@ -284,7 +284,8 @@ export class Host implements TurnHost {
     }
     this.#stage = 'done';
     if (this.writes?.hasNews) await this.writes.logNews();
-    this.#record.finish();
+    if (this.#record.receipt.verdict.state === 'pending') this.#record.leavePending();
+    else this.#record.finish();
     this.lateWrites.follow();
     const { gitTrace } = this.#plan.policy;
     if (gitTrace) discardGitTrace(gitTrace, { isMounted: this.#record.receipt.sandbox.active });

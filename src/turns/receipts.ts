@@ -2,7 +2,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import type { SessionDetail } from '../contract/session.ts';
 import type { NewOperation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
-import type { TurnRow } from '../store/turns.ts';
+import { hasReceipt, type TurnRow } from '../store/turns.ts';
 import { findSession } from './find.ts';
 import { openKind, readOperations } from './operations.ts';
 import { maskOfTurn } from './secrets.ts';
@@ -40,7 +40,7 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
 export async function operationsSoFar(store: Store, turn: TurnRow): Promise<NewOperation[]> {
   const operations = store.operations.ofTurn(turn.seq);
   // A copy's files are out of this process's sight.
-  if (turn.phase === 'done' || checkoutOf(store, turn).kind === 'copy') return operations;
+  if (hasReceipt(turn) || checkoutOf(store, turn).kind === 'copy') return operations;
   const state = readTurnState(store, turn);
   const view = {
     snapshots: snapshotsOfTurn(store, turn),
@@ -81,7 +81,7 @@ export function sessionDetail(store: Store, id: string) {
         attachments: store.attachments.list(turn.seq),
         started_at,
         event_count: store.events.count(turn.seq),
-        receipt: turn.phase === 'done' ? receipt : null,
+        receipt: hasReceipt(turn) ? receipt : null,
       };
     },
   );

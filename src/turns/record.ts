@@ -178,8 +178,28 @@ export class TurnRecord {
     return files;
   }
 
+  /** Stores the receipt while its verdict is still to come. The log stays open. */
+  leavePending() {
+    const { store, row } = this;
+    this.#storeReceipt(
+      () => this.notice('verdict_pending', 'The workspace is free. The checks run in a copy.'),
+      () => store.turns.setPending(row.seq),
+    );
+  }
+
   /** Ends the log with `verified` and `done`, and stores the receipt. */
   finish() {
+    const { receipt, store, row } = this;
+    const emitLast = () => {
+      if (receipt.error) this.emit({ event: 'error', data: receipt.error });
+      this.emit({ event: 'verified', data: receipt.verdict });
+      this.#pending.push({ event: 'done', data: null });
+    };
+    this.#storeReceipt(emitLast, () => store.turns.finish(row.seq, receipt));
+    this.endLog();
+  }
+
+  #storeReceipt(emitLast: () => void, setPhase: () => void) {
     const { receipt, store, row } = this;
     this.#addText(this.#text.flush());
     this.save();
@@ -190,15 +210,12 @@ export class TurnRecord {
       this.mask,
     );
     receipt.answer = answer.next().value!;
-    if (receipt.error) this.emit({ event: 'error', data: receipt.error });
-    this.emit({ event: 'verified', data: receipt.verdict });
-    this.#pending.push({ event: 'done', data: null });
+    emitLast();
     this.save(() => {
       store.answers.saveRest(row.seq, answer);
-      store.turns.finish(row.seq, receipt);
+      setPhase();
       store.sessions.touch(row.session_id);
     });
-    this.endLog();
     // The old text is still in the write-ahead log. The turn is recorded, whether or not that can be emptied now.
     try {
       if (leaked) store.compact();

@@ -1,5 +1,5 @@
 import { asAccepted } from '../checks/verdict.ts';
-import { verify } from '../checks/verify.ts';
+import { verify, type VerifyRequest } from '../checks/verify.ts';
 import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
@@ -9,7 +9,7 @@ import { checkoutOf, type TurnState } from './turn-state.ts';
 
 const EARLIER_VERDICTS = 3;
 
-interface Case {
+interface Case extends Pick<VerifyRequest, 'onPending'> {
   after: SnapshotId;
   changes: DiskChange[];
   settings: Settings;
@@ -19,10 +19,10 @@ interface Case {
   writes?: TurnWrites | null;
 }
 
-/** Runs a turn's pinned checks on the workspace as it is now. */
+/** Runs a turn's pinned checks on the snapshot `after`, which is the checkout as it is now. */
 export async function runChecks(
   record: TurnRecord,
-  { after, changes, settings, signal, again, writes }: Case,
+  { after, changes, settings, signal, again, writes, onPending }: Case,
 ) {
   const { store, snapshots, row, state } = record;
   const earlier = store.turns
@@ -38,7 +38,11 @@ export async function runChecks(
     });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
+  const policy = { ...state.policy, agent: null, allow, gitTrace: undefined };
   const result = await verify({
+    // A copy's checks are in nobody's way.
+    mayUseCopy: checkoutOf(store, row).kind === 'workspace',
+    onPending,
     pinned: state.checks,
     always: again,
     snapshots,
@@ -46,7 +50,7 @@ export async function runChecks(
     after,
     changes,
     settings,
-    policy: { ...state.policy, agent: null, allow, gitTrace: undefined },
+    policy,
     earlier,
     signal,
     onLog: writes ? (log) => writes.watch(log, 'checks') : undefined,

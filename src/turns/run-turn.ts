@@ -4,7 +4,9 @@ import type { Verdict } from '../contract/verdict.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
 import type { PromptPart } from '../executors/executor.ts';
 import { noVerdict } from '../checks/verdict.ts';
+import type { VerifyRequest } from '../checks/verify.ts';
 import type { AuthoredChange } from '../history/diff.ts';
+import type { FolderLock } from '../platform/folder-lock.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { outdatesVerdict } from './attribution.ts';
@@ -12,6 +14,7 @@ import { runnerKey } from './choose-executor.ts';
 import type { EarlyStart } from './early-start.ts';
 import type { Host } from './host.ts';
 import { closeOperation } from './operations.ts';
+import { tryLockVerdict } from './pending-verdict.ts';
 import { runChecks } from './run-checks.ts';
 import type { TurnPlan } from './plan.ts';
 import { Heartbeat } from './heartbeat.ts';
@@ -30,9 +33,11 @@ interface StartedTurn {
   /** The executor, if it is at work already. */
   early?: EarlyStart;
   signal?: AbortSignal;
+  /** Frees the checkout before the verdict, which is then `pending` on this receipt. */
+  onPending(receipt: Receipt): void;
 }
 
-/** From a turn's first snapshot to its receipt: execute, snapshot, changes, verify, snapshot. `--fix` goes round again. */
+/** From a turn's first snapshot to its receipt: execute, snapshot, changes, verify. `--fix` goes round again. */
 export async function runTurn(turn: StartedTurn): Promise<Receipt> {
   const { record, plan, host } = turn;
   const { receipt } = record;
@@ -53,22 +58,34 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
     return work().finally(() => (receipt.timing_ms[step] += Math.round(performance.now() - start)));
   };
 
+  const stored = () => record.store.answers.complete(record.row.seq, record.mask.json({ ...receipt }));
+  let pending: FolderLock | null = null;
+  async function leavePending(verdict: Verdict) {
+    const lock = tryLockVerdict(record.row)!;
+    receipt.verdict = verdict;
+    await host.finish().catch((error) => Promise.reject((lock.release(), error)));
+    pending = lock;
+    turn.onPending(stored());
+  }
+
   try {
     for (let prompt = { message: turn.message, attachments: turn.attachments }; ; receipt.fix_rounds++) {
       await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
       const changes = await timed('changes', () => closeOperation(record, 'work', host.evidence));
       record.emit({ event: 'changes', data: { changes: receipt.changes } });
       record.setPhase('verifying');
+      // The agent that is to fix a failure needs the checkout again.
+      const mayFix =
+        receipt.stopped_reason === 'end_turn' &&
+        receipt.executor !== 'command' &&
+        receipt.fix_rounds < plan.settings.fix;
+      const signal = AbortSignal.any([cancel.signal, stopChecks.signal]);
       const blocked = await timed('verify', () =>
-        verify(turn, changes, AbortSignal.any([cancel.signal, stopChecks.signal])),
+        verify(turn, changes, signal, mayFix ? undefined : leavePending),
       );
       if (cancel.signal.aborted) Object.assign(receipt, { stopped_reason: 'cancelled', error: null });
 
-      const fixable =
-        receipt.verdict.state === 'failed' &&
-        receipt.stopped_reason === 'end_turn' &&
-        receipt.executor !== 'command';
-      if (!fixable || blocked || stopChecks.signal.aborted || receipt.fix_rounds >= plan.settings.fix) break;
+      if (!mayFix || receipt.verdict.state !== 'failed' || blocked || signal.aborted) break;
       record.notice(
         'fix_round',
         sentence`The checks failed. Sending them back to the agent (${receipt.fix_rounds + 1} of ${plan.settings.fix}).`,
@@ -76,14 +93,16 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
       record.setPhase('executing');
       prompt = { message: fixMessage(record.mask.json(receipt.verdict)), attachments: [] };
     }
-    await host.finish();
-    return record.store.answers.complete(record.row.seq, record.mask.json({ ...receipt }));
+    if (pending) record.finish();
+    else await host.finish();
+    return stored();
   } catch (error) {
     host.abandon();
     if (record.row.race_id !== null) throw error;
     return record.mask.json(unrecorded(receipt, error));
   } finally {
     heartbeat.stop();
+    (pending as FolderLock | null)?.release();
     turn.signal?.removeEventListener('abort', onCancel);
   }
 }
@@ -127,7 +146,12 @@ async function execute(turn: StartedTurn, cancel: AbortSignal) {
 }
 
 /** Gives the turn its verdict. Says whether the checks needed something that was withheld. */
-async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChange[], signal: AbortSignal) {
+async function verify(
+  { record, plan, host }: StartedTurn,
+  changes: AuthoredChange[],
+  signal: AbortSignal,
+  onPending?: VerifyRequest['onPending'],
+) {
   const { receipt, state } = record;
   const own = changes.filter(({ by }) => by !== 'verifier');
   if (receipt.stopped_reason === 'cancelled' || (receipt.error && own.length === 0)) {
@@ -138,22 +162,26 @@ async function verify({ record, plan, host }: StartedTurn, changes: AuthoredChan
     return false;
   }
   const after = record.latest;
+  const earlier = record.operations.length;
   const { verdict, ran, blocked } = await runChecks(record, {
     after,
     changes: own,
     settings: plan.settings,
     signal,
     writes: host.writes,
+    onPending,
   });
+  // A late write has come since.
+  verdict.stale = receipt.verdict.state === 'pending' && receipt.verdict.stale;
   Object.assign(receipt, { verdict });
   // A check that was killed with its listener says nothing of the code.
   if (ran && host.writes?.failure && verdict.state === 'failed')
     Object.assign(verdict, { state: 'abstained', reason: logFailure(host.writes.failure).message });
   state.judged = after;
   host.addBlocked(blocked);
-  if (!ran) return false;
+  // A turn that still holds its checkout accounts for what was written there meanwhile.
+  if (!ran && (onPending || verdict.checks.length === 0)) return blocked.length > 0;
 
-  const earlier = record.operations.length;
   await closeOperation(record, 'checks', host.evidence);
   const meanwhile = await record.snapshots.compare(after, record.latest, { countsLines: false });
   const isLate = record.operations

@@ -13,6 +13,7 @@ export const SLASH_COMMANDS = [
   { name: 'redo', description: 'Take the last undo back', hint: SELECTION },
   { name: 'diff', description: 'Show what the last turn changed on the disk', hint: '[TURN]' },
   { name: 'verify', description: "Run the project's checks again", hint: '[TURN]' },
+  { name: 'accept', description: "Accept the last turn's changed tests", hint: '[TURN]' },
 ] as const;
 
 /** Only for `chat`: an editor cannot be told to drop the turns that an edit replaces. */

@@ -34,6 +34,8 @@ export interface RunningTurn {
   sessionId: string;
   /** One that could not be stored says so in its `error`. Only that of a race attempt rejects then. */
   receipt: Promise<Receipt>;
+  /** The receipt as soon as the checkout is free. Its verdict is `pending` if the checks go on in a copy. */
+  freed: Promise<Receipt>;
 }
 
 export interface Prompt {
@@ -185,6 +187,7 @@ export async function startTurn(
     const host = new Host(record, plan, inRegion, writes);
     writes?.begin();
     if (!early) context.onPosture?.(mask.text(posture.line));
+    const pending = Promise.withResolvers<Receipt>();
     const finished = runTurn({
       record,
       plan,
@@ -194,8 +197,10 @@ export async function startTurn(
       attachments,
       early,
       signal,
+      onPending: pending.resolve,
     });
-    return { turnId, sessionId, host, receipt: finished.finally(() => lock.release()) };
+    const freed = Promise.race([pending.promise, finished]).finally(() => lock.release());
+    return { turnId, sessionId, host, freed, receipt: freed.then(() => finished) };
   } catch (error) {
     await early?.abandon(error);
     // An agent that got the message has a context which no turn accounts for.

@@ -32,6 +32,9 @@ export type ReverseContext = Pick<TurnContext, 'signal' | 'onProgress'> & {
 
 const NAMED_CHARACTERS = 200;
 
+const cameFirst = (direction: Direction) =>
+  sentence`${direction === 'undo' ? sentence`An undo` : sentence`A redo`} came before the checks had ended.`;
+
 /** Undoes or redoes a turn, with the others that the request takes along. */
 export async function reverseTurn(
   store: Store,
@@ -64,7 +67,7 @@ export async function reverseTurn(
   const lock = await claimCheckout(store, checkout, {
     waitMs: (context.wait ?? settings.wait) * 1000,
     signal: context.signal,
-    stopChecks: sentence`${direction === 'undo' ? sentence`An undo` : sentence`A redo`} came before the checks had ended.`,
+    stopChecks: cameFirst(direction),
     onProgress: context.onProgress,
   });
   return run().finally(lock.release);
@@ -83,6 +86,10 @@ export async function reverseUnderLock(
   const undoable = turns.map((each) => undoableTurn(store, each));
   try {
     const { result, moved } = await reverseTurns(store, checkout, direction, undoable, request);
+    // Nobody waits for the verdict on work that is gone, and later checks would wait for these.
+    for (const { seq, phase } of direction === 'undo' && !request.dry_run ? turns : [])
+      if (phase === 'pending' && undoState(store, seq) === 'undone')
+        store.turns.signal(seq, { type: 'stop_checks', reason: cameFirst(direction) });
     result.turns = turns.filter(({ seq }) => moved.has(seq)).map((each) => describeTurn(store, each));
     return result;
   } catch (error) {

@@ -8,6 +8,7 @@ import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { claimCheckout } from './claim-checkout.ts';
+import { followEvents } from './follow-events.ts';
 import { currentReceipt } from './receipts.ts';
 import { runChecks } from './run-checks.ts';
 import { refuseAttempt } from './plan.ts';
@@ -21,6 +22,8 @@ import { checkoutOf, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
  */
 export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSignal): Promise<Receipt> {
   refuseAttempt(turn);
+  if (turn.phase !== 'done')
+    for await (const _ of followEvents(store, turn, store.events.count(turn.seq), signal));
   const { settings } = await loadSettings(turn.workspace);
   const snapshots = snapshotsOfTurn(store, turn);
   const exclusively = async <T>(work: (record: TurnRecord) => Promise<T>) => {

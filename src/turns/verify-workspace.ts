@@ -31,9 +31,10 @@ export async function verifyWorkspace(
   );
   const policy = { workspace, cwd, sandbox, agent: null, allow, network: true };
   const mask = await createMask(snapshots, now, policy);
-  const { verdict, ran } = await verify({
+  const { verdict } = await verify({
     pinned,
     always: true,
+    mayUseCopy: checkout.kind === 'workspace',
     snapshots,
     before: now,
     after: now,
@@ -46,7 +47,9 @@ export async function verifyWorkspace(
   });
   // The checks may outlast the time for which a snapshot that no turn holds is kept.
   const meanwhile =
-    ran && !signal.aborted && snapshots.has(now) ? await snapshots.compare(now, await snapshot()) : [];
+    verdict.checks.length > 0 && !signal.aborted && snapshots.has(now)
+      ? await snapshots.compare(now, await snapshot())
+      : [];
   const stale = unknownDuringVerification(meanwhile).length > 0;
   // There is no turn, and so no tree before one.
   const checks = verdict.checks.map((check) => ({ ...check, before: null }));

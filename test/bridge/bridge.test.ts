@@ -150,7 +150,7 @@ test('modes, models, commands, images, mentions and MCP servers pass through', a
         .at(-1)
         ?.availableCommands.map(({ name }) => name),
     )
-    .toEqual(['undo', 'redo', 'diff', 'verify', 'review']);
+    .toEqual(['undo', 'redo', 'diff', 'verify', 'accept', 'review']);
 
   await editor.request('session/set_mode', { modeId: 'plan' });
   await editor.request('session/set_config_option', { configId: 'model', value: 'large' });

@@ -186,10 +186,11 @@ test('U21: a save while a permission request waits is not the work of the call t
   expect(authors(receipt)).toEqual({ 'a.txt': 'executor', 'notes.txt': 'unknown' });
 });
 
-test('U21: a save and a commit while the tests run are kept, and the verdict is stale', async () => {
+test('U21: a save and a commit while the tests run in place are kept, and the verdict is stale', async () => {
   const { workspace, cue, client, run } = await stage(files);
   const turn = run([{ edit: 'a.txt', content: 'b\n' }], {
     verify: `echo ran > test.log; ${cue.pause('checks')}`,
+    verify_in_place: true,
   });
   await cue.reached('checks');
   writeFiles(workspace, { 'notes.txt': 'my notes\n', '.env': 'PORT=2\n' });

@@ -153,6 +153,7 @@ test("W4: only new ignored files are the checks', and a file that the user renam
   const running = run([{ edit: 'a', content: 'turn\n' }], {
     ...OFF,
     verify: `echo ran | tee new.log old.log; ${cue.pause('wait')}`,
+    verify_in_place: true,
   });
   await cue.reached('wait');
   shell(workspace, 'mv draft final; mv notes notes.log; echo mine > new; git init -q project');

@@ -74,7 +74,7 @@ test('U13: a folder that the user renames after the kill stays where they put it
   expect(readText(cwd, 'mine/c.txt')).toBe('c\n');
 });
 
-test('U13: a kill during the checks leaves a turn that undoes whole', async () => {
+test('U13: a kill during checks in place leaves a turn that undoes whole', async () => {
   const cwd = tempRepository(files);
   const before = describeTree(cwd);
   const cue = cues();
@@ -82,7 +82,17 @@ test('U13: a kill during the checks leaves a turn that undoes whole', async () =
   await killAt(
     cue,
     'checks',
-    ['exec', '--allow-write', cue.folder, '--verify', verify, '--', 'rm', 'a.txt'],
+    [
+      'exec',
+      '--allow-write',
+      cue.folder,
+      '--verifier-allow-socket=in-place',
+      '--verify',
+      verify,
+      '--',
+      'rm',
+      'a.txt',
+    ],
     cwd,
   );
   expect((await chimeraJson(['undo'], { cwd })).json).toMatchObject({
@@ -169,20 +179,25 @@ test('a turn of another process can be cancelled', async () => {
 test.each([
   ['an undo', ['undo'], /undo came before/],
   ['a new turn', ['exec', '--no-verify', '--', 'true'], /new message came before/],
-])('%s from another process stops slow checks, after the changes have shown', async (_, args, reason) => {
-  const { workspace, cue, run } = await stage(files);
-  const names = [];
-  const turn = run([{ edit: 'a.txt', content: 'changed\n' }], { verify: cue.pause('checks') }, ({ event }) =>
-    names.push(event),
-  );
-  await cue.reached('checks');
-  await expect.poll(() => names).toContain('changes');
-  expect((await chimeraJson(args, { cwd: workspace })).code).toBe(0);
-  expect(await turn).toMatchObject({
-    stopped_reason: 'end_turn',
-    verdict: { state: 'abstained', reason: expect.stringMatching(reason) },
-  });
-});
+])(
+  '%s from another process stops slow checks in place, after the changes have shown',
+  async (_, args, reason) => {
+    const { workspace, cue, run } = await stage(files);
+    const names = [];
+    const turn = run(
+      [{ edit: 'a.txt', content: 'changed\n' }],
+      { verify: cue.pause('checks'), verify_in_place: true },
+      ({ event }) => names.push(event),
+    );
+    await cue.reached('checks');
+    await expect.poll(() => names).toContain('changes');
+    expect((await chimeraJson(args, { cwd: workspace })).code).toBe(0);
+    expect(await turn).toMatchObject({
+      stopped_reason: 'end_turn',
+      verdict: { state: 'abstained', reason: expect.stringMatching(reason) },
+    });
+  },
+);
 
 test('a preview of the undo leaves the checks running', async () => {
   const { workspace, cue, run } = await stage(files);

@@ -190,3 +190,8 @@ test('choosing reads no folder that lies away from the change', async () => {
   expect(listed).toContain('packages');
   expect(listed.filter((folder) => /^data\/1\/|\/src/.test(folder))).toEqual([]);
 });
+
+test("the tests' own list of requirements makes no package of their folder", async () => {
+  const files = { 'pytest.ini': '', 'tests/requirements.txt': '', 'tests/test_a.py': '' };
+  expect((await pin(files, { change: { 'tests/test_b.py': '' } })).commands).toEqual([PYTEST]);
+});

@@ -139,7 +139,7 @@ describe('an npm project', () => {
     vi.stubEnv('SERVICE_TOKEN', 'value-of-the-token');
     const project = {
       ...failingProject,
-      'sum.test.js': "if (!process.env.SERVICE_TOKEN) throw 'SERVICE_TOKEN is not set';",
+      'sum.test.js': "import './sum.js'; if (!process.env.SERVICE_TOKEN) throw 'SERVICE_TOKEN is not set';",
     };
     const verdict = await judgeTurn(tempFolder(project), FIXED);
     expect(verdict).toMatchObject({

@@ -62,6 +62,19 @@ test.each([
   },
 );
 
+test('a member that others import through its build output is built first', async () => {
+  const scripts = { build: 'mkdir -p dist && cp index.js dist/', test: 'node --test' };
+  const root = tempFolder({
+    ...monorepo(),
+    '.gitignore': 'dist\n',
+    'packages/core/package.json': member('core', { main: 'dist/index.js', scripts }),
+    'packages/web/a.test.js': nodeTest('adds', '../core/dist/index.js', 'total === 5'),
+  });
+  expect((await expectChecked(root, total, 'adds')).command).toMatch(
+    /^\(cd packages.core && npm run build\)/,
+  );
+});
+
 const turborepo = {
   ...monorepo({ packageManager: 'npm@11.0.0', scripts: { test: 'turbo run test' } }),
   'turbo.json': json({ tasks: { test: {} } }),

@@ -41,7 +41,7 @@ async function discard(folder: string, release: () => void) {
 }
 
 /** What a child left may be unreadable or read-only, as an overlay's work folder and Go's module cache are. */
-export async function removeCopy(folder: string) {
+export async function removeCopy(folder: string | Buffer) {
   const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 3 });
   await remove()
     .catch(() => openUp(folder).then(remove))

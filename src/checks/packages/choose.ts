@@ -86,6 +86,26 @@ function groupByFolder(paths: string[], keyOf: (folder: string) => string) {
   return [...byKey].map(([key, groups]) => [key, groups.flatMap(([, files]) => files)] as const);
 }
 
+/**
+ * The builds of the workspace members that the chosen packages need, changed or not: nothing tells which output is
+ * current. A package has more dependents than any that needs it, and so comes first.
+ */
+function buildsFor(packages: Packages, chosen: Set<Package>): FoundCheck[] {
+  const roots = new Set([...chosen].flatMap((found) => packages.workspaceOf(found) ?? []));
+  return [...roots]
+    .flatMap(packages.members)
+    .flatMap((member) => {
+      const build = member.runner.build?.(member.folder);
+      const users = build ? packages.dependents(member) : [];
+      const isNeeded = users.some(
+        (user) => chosen.has(user) && user.checks.some(({ everyMember }) => !everyMember),
+      );
+      return isNeeded ? { build: build!, users: users.length } : [];
+    })
+    .sort((a, b) => b.users - a.users)
+    .map(({ build }) => build);
+}
+
 const loosePackages = new WeakMap<Folder, Package>();
 
 /** The packages around a folder, outward to the first that has tests. */
@@ -131,10 +151,19 @@ function combine(packages: Packages, chosen: Set<Package>, whole: Set<Package>) 
   }
   const keyOf = ({ folder, command }: FoundCheck) => `${folder.path}\0${command}`;
   const unique = new Map([...runBy.values()].map((check) => [keyOf(check), check]));
-  const inOrder = [...unique.values()].sort((a, b) => a.folder.path.localeCompare(b.folder.path, 'en'));
+  const builds = buildsFor(packages, chosen);
+  const inOrder = [
+    ...builds,
+    ...[...unique.values()].sort((a, b) => a.folder.path.localeCompare(b.folder.path, 'en')),
+  ];
   const keys = inOrder.map(keyOf);
   const checks = inOrder.map((check): Check => {
-    return { command: check.command, folder: check.folder.path, source: sourcePath(check) };
+    return {
+      command: check.command,
+      folder: check.folder.path,
+      source: sourcePath(check),
+      isBuild: builds.includes(check),
+    };
   });
   const indexesOf = (found: Package[]) =>
     found

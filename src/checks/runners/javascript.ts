@@ -15,6 +15,7 @@ const LOCKFILES = {
   'package-lock.json': 'npm',
 };
 const TYPE_SCRIPTS = ['typecheck', 'type-check', 'check-types', 'check:types', 'types:check', 'test:types'];
+const BUILT_ENTRY = /["/](dist|build|lib|out|esm|cjs)\//;
 const DEPENDENCY_KEYS = ['dependencies', 'devDependencies', 'peerDependencies', 'optionalDependencies'];
 
 const manifestOf = (folder: Folder) => table(parsePackageJson(folder.read('package.json')));
@@ -44,7 +45,7 @@ const FOR_EVERY_MEMBER =
 const onlyRunsMembers = (task: string, script: unknown) =>
   FOR_EVERY_MEMBER.test(
     String(script)
-      .replace(/ --(if-present|parallel|stream|continue|all)\b/g, '')
+      .replace(/ --(if-present|parallel|stream|continue|all|color)\b/g, '')
       .replace(task, 'TASK'),
   );
 
@@ -84,6 +85,15 @@ function scriptChecks(folder: Folder, source: string): FoundCheck[] {
   return types && !isCalledByTests ? [...tests, run(types)] : tests;
 }
 
+function build(folder: Folder): FoundCheck | undefined {
+  const manifest = manifestOf(folder);
+  const entries = JSON.stringify([manifest.main, manifest.module, manifest.exports]);
+  const isManaged = folder.above.some((above) => above.first('turbo.json', 'turbo.jsonc', 'nx.json'));
+  if (isManaged || !BUILT_ENTRY.test(entries) || !doesWork(table(manifest, 'scripts').build))
+    return undefined;
+  return { command: `${packageManager(folder)} run build`, folder, source: 'package.json' };
+}
+
 export const javascript: Runner = {
   manifest: (folder) => (folder.read('package.json') === null ? undefined : 'package.json'),
   checks(folder, source, changed) {
@@ -98,6 +108,7 @@ export const javascript: Runner = {
     return [nx, ...own.filter(isLeft)];
   },
   members,
+  build,
   dependencies(folder) {
     const manifest = manifestOf(folder);
     const all = DEPENDENCY_KEYS.flatMap((key) => Object.entries(table(manifest, key)));

@@ -87,8 +87,9 @@ function members(folder: Folder) {
 export const python: Runner = {
   manifest(folder) {
     const name = folder.first(...PYTEST_FILES, ...MANIFESTS);
-    // A list of requirements alone is as often that of the documentation.
-    return name === 'requirements.txt' && !pythonTests(folder) ? undefined : name;
+    // A list of requirements alone is as often that of the documentation, or of the tests of the package around it.
+    const isOwnPackage = () => pythonTests(folder) && !/(^|\/)tests?$/.test(folder.path);
+    return name === 'requirements.txt' && !isOwnPackage() ? undefined : name;
   },
   checks: (folder, source) => [...testChecks(folder, source), ...typeChecks(folder)],
   members,

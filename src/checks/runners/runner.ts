@@ -39,6 +39,8 @@ export interface Runner {
   /** The glob patterns of a workspace's members, if the folder is the root of one. `!` excludes. */
   members?(folder: Folder): string[] | undefined;
   dependencies?(folder: Folder): Dependencies;
+  /** What must run first, where other packages use this one's build output and no tool sees to that. */
+  build?(folder: Folder): FoundCheck | undefined;
   /** One command that runs some of these members' checks, by the tool's own way to select. */
   select?(root: Folder, checks: FoundCheck[]): { check: FoundCheck; replaces: FoundCheck[] } | undefined;
 }

@@ -1,3 +1,4 @@
+import type { TurnEvent } from '../../contract/event.ts';
 import type { TurnSetup } from '../../contract/options.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import { toChimeraError } from '../../platform/errors.ts';
@@ -14,6 +15,7 @@ import { EXIT, EXIT_BY_ERROR, exitCodeOf } from '../exit-code.ts';
 import { turnSetup } from '../flags.ts';
 import { canAsk, followTurn } from '../follow.ts';
 import { onInterrupt, stopOrQuit } from '../interrupt.ts';
+import { LateVerdicts } from '../late-verdicts.ts';
 import { pipedMessages } from '../message.ts';
 import { err, out, printJson } from '../output.ts';
 import { type Editing, typedMessages } from '../prompt.ts';
@@ -57,7 +59,8 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
   };
   // An outside agent keeps these itself. Given again, they would put it back into a plan mode that it has left.
   let unsent: Pick<TurnSetup, 'mode' | 'model'> = { mode, model };
-  const receipts: Receipt[] = [];
+  const receipts: Promise<Receipt>[] = [];
+  const late = new LateVerdicts(output);
   let sessionId = chosenSession(context, flags);
   const editing: Editing = {};
   let code: number = EXIT.done;
@@ -99,11 +102,19 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });
     sessionId = turn.sessionId;
     const transcript = new Transcript(output, { knownPosture: posture.line });
-    const receipt = await followTurn(app, turn, (event) => transcript.show(event));
-    receipts.push(receipt);
+    const show = (event: TurnEvent) => {
+      late.hold(event.event === 'permission' || event.event === 'question');
+      transcript.show(event);
+    };
+    // A script's next message waits, so that it takes a failure along to the agent.
+    const receipt = await followTurn(app, turn, show, { leavesPending: canAsk() });
+    receipts.push(turn.receipt);
     if (receipt.executor === 'acp' && receipt.stopped_reason === 'end_turn') unsent = {};
     code = exitCodeOf(receipt, signal);
-    printReceipt(output, receipt, { hint: '/diff · /undo' });
+    printReceipt(output, receipt, {
+      hint: `${receipt.verdict.outdated_tests ? '/accept · ' : ''}/diff · /undo`,
+    });
+    if (receipt.verdict.state === 'pending') late.add(turn.receipt, () => app.cancel(turn.turnId));
   }
 
   const messages = canAsk()
@@ -125,8 +136,11 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     output.line();
   }
 
+  current.work = new AbortController();
+  if (leaving.aborted) current.work.abort();
+  await late.finish(current.work.signal);
   if (sessionId) err.line(err.paint('dim', `To go on: chimera chat --session ${shortId(sessionId)}`));
-  if (flags.json) printJson(receipts);
+  if (flags.json) printJson(await Promise.all(receipts));
   if (leaving.aborted) return EXIT.cancelled;
   // A script wants to know how its last turn went. A person has seen that.
   return canAsk() ? EXIT.done : code;

@@ -7,7 +7,17 @@ import { err, type Output } from '../output.ts';
 
 const PLAN_MARKS = { pending: '○', in_progress: '◐', completed: '●' };
 /** Notices that only say what is going on. */
-const STEPS = new Set(['verifying', 'baseline', 'old_tests', 'new_tests', 'flaky', 'new_exits', 'planning']);
+const STEPS = new Set([
+  'verdict_pending',
+  'checks_queued',
+  'verifying',
+  'baseline',
+  'old_tests',
+  'new_tests',
+  'flaky',
+  'new_exits',
+  'planning',
+]);
 const MAX_TITLE = 200;
 const PROGRESS_LINE_MS = 5000;
 

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { foldersUpward, isInside } from '../../platform/paths.ts';
-import { ifPresent, statIfPresent } from '../../platform/real-path.ts';
+import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { hostPath, type ChildPolicy } from '../policy.ts';
 import type { Rule, Rules } from './rules.ts';
 
@@ -15,9 +15,11 @@ export interface Mount extends Rule {
 /** The rules that can be mounted now, outermost first. Nothing is ever mounted on a missing workspace path. */
 export function planMounts(
   rules: Rules,
-  { workspace, copy }: Pick<ChildPolicy, 'workspace' | 'copy'>,
+  { workspace, copy, bound = [] }: Pick<ChildPolicy, 'workspace' | 'copy' | 'bound'>,
 ): Mount[] {
-  const onHost = (path: string) => hostPath({ workspace, copy }, path);
+  const isBound = (path: string) => bound.some((real) => isInside(real, path));
+  const onHost = (path: string) => (isBound(path) ? path : hostPath({ workspace, copy }, path));
+  bindReadOnly(rules, bound);
   const mounts = new Map<string, Mount>();
   const enclosing = (path: string) =>
     foldersUpward(dirname(path))
@@ -53,9 +55,22 @@ export function planMounts(
   for (const rule of rules.list()) {
     // A side copy must not change the real repository.
     const outsideCopy = copy && rule.subject === 'git' && !isInside(workspace, rule.path);
-    add(outsideCopy ? { ...rule, access: 'read' } : rule);
+    add(outsideCopy || (rule.access === 'write' && isBound(rule.path)) ? { ...rule, access: 'read' } : rule);
   }
   return [...mounts.values()].sort((a, b) => a.path.length - b.path.length);
+}
+
+/** Test runners write to these in `node_modules`, and fail if they cannot. */
+const TOOL_CACHES = ['.cache', '.vite', '.vite-temp', '.vitest'];
+
+function bindReadOnly(rules: Rules, paths: string[]) {
+  // A link could lead to something hidden.
+  const isPlain = (path: string) => rules.at(path).subject === 'workspace' && realPath(path) === path;
+  for (const path of paths.filter(isPlain)) {
+    rules.set(path, 'read', 'workspace');
+    const caches = basename(path) === 'node_modules' ? TOOL_CACHES.map((name) => join(path, name)) : [];
+    for (const cache of caches.filter(isPlain)) rules.set(cache, 'scratch', 'workspace');
+  }
 }
 
 /** The mounts that a running child must still have for its sandbox to be what the policy says. */

@@ -5,7 +5,7 @@ const ownChanges = ({ changes }: Receipt) => changes.filter(({ by }) => by !== '
 
 function verdictPlace({ verdict }: Receipt) {
   if (verdict.passes_only_changed_tests) return 2;
-  return { passed: 0, none: 1, abstained: 1, failed: 3 }[verdict.state];
+  return { passed: 0, none: 1, abstained: 1, pending: 1, failed: 3 }[verdict.state];
 }
 
 /** Whether it may be applied without anyone having looked at it. */

@@ -15,6 +15,7 @@ export function evidenceSections(verdict: Verdict): Section[] {
       : 'none is known to fail without this change';
   return [
     ...listing('Unchecked', 'warn', 'changed packages with no checks of their own', subjects(unchecked)),
+    ...listing('Unread', 'warn', 'changed source that no check opened', subjects(verdict.unread ?? [])),
     ...listing('Flaky', 'warn', 'failed, then passed on the same files', subjects(flaky)),
     ...listing('New tests', proving.length > 0 ? 'good' : undefined, summary, [
       ...subjects(proving.map(({ name }) => name)),

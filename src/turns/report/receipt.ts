@@ -40,6 +40,7 @@ export const VERDICT_TONES: Record<Verdict['state'], Tone | undefined> = {
   passed: 'good',
   failed: 'bad',
   abstained: 'warn',
+  pending: undefined,
   none: undefined,
 };
 
@@ -56,7 +57,7 @@ const STOPS: Record<Exclude<StoppedReason, 'end_turn'>, string> = {
 
 /** What a reader needs from a receipt, the most urgent first. `full` also spells out what seldom matters. */
 export function receiptSections(receipt: Receipt, full = false): Section[] {
-  const { hazards, git, uncovered, blocked, taint_sources } = receipt;
+  const { hazards, git, uncovered, taint_sources } = receipt;
   return [
     ...listing('Hazards', 'bad', 'read these before you run anything here', pathItems(hazards)),
     ...stopSection(receipt),
@@ -75,12 +76,7 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
     ...gitSection(git),
     ...callsSection(receipt),
     ...listing('Uncovered', 'warn', 'undo cannot bring these back', pathItems(uncovered)),
-    ...listing(
-      'Blocked',
-      'warn',
-      'to allow it, add the option; with --remember it is kept for this workspace',
-      blocked.map(({ reason, allow }) => ({ subject: allow, note: reason })),
-    ),
+    ...blockedSection(receipt),
     ...listing(
       'Tainted',
       'warn',
@@ -101,6 +97,14 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
     ...undoSection(receipt),
   ];
 }
+
+export const blockedSection = ({ blocked }: Receipt) =>
+  listing(
+    'Blocked',
+    'warn',
+    'to allow it, add the option; with --remember it is kept for this workspace',
+    blocked.map(({ reason, allow }) => ({ subject: allow, note: reason })),
+  );
 
 function stopSection({ stopped_reason, error }: Receipt): Section[] {
   if (stopped_reason === 'end_turn' && !error) return [];

@@ -1,4 +1,4 @@
-import { Check, FlaskConical, PackageOpen, Shuffle } from 'lucide-react';
+import { Check, EyeOff, FlaskConical, PackageOpen, Shuffle } from 'lucide-react';
 import type { Verdict } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
@@ -28,6 +28,7 @@ export function Evidence({ verdict, turnId }: { verdict: Verdict; turnId?: strin
         )}
       </Findings>
       <Findings icon={PackageOpen} tone="warn" title={t('verdict.unchecked')} items={unchecked} />
+      <Findings icon={EyeOff} tone="warn" title={t('verdict.unread')} items={verdict.unread ?? []} />
       <Findings icon={Shuffle} tone="warn" title={t('verdict.flaky')} items={flaky} />
       <Findings icon={FlaskConical} title={t('verdict.newTests')} items={proving} />
       <Findings

@@ -1,11 +1,14 @@
-import { CircleCheck, CircleDashed, CircleHelp, CircleX, ListX } from 'lucide-react';
+import { CircleCheck, CircleDashed, CircleHelp, CircleX, ListX, LoaderCircle } from 'lucide-react';
 import type { Verdict, VerdictState } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { hasCode, say } from '../i18n/server/say.ts';
+import { api } from '../state/api.ts';
+import { Button } from '../ui/button.tsx';
 import { Fold } from '../ui/fold.tsx';
 import { InlineCode } from '../ui/inline-code.tsx';
 import { Badge } from '../ui/marks.tsx';
 import { Output } from '../ui/output.tsx';
+import { reportFailure } from '../ui/toast.tsx';
 import { Evidence } from './evidence.tsx';
 import { Findings } from './findings.tsx';
 
@@ -14,6 +17,7 @@ export const VERDICT_LOOKS = {
   failed: { Icon: CircleX, colour: 'text-bad' },
   abstained: { Icon: CircleHelp, colour: 'text-warn' },
   none: { Icon: CircleDashed, colour: 'text-soft' },
+  pending: { Icon: LoaderCircle, colour: 'text-accent' },
 } satisfies Record<VerdictState, unknown>;
 
 function comparison({ state, before }: Verdict) {
@@ -29,7 +33,7 @@ interface Props {
   brief?: boolean;
   /** The checks were run again, on files that had changed since the turn. */
   again?: boolean;
-  /** The turn whose outdated tests can be accepted here. */
+  /** The turn whose outdated tests can be accepted here, and whose checks can be stopped. */
   acceptFor?: string;
 }
 
@@ -49,7 +53,9 @@ export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) 
         initiallyOpen={verdict.state === 'failed' && !brief}
         summary={
           <>
-            <Icon className={`mt-0.75 self-start ${colour}`} />
+            <Icon
+              className={`mt-0.75 self-start ${colour} ${verdict.state === 'pending' ? 'animate-spin' : ''}`}
+            />
             <span className="flex min-w-0 flex-1 flex-wrap items-baseline gap-x-2.5">
               <span className={`font-semibold ${colour}`}>{t(`verdict.${verdict.state}`)}</span>
               {verdict.command && (
@@ -73,6 +79,14 @@ export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) 
       >
         {verdict.output && <Output text={verdict.output} className="border-t" />}
       </Fold>
+      {acceptFor && verdict.state === 'pending' && (
+        <p className="flex flex-wrap items-center justify-between gap-x-3 py-1 pr-1.5 pl-3 text-soft">
+          {t('verdict.goOn')}
+          <Button look="quiet" onClick={() => api.cancel(acceptFor).catch(reportFailure)}>
+            {t('verdict.stop')}
+          </Button>
+        </p>
+      )}
       <Findings icon={ListX} title={t('verdict.newlyFailing')} items={verdict.newly_failing ?? []} />
       <Evidence verdict={verdict} turnId={acceptFor} />
     </div>

@@ -16,6 +16,8 @@ export interface Timeline {
 }
 
 const PASSING_NOTICES = new Set([
+  'verdict_pending',
+  'checks_queued',
   'verifying',
   'baseline',
   'old_tests',
