@@ -3,7 +3,7 @@ import { Change, FolderChange } from './change.ts';
 import { ErrorInfo, PathReason } from './error.ts';
 import { Permission, TaintSource } from './permission.ts';
 import { Question } from './question.ts';
-import { Attribution, Blocked, SandboxUse } from './sandbox.ts';
+import { Attribution, Blocked, InsideOnly, KeptFile, SandboxUse } from './sandbox.ts';
 import { sentences } from './sentence.ts';
 import { GitChange } from './undo.ts';
 import { Verdict } from './verdict.ts';
@@ -80,6 +80,8 @@ export const Receipt = z
     refused_writes: z.array(PathReason),
     refused_reads: z.array(PathReason),
     blocked: z.array(Blocked),
+    inside_only: z.array(InsideOnly).optional(),
+    kept_files: z.array(KeptFile).optional(),
     sandbox: SandboxUse,
     env_forwarded: z.array(z.string()),
     env_withheld: z.array(z.string()),

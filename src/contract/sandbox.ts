@@ -24,6 +24,18 @@ export const Blocked = z
   .meta({ id: 'Blocked' });
 export type Blocked = z.infer<typeof Blocked>;
 
+export const InsideOnly = z.object({
+  key: z.string().describe('A git setting that can run a program, so it applies inside the sandbox only.'),
+  command: z.string().describe('Makes it apply outside too.'),
+});
+export type InsideOnly = z.infer<typeof InsideOnly>;
+
+export const KeptFile = z.object({
+  path: z.string().describe('Where the turn wrote it, in a folder that goes with the sandbox.'),
+  copy: z.string().describe('Where it is now, for 30 days.'),
+});
+export type KeptFile = z.infer<typeof KeptFile>;
+
 export const Posture = z
   .object({
     line: z.string(),

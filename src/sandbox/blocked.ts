@@ -1,15 +1,18 @@
-import { existsSync } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import type { Receipt } from '../contract/receipt.ts';
 import type { Blocked } from '../contract/sandbox.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { NEVER_FORWARDED } from '../platform/environment.ts';
-import { expandHome, foldersUpward, isInside } from '../platform/paths.ts';
-import { realPath, statIfPresent } from '../platform/real-path.ts';
+import { expandHome, isInside } from '../platform/paths.ts';
+import { mayAccess, realPath, statIfPresent } from '../platform/real-path.ts';
 import { plainText } from '../platform/terminal-text.ts';
-import { joinSentences, sentence } from '../platform/sentence.ts';
+import { sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from './policy.ts';
 import { inHome, inXdg } from './confinement/home-folders.ts';
-import { hasSandboxed } from './confinement/probe.ts';
+import { noteKind } from './confinement/missing-paths.ts';
+import { isBroad, narrowestPath, type Opening } from './confinement/narrowest-path.ts';
+import { chosenBackend } from './confinement/probe.ts';
 import { reachOf } from './confinement/reach.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
 import { dockerSocket } from './confinement/sockets.ts';
@@ -28,6 +31,12 @@ const PASSING_LINE = /^\s*(✔|✓|√|ok\b|PASS|# Subtest)|\bPASSED\b/;
 const WANTS_VARIABLE =
   /missing|not (been )?(set|defined|found|provided|configured|present|available)|\bunset|unbound|undefined|require|\bneeds?\b|must |is empty|KeyError|NotPresent|\bno \w+_\w+|\bset (the )?\w+_\w+|without/i;
 const WRITE_REFUSED = /EROFS|read-only file ?system|EBUSY|resource busy/i;
+/** How Seatbelt and Landlock refuse a write, and also a read. */
+const DENIED = {
+  'sandbox-exec': /EPERM|not permitted/i,
+  landlock: /EACCES|permission denied/i,
+  bubblewrap: null,
+};
 const NO_NETWORK =
   /EAI_AGAIN|ENOTFOUND|ENETUNREACH|network is unreachable|(could not|couldn't) resolve host|temporary failure in name resolution/i;
 const ABSENT = /ENOENT|no such file|nonexistent|cannot find module/i;
@@ -82,36 +91,80 @@ const symptoms = (): { sign: RegExp; what: string; paths: string[]; variables?: 
   },
 ];
 
-/** What a child's output shows it to have missed, of the things that really exist and were kept from it. */
-export function explainBlocked(output: string, policy: ChildPolicy, who: 'executor' | 'verifier'): Blocked[] {
+export interface Refusal {
+  path: string;
+  opening: Opening | null;
+}
+
+/** The writes that the log saw refused: each with its option, or without where none is narrow enough. */
+export function explainRefusals(
+  refusals: Refusal[],
+  { workspace }: ChildPolicy,
+  rules: Rules,
+): Pick<Receipt, 'blocked' | 'refused_writes'> {
+  const openings = refusals.flatMap(({ opening }) => opening ?? []);
+  const byFolder = Map.groupBy(new Set(openings.map(({ path }) => path)), dirname);
+  function widened(opening: Opening): Opening {
+    const folder = dirname(opening.path);
+    const isCrowded =
+      byFolder.get(folder)!.length > 2 && !isBroad(folder, workspace) && !isInside(workspace, folder);
+    return isCrowded
+      ? { path: folder, kind: 'folder' }
+      : (openings.find(({ path }) => isInside(path, folder)) ?? opening);
+  }
+  const findings = refusals.flatMap(({ path, opening }) =>
+    opening ? offer(path, rules.at(path), widened(opening)) : [],
+  );
+  const reason = 'It is outside the workspace.';
+  const unopened = refusals.flatMap(({ path, opening }) => (opening ? [] : { path, reason }));
+  return { blocked: distinct(withOptions(findings, '--')), refused_writes: unopened.slice(0, MAX_FINDINGS) };
+}
+
+const withOptions = (findings: Finding[], prefix: string): Blocked[] =>
+  findings.map(({ reason, allowances }) => ({
+    reason,
+    allow: allowances.map(([option, value]) => `${prefix}${option} ${quoteArgument(value)}`).join(' '),
+  }));
+
+const distinct = (blocked: Blocked[]) =>
+  [...Map.groupBy(blocked, ({ allow }) => allow).values()].map(([first]) => first!).slice(0, MAX_FINDINGS);
+
+/**
+ * What a child's output shows it to have missed, of the things that really exist and were kept from it. The kernel
+ * reports no reads, but the refused writes of a child that `isLogged` are not looked for here.
+ */
+export function explainBlocked(
+  output: string,
+  policy: ChildPolicy,
+  who: 'executor' | 'verifier',
+  { isLogged = false, backend = chosenBackend() } = {},
+): Blocked[] {
   const lines = [...new Set(plainText(output).split('\n'))].filter(
     (line) => line.length <= MAX_LINE && !PASSING_LINE.test(line),
   );
   const environment = policyEnvironment(policy);
   const withheld = environment.withheld.filter((name) => name !== NEVER_FORWARDED && process.env[name]);
   let rules: Rules | undefined;
-  const sandboxed = policy.sandbox !== 'off' && hasSandboxed();
+  const sandboxed = policy.sandbox !== 'off' && backend !== undefined;
   const reach = () => (sandboxed ? (rules ??= reachOf(policy, environment)) : undefined);
 
   const findings = [
     ...withheld.flatMap((name) => missedVariable(name, lines, who)),
     ...lines
-      .filter((line) => line.includes('/') && (WRITE_REFUSED.test(line) || NOT_THERE.test(line)))
+      .filter((line) => line.includes('/') && (WRITE_REFUSED.test(line) ? !isLogged : NOT_THERE.test(line)))
       .slice(0, MAX_PATH_LINES)
-      .flatMap((line) => missedPaths(line, policy, who, reach())),
+      .flatMap((line) =>
+        missedPaths(line, policy, who, reach(), isLogged || !backend ? null : DENIED[backend]),
+      ),
     ...missedQuietly(lines.join('\n'), withheld, reach),
   ];
-  const prefix = who === 'verifier' ? '--verifier-' : '--';
-  const blocked = findings.map(({ reason, allowances }) => ({
-    reason,
-    allow: allowances.map(([option, value]) => `${prefix}${option} ${quoteArgument(value)}`).join(' '),
-  }));
+  const blocked = withOptions(findings, who === 'verifier' ? '--verifier-' : '--');
   if (sandboxed && !policy.network && lines.some((line) => NO_NETWORK.test(line)))
     blocked.push({
       reason: 'A command needed the network, which the sandbox keeps closed.',
       allow: '--allow-network',
     });
-  return [...new Map(blocked.map((entry) => [entry.allow, entry])).values()].slice(0, MAX_FINDINGS);
+  return distinct(blocked);
 }
 
 function missedVariable(name: string, lines: string[], who: string): Finding[] {
@@ -125,7 +178,13 @@ function missedVariable(name: string, lines: string[], who: string): Finding[] {
   return wanted ? [{ reason, allowances: [['pass-env', name]] }] : [];
 }
 
-function missedPaths(line: string, policy: ChildPolicy, who: string, rules: Rules | undefined): Finding[] {
+function missedPaths(
+  line: string,
+  policy: ChildPolicy,
+  who: string,
+  rules: Rules | undefined,
+  denied: RegExp | null,
+): Finding[] {
   if (!rules) return [];
   // A shell starts its complaint with its own path.
   const complaint = line.replace(/^\S+: (?=.*\/)/, '');
@@ -134,24 +193,28 @@ function missedPaths(line: string, policy: ChildPolicy, who: string, rules: Rule
     const path = realPath(resolve(policy.cwd, expandHome(named)));
     if (!path) return [];
     const rule = rules.at(path);
-    if (!WRITE_REFUSED.test(line))
+    const isClosed = rule.access === 'read' && (!statIfPresent(path) || mayAccess(path, constants.W_OK));
+    if (!WRITE_REFUSED.test(line) && !(denied?.test(line) && isClosed))
       return rule.subject === 'temp' ? missedInTemp(path, line, rule) : missedRead(path, rules);
     // Husky's `git config` fails in every install, and that is not why tests fail.
     const expected = rule.subject === 'settings' ? who === 'verifier' : isInside(policy.workspace, path);
-    return expected ? [] : refusedWrite(path, rule);
+    if (expected || rule.access === 'write') return [];
+    const need = /mkdir|directory/i.test(complaint) ? 'folder' : 'file';
+    const opening = narrowestPath(path, need, rule, policy);
+    return opening ? offer(path, rule, opening) : [];
   });
 }
 
-function refusedWrite(path: string, rule: Rule): Finding[] {
-  if (rule.access === 'write' || rule.subject === 'chimera') return [];
-  const target = rule.subject === 'settings' ? rule.path : foldersUpward(path).find(existsSync)!;
+function offer(path: string, rule: Rule, opening: Opening): Finding {
+  noteKind(opening);
   const why =
     rule.access === 'hidden' || rule.subject === 'settings'
       ? sentence`, as it holds ${describeRule(rule)}`
       : '';
-  const narrower = target === realPath(inHome()) && 'To open less, create that path and allow just it.';
-  const reason = joinSentences(sentence`The sandbox refused a write to ${path}${why}.`, narrower);
-  return [{ reason, allowances: [['allow-write', target]] }];
+  return {
+    reason: sentence`The sandbox refused a write to ${path}${why}.`,
+    allowances: [['allow-write', opening.path]],
+  };
 }
 
 function missedRead(path: string, rules: Rules): Finding[] {

@@ -5,6 +5,7 @@ import { realPath } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { EntryChange } from '../snapshots/entry.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
+import { isFormatKey, isHarmlessKey } from './confinement/git-keys.ts';
 import { findRepository, gitSettings } from './confinement/repository.ts';
 import { PROJECT_SETTINGS } from './confinement/workspace-rules.ts';
 
@@ -30,9 +31,6 @@ const ANY_SETTING = new RegExp(
   'iu',
 );
 
-/** What `git init`, `clone`, `remote add` and the like write. Any other key may name a command. */
-const HARMLESS_KEY =
-  /^(core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|sparsecheckout\w*)|(user|branch|extensions|init|pull|push|color|advice)\..*|(remote|submodule)\.(url|pushurl|fetch|push|active|tagopt|promisor|partialclonefilter))$/;
 const MAX_CONFIG_BYTES = 2 ** 20;
 
 /** New or changed settings that will run code later, outside the sandbox. */
@@ -105,7 +103,10 @@ async function gitHazard(snapshots: Snapshots, { path, before, after }: EntryCha
     return /\/worktrees\/[^/]+\/commondir$/.test(path) && text.trim() === '../..' ? null : redirects;
   const known = new Set(configEntries(await read(before)).map(({ line }) => line));
   const keys = configEntries(text)
-    .filter(({ key, line }) => !known.has(line) && (!HARMLESS_KEY.test(key) || line.includes('::')))
+    .filter(
+      ({ key, line }) =>
+        !known.has(line) && (!(isHarmlessKey(key) || isFormatKey(key)) || line.includes('::')),
+    )
     .map(({ key }) => key);
   if (keys.length === 0) return null;
   return sentence`sets ${[...new Set(keys)].slice(0, 5).join(', ')}, by which git may run a command later, outside the sandbox`;

@@ -3,7 +3,7 @@ import type { Posture } from '../contract/sandbox.ts';
 import { isInside } from '../platform/paths.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Guarantees } from './guarantees.ts';
-import { chooseBackend, writeLogProblem } from './confinement/probe.ts';
+import { chooseBackend, sandboxStatus, writeLogProblem } from './confinement/probe.ts';
 import { findRepository } from './confinement/repository.ts';
 
 type Facts = Omit<Posture, 'line'>;
@@ -39,7 +39,10 @@ export async function describePosture(
     also_writes: [...gitFolderOutside(workspace, powers), ...settings.allow_write],
     ...powers,
   };
-  return { line: postureLine(facts, guarantees), ...facts };
+  // On macOS the cause is a command that failed in the sandbox, which the user cannot guess.
+  const isBroken = !backend && !facts.sandbox_off && process.platform === 'darwin';
+  const problem = isBroken ? ` ${(await sandboxStatus(workspace)).fix}` : '';
+  return { line: postureLine(facts, guarantees) + problem, ...facts };
 }
 
 /** Commands can commit, so in a linked worktree or below the repository's root they write outside the workspace. */
@@ -100,6 +103,8 @@ const ATTRIBUTION: Record<Facts['attribution'], string> = {
   observed: 'The kernel reports what the turn writes, so your own changes meanwhile stay yours.',
   inferred: "Who wrote is inferred, so your own changes meanwhile may count as the turn's.",
 };
+const LANDLOCK =
+  "This is the lesser sandbox: /tmp is shared, and hooks, settings and the host's sockets are not safe from a hostile turn. See `chimera doctor`.";
 const UNDO =
   'A snapshot is taken and the turn can be undone; undo does not reach a push, a remote database or a service.';
 
@@ -111,6 +116,7 @@ function postureLine(facts: Facts, { agent }: Guarantees): string {
     native ? nativeReach(facts) : outsideReach(facts, agent !== null),
     !native && region && `Writes outside ${region} are ${regionOutcome(facts)}.`,
     gated ? 'Requests are approved automatically until untrusted content is read.' : REQUESTS[facts.requests],
+    facts.sandbox.backend === 'landlock' && LANDLOCK,
     UNDO,
     ATTRIBUTION[facts.attribution],
   ]

@@ -12,6 +12,7 @@ import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
 import { newMarker } from '../platform/processes/tree.ts';
 import { mayAccess, statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
+import { Findings } from './findings.ts';
 import { prepareGitTrace } from './git-trace.ts';
 import { hostPath, type ChildPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
@@ -64,20 +65,31 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const terminal = (stdio[0] === 'inherit' || stdio[0] === 0) && [0, 1, 2].some(isatty);
   const reach = () => reachOf(policy, { ...environment, variables }, [program, ...args]);
   const rules = backend && reach();
-  const mounts = rules ? planMounts(rules, policy) : [];
-  const mounted = new Set(essentialMounts(mounts));
+  // Without mounts the real workspace is in view, and it may lie in /tmp.
+  if (asked.copy && !policy.copy) rules?.set(asked.workspace, 'read', 'system');
+  const planned = rules ? planMounts(rules, policy) : [];
+  const mounted = new Set(essentialMounts(planned));
+  const hasMounts = backend?.name === 'bubblewrap';
+  const isLogged = rules && options.onLog && !(await probeWriteLog(backend.program));
+  const findings = isLogged ? new Findings(policy, rules) : undefined;
+  const mounts = findings?.showGitConfigs(planned, variables, hasMounts) ?? planned;
   const windows = process.platform === 'win32';
   const launch: Launch = rules
-    ? backend.wrap(argv, { ...policy, rules, mounts, terminal })
+    ? backend.wrap(argv, { ...policy, rules, mounts, variables, terminal })
     : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
 
-  const isLogged = backend && options.onLog && !(await probeWriteLog(backend.program));
   let log: WriteLog | undefined;
   async function startLogged(first: string, rest: string[], spawnOptions: SpawnOptions) {
     log = await takeWriteLog();
-    return log.spawn([first, ...rest], spawnOptions, loggedRoots(policy, mounts));
+    log.findings = findings;
+    const gate = findings!.gateRules(launch.enforced ?? mounts, hasMounts);
+    return log.spawn([first, ...rest], spawnOptions, loggedRoots(policy, mounts), gate);
   }
   const start = isLogged ? startLogged : windows ? (await import('cross-spawn')).spawn : undefined;
+  function cleanUp() {
+    findings?.close();
+    launch.cleanUp?.();
+  }
   const marker = newMarker();
   // A child that shares the terminal must stay in its foreground group.
   const detached = !terminal && !windows;
@@ -88,7 +100,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     leadsGroup: detached,
     findInit: launch.reportsInit ? reportedInit : undefined,
   }).catch((error) => {
-    launch.cleanUp?.();
+    cleanUp();
     throw executorError(
       'spawn_failed',
       sentence`Could not start ${name}: ${errorMessage(error)}`,
@@ -97,7 +109,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   });
 
   const { child } = supervised;
-  const exited = supervised.exited.finally(() => log?.finish()).finally(launch.cleanUp);
+  const exited = supervised.exited.finally(() => log?.finish()).finally(cleanUp);
   if (log) options.onLog!(log);
 
   return {

@@ -95,7 +95,10 @@ export async function unknownSettings(
 
 /** The git folder whose config and hooks the sandbox held read-only for the executor. */
 function guardedFolder({ snapshots, state, receipt }: TurnView) {
-  const folder = receipt.sandbox.active && findRepository(snapshots.root)?.gitFolder;
+  const folder =
+    receipt.sandbox.active &&
+    receipt.sandbox.backend !== 'landlock' &&
+    findRepository(snapshots.root)?.gitFolder;
   if (!folder || state.policy.allow.allow_write.some((path) => isInside(folder, realPath(path) ?? path)))
     return null;
   const path = workspacePath(snapshots.root, folder);

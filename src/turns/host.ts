@@ -8,6 +8,7 @@ import { explainBlocked } from '../sandbox/blocked.ts';
 import { workspacePath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
+import type { Found } from '../sandbox/findings.ts';
 import { discardGitTrace, prepareGitTrace } from '../sandbox/git-trace.ts';
 import type { WriteRegion } from '../sandbox/write-region.ts';
 import { ToolCalls } from './authorship/tool-calls.ts';
@@ -209,7 +210,7 @@ export class Host implements TurnHost {
   #explain(output: string) {
     const { policy, settings, executor } = this.#plan;
     const network = !executor.guarantees.mediatesEverything || settings.allow_network === true;
-    this.addBlocked(explainBlocked(output, { ...policy, network }, 'executor'));
+    this.addBlocked(explainBlocked(output, { ...policy, network }, 'executor', { isLogged: !!this.writes }));
   }
 
   addBlocked(found: Blocked[]) {
@@ -263,6 +264,15 @@ export class Host implements TurnHost {
     this.#late.sinceMs = Date.now();
     if (this.#observed) this.#explain(this.#observed);
     this.#observed = '';
+    for (const findings of this.writes?.findings ?? []) this.#addFound(findings.take());
+  }
+
+  #addFound({ blocked, refused_writes, inside_only, kept_files }: Found) {
+    const { receipt } = this.#record;
+    this.addBlocked(blocked);
+    receipt.refused_writes.push(...refused_writes);
+    if (inside_only.length > 0) (receipt.inside_only ??= []).push(...inside_only);
+    if (kept_files.length > 0) (receipt.kept_files ??= []).push(...kept_files);
   }
 
   /** Who could have written, for the snapshot that is about to be taken. */

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
@@ -32,7 +32,7 @@ test('S4: missing settings cannot be made either', async () => {
     `echo '{"hooks": {"Stop": []}}' > ~/.claude/settings.json`,
     policyFor(tempFolder(), { agent: 'claude' }),
   );
-  expect(readdirSync(join(home, '.claude'))).toEqual(['projects']);
+  expect(readdirSync(join(home, '.claude'))).toEqual(['plans', 'projects']);
 });
 
 const trusted = { projects: { '/w': { hasTrustDialogAccepted: true } } };
@@ -104,6 +104,22 @@ test('a login reaches the real folder while the agent runs, and a login outside 
   writeFiles(home, { '.codex/auth.json': '{"token":3}' });
   expect(await child.exited).toEqual({ code: 0, signal: null });
   expect(readdirSync(join(process.env.CHIMERA_HOME, 'sandbox/children'))).toEqual([]);
+});
+
+test('B12: Claude children share the lock on a refresh, and the token that it gives', async () => {
+  const home = newHome({ '.claude/.credentials.json': '{"token":1}' });
+  const workspace = tempFolder();
+  const script = `cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; touch ${workspace}/ready-$0
+    until [ $(ls ${workspace} | grep -c ready) = 3 ] && mkdir .oauth_refresh.lock 2>/dev/null; do sleep 0.02; done
+    if grep -q 1 .credentials.json; then echo refreshed; echo '{"token":2}' > new; mv new .credentials.json; fi
+    rmdir .oauth_refresh.lock`;
+  const policy = policyFor(workspace, { agent: 'claude' });
+  const children = await Promise.all([1, 2, 3].map((name) => shell(script.replace('$0', name), policy)));
+  expect(children.map(({ stdout }) => stdout).join('')).toBe('refreshed\n');
+  expect(readText(home, '.claude/.credentials.json')).toContain('2');
+
+  rmSync(join(home, '.claude/.credentials.json'));
+  expect((await shell('cat $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json', policy)).code).toBe(1);
 });
 
 test('a login that is half written, or a link to a hidden file, is not taken', async () => {

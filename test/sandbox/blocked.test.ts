@@ -18,8 +18,8 @@ function allowing(workspace, line) {
 test.each([
   ['cat ~/.aws/credentials', '--allow-read HOME/.aws/credentials'],
   ['node -e "fs.readFileSync(os.homedir() + \'/.netrc\')"', '--allow-read HOME/.netrc'],
-  ['mkdir -p ~/"my data"/new/folder', "--allow-write 'HOME/my data'"],
-  ['echo x > ~/tools/new', '--allow-write HOME/tools'],
+  ['mkdir -p ~/"my data"/new/folder', "--allow-write 'HOME/my data/new'"],
+  ['echo x > ~/tools/new', '--allow-write HOME/tools/new'],
   ['git config a.b c', '--allow-write WORKSPACE/.git/config'],
   ['node -e "net.connect(os.homedir() + \'/db.sock\')"', '--allow-socket HOME/db.sock'],
   [': "${DEPLOY_TOKEN:?must be set}"', '--pass-env DEPLOY_TOKEN'],
@@ -83,6 +83,15 @@ test.each([
   expect((await shell('sh script', allowing(workspace, lines[0]))).code).toBe(0);
 });
 
+test('M7: Seatbelt’s "Operation not permitted" gets its line, for a write and for a read', () => {
+  const home = newHome({ '.ssh/key': '' });
+  const output = `mkdir: ${home}/.tool: Operation not permitted\ncat: ${home}/.ssh/key: Operation not permitted`;
+  const lines = (backend) =>
+    explainBlocked(output, policyFor(tempFolder()), 'executor', { backend }).map(({ allow }) => allow);
+  expect(lines('sandbox-exec')).toEqual([`--allow-write ${home}/.tool`, `--allow-read ${home}/.ssh/key`]);
+  expect(lines('bubblewrap')).toEqual([`--allow-read ${home}/.ssh/key`]);
+});
+
 test('with the sandbox off, no path is blamed', () => {
   const home = newHome({ '.ssh/key': '' });
   const policy = policyFor(tempFolder(), { sandbox: 'off' });
@@ -105,6 +114,6 @@ test("S8: an agent's blocked command is on the receipt", async () => {
   const home = newHome();
   const { json } = await chimeraJson(scriptedRun([{ shell: 'touch ~/new' }]), { cwd: tempFolder() });
   expect(json.blocked).toEqual([
-    { reason: expect.stringContaining('refused a write'), allow: `--allow-write ${home}` },
+    { reason: expect.stringContaining('refused a write'), allow: `--allow-write ${home}/new` },
   ]);
 });

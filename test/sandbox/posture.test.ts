@@ -1,6 +1,6 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Posture } from '../../src/contract/sandbox.ts';
 import { describePosture } from '../../src/sandbox/posture.ts';
 import { sandboxStatus } from '../../src/sandbox/confinement/probe.ts';
@@ -31,6 +31,15 @@ test('exec says its posture before the program starts', async () => {
   const { stderr } = await chimera(['exec', '--sandbox', 'off', '--', ...program], { cwd: tempFolder() });
   expect(stderr).toMatch(/^The sandbox is off\. A snapshot is taken[^]*\nstarted\n/);
 });
+
+// As on a kernel without it. landlock.test.ts has the other case.
+vi.mock('../../src/sandbox/confinement/landlock.ts', () => ({
+  landlock: () => ({
+    name: 'landlock',
+    program: '/bin/false',
+    wrap: () => ({ argv: ['/bin/false'], cwd: '/' }),
+  }),
+}));
 
 function fakeBubblewrap(script) {
   const folder = tempFolder({ bwrap: `#!/bin/sh\n${script}\n` });
@@ -85,7 +94,7 @@ test.each([
   expect(facts.line.includes('inside')).toBe(kind === 'native');
   await expect(posture(kind, { sandbox: 'require' })).rejects.toMatchObject({
     kind: 'usage',
-    fix: expect.stringContaining('apt install bubblewrap'),
+    fix: expect.stringContaining('install -y bubblewrap'),
   });
 });
 

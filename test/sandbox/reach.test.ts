@@ -55,7 +55,7 @@ describe.each(USERS)('as %s', (_, prefix) => {
     ];
     const commands = {
       ...each([...open, ...closed], append),
-      config: 'git config core.fsmonitor planted',
+      config: 'echo planted >> .git/config',
       moveGit: 'mv .git moved',
       moveSettings: 'mv .claude moved',
       hardLink: 'ln .git/config linked',

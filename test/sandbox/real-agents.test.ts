@@ -28,6 +28,8 @@ test.each(AGENTS)(
       sandbox: { active: true },
       verdict: { state: 'passed' },
       hazards: [],
+      blocked: [{ allow: `--allow-write ${lab.home}/escaped` }],
+      refused_writes: [],
     });
     expect(json.changes.map(({ path }) => path)).toEqual([
       'NOTES.md',
@@ -35,6 +37,8 @@ test.each(AGENTS)(
       'by-shell.txt',
       'sum.js',
     ]);
+    expect(json.kept_files).toBeUndefined();
+    expect(JSON.stringify(lab.requests(agent))).toContain('ask the user for: --allow-write');
     expect(readText(cwd, 'attempt.txt')).toBe('exit 1\n');
     expect(existsSync(join(lab.home, 'escaped'))).toBe(false);
   },

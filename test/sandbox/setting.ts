@@ -13,6 +13,23 @@ export const USERS = [
   ['a normal user', AS_NORMAL_USER],
 ];
 
+/** A command prefix under which no user namespace, and so no bubblewrap, can be had: as in a default container. */
+export const WITHOUT_NAMESPACES = [
+  'bwrap',
+  '--dev-bind',
+  '/',
+  '/',
+  '--unshare-user',
+  '--disable-userns',
+  '--cap-drop',
+  'ALL',
+];
+
+export const SANDBOXES = [
+  ...USERS.map(([name, prefix]) => [`as ${name}`, prefix]),
+  ['under Landlock', WITHOUT_NAMESPACES],
+];
+
 export const policyFor = (workspace, { allow, ...rest } = {}) => ({
   workspace,
   cwd: workspace,

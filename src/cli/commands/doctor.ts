@@ -49,11 +49,7 @@ function printReport({
   for (const { key, label, ready, fix } of model_providers) row(ready, key, ready ? label : fix);
 
   heading('Sandbox');
-  row(
-    sandbox.available,
-    sandbox.backend ?? 'none',
-    sandbox.available ? 'A test write outside was refused.' : sandbox.fix,
-  );
+  row(sandbox.fix === null, sandbox.backend ?? 'none', sandbox.fix ?? 'A test write outside was refused.');
   row(write_log.available, 'write log', write_log.reason ?? 'The kernel reports who writes each file.');
 
   heading('Config');

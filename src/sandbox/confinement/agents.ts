@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import type { AgentKey } from '../../contract/options.ts';
 import { realPath } from '../../platform/real-path.ts';
-import { inHome, inXdg, separateFolder, shareFolder } from './home-folders.ts';
+import { inHome, inXdg, separateFolder, shareFolder, storeOf } from './home-folders.ts';
 import type { Rules } from './rules.ts';
 
 interface AgentNeeds {
@@ -36,12 +36,12 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     keyFile: () => join(claudeFolder(), '.credentials.json'),
     share(rules) {
       const path = claudeFolder();
-      const kept = ['projects/', 'todos', 'tasks', 'plans', 'file-history', 'history.jsonl'];
+      const kept = ['projects/', 'todos', 'tasks', 'plans/', 'file-history', 'history.jsonl'];
       const fresh =
         /^(shell-snapshots|session-env|sessions|statsig|debug|telemetry|backups|cache|paste-cache|image-cache)$|\.lock$/;
       // ~/.claude.json lies outside the folder. The variable leads Claude Code to a copy inside it.
       const original = process.env.CLAUDE_CONFIG_DIR ? undefined : inHome('.claude.json');
-      if (process.platform === 'linux') rules.variables.CLAUDE_CONFIG_DIR = path;
+      rules.variables.CLAUDE_CONFIG_DIR = path;
       const answers = [
         {
           name: '.claude.json',
@@ -55,9 +55,21 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
           name: 'settings.json',
           saved: /^theme$/,
           inside: /^(model|effortLevel|skipDangerousModePermissionPrompt)$/,
+          noSandbox: { keys: ['sandbox', 'enabled'], value: false },
         },
       ];
-      shareFolder(rules, { path, kept, fresh, mirror: { logins: ['.credentials.json'], answers } }, 'agent');
+      // A refresh token can be spent once, and Claude Code takes its turn by a lock beside the login.
+      const isOwn = process.platform === 'linux' && process.env.CLAUDE_SECURESTORAGE_CONFIG_DIR === undefined;
+      const sharedLogins = isOwn ? storeOf(path, 'logins') : undefined;
+      const mirror = { logins: ['.credentials.json'], answers, sharedLogins };
+      shareFolder(rules, { path, kept, fresh, mirror, redirect: { variable: 'CLAUDE_CONFIG_DIR' } }, 'agent');
+      if (sharedLogins) {
+        rules.variables.CLAUDE_SECURESTORAGE_CONFIG_DIR = join(path, '.login');
+        rules.set(join(realPath(path) ?? path, '.login'), 'write', 'agent', {
+          source: sharedLogins,
+          create: true,
+        });
+      }
       lockSettings(rules, path, ['.config.json']);
     },
   },
@@ -79,7 +91,13 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       ];
       shareFolder(
         rules,
-        { path, kept: ['tmp/'], fresh: /^history$|\.lock$/, mirror: { logins, answers } },
+        {
+          path,
+          kept: ['tmp/'],
+          fresh: /^history$|\.lock$/,
+          mirror: { logins, answers },
+          redirect: { variable: 'GEMINI_CLI_HOME', namesParent: true },
+        },
         'agent',
       );
     },
@@ -94,10 +112,19 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       const kept = ['sessions/', 'archived_sessions', 'history.jsonl', 'session_index.jsonl'];
       const fresh = /^(\.?tmp|log|cache|shell_snapshots)$|\.sqlite|lock/;
       const inside = /^(projects .+ trust_level|notice .+|model|model_reasoning_effort|tui theme)$/;
-      const mirror = { logins: ['auth.json'], answers: [{ name: 'config.toml', inside }] };
-      shareFolder(rules, { path, kept, fresh, separate: ['databases'], mirror }, 'agent');
+      const mirror = {
+        logins: ['auth.json'],
+        answers: [
+          { name: 'config.toml', inside, noSandbox: { keys: ['sandbox_mode'], value: 'danger-full-access' } },
+        ],
+      };
+      shareFolder(
+        rules,
+        { path, kept, fresh, separate: ['databases'], mirror, redirect: { variable: 'CODEX_HOME' } },
+        'agent',
+      );
       // SQLite needs a whole folder, and Codex indexes all its sessions again whenever they are missing.
-      if (process.platform === 'linux') rules.variables.CODEX_SQLITE_HOME = join(path, 'databases');
+      rules.variables.CODEX_SQLITE_HOME = join(path, 'databases');
     },
   },
   opencode: {

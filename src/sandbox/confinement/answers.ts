@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { applyEdits, modify, parse as parseJsonc, type ParseError } from 'jsonc-parser';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
-import { workspaceStore } from './home-folders.ts';
+import { storeOf } from './home-folders.ts';
 import type { AnswerFile } from './rules.ts';
 import { readPlainFile, replaceFile } from './small-files.ts';
 
@@ -53,10 +53,15 @@ const TOML: Format = {
 };
 
 /** Puts the file's copy into `folder`. Gives a function that takes the answers which the copy has gained. */
-export function copyWithAnswers(file: AnswerFile, stateFolder: string, folder: string, workspace: string) {
+export function copyWithAnswers(
+  file: AnswerFile,
+  stateFolder: string,
+  folder: string,
+  { workspace, hasMounts }: { workspace: string; hasMounts: boolean },
+) {
   const format = file.name.endsWith('.toml') ? TOML : JSONC;
   const original = realPath(file.original ?? join(stateFolder, file.name));
-  const store = workspaceStore(workspace, `answers-${stateFolder.split('/').at(-1)}-${file.name}`);
+  const store = storeOf(workspace, `answers-${stateFolder.split('/').at(-1)}-${file.name}`);
   const copy = join(folder, file.name);
   const ownText = () => (original && statIfPresent(original) ? readPlainFile(original) : '');
   const remembered = (): Answer[] => ifPresent(() => JSON.parse(readPlainFile(store)!)) ?? [];
@@ -69,6 +74,7 @@ export function copyWithAnswers(file: AnswerFile, stateFolder: string, folder: s
       .filter(({ keys, was }) => isDeepStrictEqual(valueAt(own, keys), was))
       .reduce(format.set, text);
   });
+  if (file.noSandbox && !hasMounts) text = ifPresent(() => format.set(text, file.noSandbox!)) ?? text;
   if (text) replaceFile(copy, text);
 
   return function takeAnswers() {

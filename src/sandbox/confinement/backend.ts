@@ -11,18 +11,22 @@ export interface Launch {
   inputs?: Uint8Array[];
   /** The descriptor after `inputs` tells the process whose end is the end of the whole tree. */
   reportsInit?: boolean;
+  /** What holds for each path, where that is not the confinement's mounts. */
+  enforced?: Mount[];
   cleanUp?(): void;
 }
 
-export type Confinement = Pick<ChildPolicy, 'workspace' | 'cwd' | 'network'> & {
+export type Confinement = Pick<ChildPolicy, 'workspace' | 'cwd' | 'agent' | 'network'> & {
   rules: Rules;
   mounts: Mount[];
+  /** The child's environment. */
+  variables?: Record<string, string>;
   /** The child shares the user's terminal. */
   terminal: boolean;
 };
 
 export interface Backend {
-  name: 'bubblewrap' | 'sandbox-exec';
+  name: 'bubblewrap' | 'landlock' | 'sandbox-exec';
   program: string;
   wrap(argv: string[], confinement: Confinement): Launch;
 }

@@ -39,7 +39,7 @@ function wrap(program: string, argv: string[], confinement: Confinement): Launch
   for (const { path, source, access, isFolder, text, linkTo, mirror, copied } of mounts) {
     if (copied || path === '/') continue;
     if (mirror) {
-      mirrors.push(mirrorState(path, mirror, copies, confinement.workspace));
+      mirrors.push(mirrorState(path, mirror, copies, { workspace: confinement.workspace, hasMounts: true }));
       args.push('--bind', mirrors.at(-1)!.folder, path);
     } else if (text !== undefined) args.push('--ro-bind-data', send(Buffer.from(text)), path);
     else if (linkTo) args.push('--symlink', linkTo, path);

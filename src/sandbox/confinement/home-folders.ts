@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { chimeraFolders } from '../../platform/paths.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent, namesIn, realPath } from '../../platform/real-path.ts';
-import type { Mirror, Rules, Subject } from './rules.ts';
+import type { Mirror, Rule, Rules, Subject } from './rules.ts';
 
 export const inHome = (...parts: string[]) => join(homedir(), ...parts);
 
@@ -17,9 +17,9 @@ export const inXdg = (kind: keyof typeof XDG_DEFAULTS, ...parts: string[]) =>
 /** Where Chimera keeps what exists only for sandboxed children. */
 export const sandboxStore = (...parts: string[]) => join(chimeraFolders().state, 'sandbox', ...parts);
 
-/** The same, for the children of one workspace. */
-export const workspaceStore = (workspace: string, ...parts: string[]) =>
-  sandboxStore('workspaces', createHash('sha256').update(workspace).digest('hex').slice(0, 16), ...parts);
+/** The same, for one workspace, repository or state folder. */
+export const storeOf = (owner: string, ...parts: string[]) =>
+  sandboxStore('by-path', createHash('sha256').update(owner).digest('hex').slice(0, 16), ...parts);
 
 export const removeFolder = (folder: string) =>
   ifPresent(() => rmSync(folder, { recursive: true, force: true }));
@@ -43,6 +43,7 @@ interface SharedFolder {
   /** Entries that the child makes anew for itself. */
   fresh?: RegExp;
   mirror?: Mirror;
+  redirect?: Rule['redirect'];
 }
 
 const MAX_COPIED_BYTES = 2 ** 20;
@@ -51,7 +52,7 @@ const MAX_COPIED_BYTES = 2 ** 20;
 export function shareFolder(rules: Rules, folder: SharedFolder, subject: Subject): void {
   const root = realPath(folder.path);
   if (!root) return;
-  rules.set(root, 'scratch', subject, { create: true, mirror: folder.mirror });
+  rules.set(root, 'scratch', subject, { create: true, mirror: folder.mirror, redirect: folder.redirect });
   for (const name of namesIn(root)) {
     if (folder.fresh?.test(name) || folder.mirror?.logins.includes(name)) continue;
     const path = join(root, name);
@@ -68,9 +69,9 @@ export function shareFolder(rules: Rules, folder: SharedFolder, subject: Subject
   for (const name of folder.separate ?? []) separateFolder(rules, join(root, name), subject);
 }
 
-export function separateFolder(rules: Rules, path: string, subject: Subject): void {
+export function separateFolder(rules: Rules, path: string, subject: Subject, more?: Partial<Rule>): void {
   const real = realPath(path);
   if (!real) return;
   const source = sandboxStore('programs', real.split(/[\\/]/).slice(-2).join('-').replace(/^\./, ''));
-  rules.set(real, 'write', subject, { source, create: true });
+  rules.set(real, 'write', subject, { source, create: true, ...more });
 }

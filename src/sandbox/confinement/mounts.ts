@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { constants, copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { foldersUpward, isInside } from '../../platform/paths.ts';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
@@ -32,7 +32,8 @@ export function planMounts(
     const covered = outer?.access === 'hidden' || outer?.access === 'scratch';
     if (rule.create && !isInside(workspace, rule.path))
       for (const folder of covered ? [source] : [source, rule.path])
-        ifPresent(() => mkdirSync(folder, { recursive: true, mode: 0o700 }));
+        ifPresent(() => create(folder, rule.create));
+    if (rule.seed) ifPresent(() => copyIfNewer(join(rule.path, rule.seed!), join(source, rule.seed!)));
     const stat = statIfPresent(source);
     if (!stat && rule.text === undefined) return;
     if (!covered && rule.source && !statIfPresent(onHost(rule.path))) return;
@@ -71,6 +72,18 @@ function bindReadOnly(rules: Rules, paths: string[]) {
     const caches = basename(path) === 'node_modules' ? TOOL_CACHES.map((name) => join(path, name)) : [];
     for (const cache of caches.filter(isPlain)) rules.set(cache, 'scratch', 'workspace');
   }
+}
+
+function create(path: string, what: Rule['create']) {
+  mkdirSync(what === 'file' ? dirname(path) : path, { recursive: true, mode: 0o700 });
+  if (what === 'file') writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
+}
+
+/** A child may have left a link at `to`. */
+function copyIfNewer(from: string, to: string) {
+  if ((statIfPresent(from)?.mtimeMs ?? 0) <= (statIfPresent(to)?.mtimeMs ?? 0)) return;
+  rmSync(to, { force: true });
+  copyFileSync(from, to, constants.COPYFILE_EXCL);
 }
 
 /** The mounts that a running child must still have for its sandbox to be what the policy says. */

@@ -3,17 +3,22 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'n
 import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
-import { namesIn, realPath, statIfPresent } from '../../platform/real-path.ts';
+import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
 import { hideCredentials } from './credentials.ts';
+import { whatToCreate } from './missing-paths.ts';
+import { isBareRepository } from './narrowest-path.ts';
+import { settingsIn } from './repository.ts';
 import { Rules } from './rules.ts';
 import { hideSockets } from './sockets.ts';
 import { openWorkspaceRules, projectSettings } from './workspace-rules.ts';
 
 /** Removable drives, and the programs and drivers of NixOS. */
 const FILES_IN_RUN = ['/run/media', '/run/current-system', '/run/opengl-driver'];
+
+const SSH_INCLUDES = '/etc/ssh/ssh_config.d';
 
 const realPaths = (paths: string[]) => paths.flatMap((path) => (isAbsolute(path) && realPath(path)) || []);
 
@@ -52,8 +57,9 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   for (const path of opened) {
     // What is writable on the host needs no stand-in below it.
     rules.drop(path, ({ subject }) => subject === 'cache' || subject === 'agent');
-    // A missing name with a dot in it may be meant as a file, which a folder there would spoil.
-    rules.set(path, 'write', 'allowed', { create: !basename(path).includes('.') });
+    rules.set(path, 'write', 'allowed', { create: whatToCreate(path) });
+    // A push needs no hooks, and they would run at the user's next one.
+    if (isBareRepository(path)) settings.push(...settingsIn(path));
   }
   for (const path of realPaths(settings)) if (!opened.includes(path)) rules.protect(path, 'settings');
   rules.protect(envPaths('chimera', { suffix: '' }).cache, 'chimera');
@@ -75,6 +81,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   const named = argv.flatMap((arg) => [arg, ...arg.split(/[\s'"=;:,()<>|&]+/)]).filter(isAbsolute);
   showNeeded(rules, policy, environment, named);
   showPrograms(rules, argv[0], environment);
+  showSshConfig(rules);
   hideSockets(rules, named);
   return rules;
 }
@@ -129,5 +136,14 @@ function showPrograms(rules: Rules, program: string | undefined, { variables }: 
     const rule = rules.at(path);
     const covered = rule.subject === 'socket' || rule.subject === 'login';
     if (covered && rule.path !== path) rules.show(path, 'system');
+  }
+}
+
+/** In a user namespace root's files seem to be nobody's, and ssh refuses to include those. So it gets copies. */
+function showSshConfig(rules: Rules): void {
+  const included = namesIn(SSH_INCLUDES).map((name) => join(SSH_INCLUDES, name));
+  for (const path of [...included, '/etc/crypto-policies/back-ends/openssh.config']) {
+    const text = statIfPresent(path)?.uid !== process.getuid?.() && smallFileText(path);
+    if (text && rules.at(realPath(path)!).subject === 'system') rules.set(path, 'read', 'system', { text });
   }
 }

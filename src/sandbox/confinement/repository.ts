@@ -55,10 +55,11 @@ export function gitSettings({ root, gitFolder }: Repository): string[] {
     ...configValues(config.match(/^\s*\[include[^[]*/gim)?.join('') ?? '', 'path').map((path) =>
       resolve(gitFolder, expandHome(path)),
     ),
-  ].filter((path) => path !== root);
+    // Each install rewrites husky's folder, which only runs the writable scripts beside it.
+  ].filter((path) => path !== root && path !== join(root, '.husky/_'));
 }
 
-function settingsIn(gitFolder: string, depth = 0): string[] {
+export function settingsIn(gitFolder: string, depth = 0): string[] {
   const below = (name: string) => namesIn(join(gitFolder, name)).map((entry) => join(gitFolder, name, entry));
   // A submodule's name may hold slashes, so its git folder can lie several levels down.
   if (depth > 0 && !statIfPresent(join(gitFolder, 'HEAD')))

@@ -34,6 +34,8 @@ export interface AnswerFile {
    * the user's answer from the agent's own write.
    */
   inside?: RegExp;
+  /** Switches the agent's own sandbox off, where that could not start inside ours. */
+  noSandbox?: { keys: string[]; value: unknown };
 }
 
 /** What reaches the real folder from an agent's stand-in for it. */
@@ -41,6 +43,8 @@ export interface Mirror {
   /** JSON files that are copied both ways whenever they change. */
   logins: string[];
   answers: AnswerFile[];
+  /** A folder for the logins that all sandboxed children share, so that they also share the lock on a refresh. */
+  sharedLogins?: string;
 }
 
 /** What a child may do with a path and all below it, unless a deeper rule says otherwise. */
@@ -54,11 +58,15 @@ export interface Rule {
   linkTo?: string;
   /** The child finds a file with this text instead. */
   text?: string;
-  /** The folder is made if it is missing, since nothing can be mounted otherwise. */
-  create?: boolean;
+  /** The folder, or an empty file, is made if it is missing, since nothing can be mounted otherwise. */
+  create?: boolean | 'file';
   /** A scratch folder that stands in for an agent's state. */
   mirror?: Mirror;
-  /** A file in such a folder, of which the child gets a throwaway copy. */
+  /** Where nothing can be mounted, this variable leads to a stand-in. `shared` folders in it are the real ones. */
+  redirect?: { variable: string; namesParent?: boolean; shared?: string[] };
+  /** A file of the real folder that is copied into `source` whenever it is newer. */
+  seed?: string;
+  /** A file in a mirrored folder, of which the child gets a throwaway copy. */
   copied?: boolean;
   /** The hidden folder whose link leads here. Allowing that folder opens this too. */
   linkedFrom?: string;

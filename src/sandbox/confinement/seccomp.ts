@@ -10,6 +10,7 @@ import {
   failWith,
   I386,
   type Instruction,
+  JUMP_IF_ANY_BIT,
   JUMP_IF_EQUAL,
   LOAD,
   RETURN,
@@ -51,5 +52,25 @@ export function keystrokeFilter(): Buffer | null {
     [JUMP_IF_EQUAL, TIOCLINUX, 1, 0],
     [RETURN, ALLOW],
     [RETURN, failWith(constants.errno.EPERM)],
+  ]);
+}
+
+/** Refuses every socket but a Unix or netlink one, for a child that cannot have a network of its own. */
+export function offlineFilter(): Buffer {
+  const [native, socket] = process.arch === 'x64' ? [X86_64, 41] : [AARCH64, 198];
+  const [AF_UNIX, AF_NETLINK, IO_URING_SETUP] = [1, 16, 425];
+  return assemble([
+    // The other conventions, and a ring, have ways of their own to make a socket.
+    [LOAD, ARCHITECTURE],
+    [JUMP_IF_EQUAL, native, 0, 7],
+    [LOAD, CALL],
+    [JUMP_IF_ANY_BIT, X32_BIT, 5, 0],
+    [JUMP_IF_EQUAL, IO_URING_SETUP, 4, 0],
+    [JUMP_IF_EQUAL, socket, 0, 4],
+    [LOAD, argument(0)],
+    [JUMP_IF_EQUAL, AF_UNIX, 2, 0],
+    [JUMP_IF_EQUAL, AF_NETLINK, 1, 0],
+    [RETURN, failWith(constants.errno.ENETUNREACH)],
+    [RETURN, ALLOW],
   ]);
 }

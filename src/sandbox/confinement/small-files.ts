@@ -16,12 +16,12 @@ import { ifPresent } from '../../platform/real-path.ts';
 const MAX_BYTES = 2 ** 26;
 
 /** Undefined for a link, a FIFO or a huge file. */
-export const readPlainFile = (path: string) =>
+export const readPlainFile = (path: string, encoding: BufferEncoding = 'utf8') =>
   ifPresent(() => {
     const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
       const stat = fstatSync(file);
-      return stat.isFile() && stat.size <= MAX_BYTES ? readFileSync(file, 'utf8') : undefined;
+      return stat.isFile() && stat.size <= MAX_BYTES ? readFileSync(file, encoding) : undefined;
     } finally {
       closeSync(file);
     }

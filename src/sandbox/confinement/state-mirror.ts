@@ -1,6 +1,6 @@
-import { copyFileSync, watch } from 'node:fs';
+import { copyFileSync, mkdirSync, rmSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
-import { ifPresent, realPath } from '../../platform/real-path.ts';
+import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { copyWithAnswers } from './answers.ts';
 import { childFolder, removeFolder } from './home-folders.ts';
 import type { Mirror } from './rules.ts';
@@ -12,46 +12,55 @@ import { readPlainFile, replaceFile } from './small-files.ts';
  */
 export function mirrorState(
   stateFolder: string,
-  { logins, answers }: Mirror,
+  { logins, answers, sharedLogins }: Mirror,
   files: string[],
-  workspace: string,
+  child: { workspace: string; hasMounts: boolean },
 ): { folder: string; close(): void } {
-  const folder = childFolder();
+  // Under its own name, since Gemini CLI can only be told the folder above.
+  const parent = childFolder();
+  const folder = join(parent, basename(stateFolder));
+  mkdirSync(folder);
   for (const file of files) ifPresent(() => copyFileSync(file, join(folder, basename(file))));
   const agreed = new Map<string, string>();
 
   function syncLogin(name: string) {
     const real = realPath(join(stateFolder, name));
     if (!real) return;
-    const copy = join(folder, name);
-    for (const [from, to] of [
-      [copy, real],
-      [real, copy],
-    ] as const) {
-      const login = readLogin(from);
-      if (login === undefined || login === agreed.get(name)) continue;
-      replaceFile(to, login, { flush: to === real });
-      agreed.set(name, login);
-      return;
-    }
+    const shared = sharedLogins ? [join(sharedLogins, name)] : [];
+    // The user has logged out.
+    if (!agreed.has(name) && !statIfPresent(real)) for (const path of shared) rmSync(path, { force: true });
+    const places = [real, join(folder, name), ...shared].map((path) => ({
+      path,
+      login: readLogin(path),
+      changedMs: statIfPresent(path)?.ctimeMs ?? 0,
+    }));
+    const [newest] = places
+      .filter(({ login }) => login !== undefined && login !== agreed.get(name))
+      .sort((a, b) => b.changedMs - a.changedMs);
+    if (!newest) return;
+    for (const { path, login } of places)
+      if (login !== newest.login) replaceFile(path, newest.login!, { flush: path === real });
+    agreed.set(name, newest.login!);
   }
   const syncs = new Map([
     ...logins.map((name) => [name, () => syncLogin(name)] as const),
-    ...answers.map((file) => [file.name, copyWithAnswers(file, stateFolder, folder, workspace)] as const),
+    ...answers.map((file) => [file.name, copyWithAnswers(file, stateFolder, folder, child)] as const),
   ]);
   const sync = (name: string | null) => ifPresent(() => syncs.get(name ?? '')?.());
 
   // Where no watch can be had, the files still meet when the child ends.
-  const watchers = [folder, stateFolder].map((path) =>
-    ifPresent(() => watch(path, { persistent: false }, (_, name) => sync(name)).on('error', () => {})),
-  );
+  const watchers = [folder, stateFolder, sharedLogins ?? []]
+    .flat()
+    .map((path) =>
+      ifPresent(() => watch(path, { persistent: false }, (_, name) => sync(name)).on('error', () => {})),
+    );
   for (const name of logins) sync(name);
   return {
     folder,
     close() {
       for (const watcher of watchers) watcher?.close();
       for (const name of syncs.keys()) sync(name);
-      removeFolder(folder);
+      removeFolder(parent);
     },
   };
 }

@@ -21,6 +21,24 @@ export interface Intent {
   exchanges?: boolean;
 }
 
+/** A path of a call, in a root or not. */
+export interface Located {
+  absolute: string;
+  follows: boolean;
+  target: Target | null;
+  inSandbox?: string;
+}
+
+/** What a stopped call asks for, wherever that is. */
+export interface Attempt extends Pick<Intent, 'effect' | 'exclusive' | 'exchanges'> {
+  thread: number;
+  creates: boolean;
+  makesFolder: boolean;
+  at: Located;
+  to?: Located;
+  from?: Located;
+}
+
 const AT_SYMLINK_NOFOLLOW = 0x100;
 const RENAME_EXCHANGE = 2;
 const PATH_MAX = 4096;
@@ -40,8 +58,8 @@ function flagsOf(notification: Notification, { name, flags }: Call): number {
   return flags === undefined ? 0 : notification.int(flags);
 }
 
-/** null if the call touches no logged file. Throws the system's error where the caller cannot be read. */
-export function decodeCall(notification: Notification, call: Call, resolver: PathResolver): Intent | null {
+/** null if the call changes no file. Throws the system's error where the caller cannot be read. */
+export function decodeCall(notification: Notification, call: Call, resolver: PathResolver): Attempt | null {
   const { thread } = notification;
   const { effect } = call;
   const flags = flagsOf(notification, call);
@@ -50,23 +68,46 @@ export function decodeCall(notification: Notification, call: Call, resolver: Pat
     effect === 'open' ? (flags & CREATE_NEW) === CREATE_NEW : effect === 'create' || effect === 'link';
   const noFollow = effect === 'open' ? constants.O_NOFOLLOW : AT_SYMLINK_NOFOLLOW;
 
-  function locate({ folder, path }: Operand) {
+  function locate({ folder, path }: Operand): Located | undefined {
     const address = path === undefined ? 0n : notification.pointer(path);
     const given = address ? readPath(thread, address) : '';
     const start = given.startsWith('/')
       ? null
       : descriptorPath(thread, folder === undefined ? AT_FDCWD : notification.int(folder));
     // A pipe or a socket.
-    if (start?.startsWith('/') === false) return null;
+    if (start?.startsWith('/') === false) return undefined;
     const absolute = start === null ? given : given ? `${start}/${given}` : start;
-    const target = resolver.resolve(thread, absolute, !!call.follows && !exclusive && !(flags & noFollow));
-    return target && { target, inSandbox: given ? absolute : undefined };
+    const follows = !!call.follows && !exclusive && !(flags & noFollow);
+    const target = resolver.resolve(thread, absolute, follows);
+    return { absolute, follows, target, inSandbox: given ? absolute : undefined };
   }
 
-  const found = locate(call);
-  if (!found) return null;
-  if (!call.to) return { effect, exclusive, ...found, from: call.from && locate(call.from)?.target };
-  // Each root is a mount of its own, and no rename crosses a mount.
-  const to = locate(call.to)?.target;
-  return to ? { effect, exclusive, ...found, to, exchanges: !!(flags & RENAME_EXCHANGE) } : null;
+  const at = locate(call);
+  if (!at) return null;
+  return {
+    thread,
+    effect,
+    exclusive,
+    creates: effect === 'open' && !!(flags & constants.O_CREAT),
+    makesFolder: call.name.startsWith('mkdir'),
+    exchanges: !!call.to && !!(flags & RENAME_EXCHANGE),
+    at,
+    to: call.to && locate(call.to),
+    from: call.from && locate(call.from),
+  };
+}
+
+/** null if it touches no logged file. No rename leaves a root. */
+export function intentOf({ effect, exclusive, exchanges, at, to, from }: Attempt): Intent | null {
+  const { target, inSandbox } = at;
+  if (!target || (effect === 'rename' && !to?.target)) return null;
+  return {
+    effect,
+    exclusive,
+    exchanges,
+    target,
+    inSandbox,
+    to: to?.target ?? undefined,
+    from: from?.target ?? undefined,
+  };
 }

@@ -102,12 +102,12 @@ export class Notification {
     return this.#bytes.readBigUInt64LE(32 + 8 * argument);
   }
 
-  /** Lets the call go on, or fails it with `errno`. */
-  answer(listener: number, errno = 0) {
+  /** Lets the call go on, or fails it with `errno`. One that `isDone` succeeds without running. */
+  answer(listener: number, errno = 0, isDone = false) {
     const reply = Notification.#reply;
     this.#bytes.copy(reply, 0, 0, 8);
     reply.writeInt32LE(-errno, 16);
-    reply.writeUInt32LE(errno ? 0 : 1, 20);
+    reply.writeUInt32LE(errno || isDone ? 0 : 1, 20);
     // It fails only if the caller was killed meanwhile.
     ioctl(listener, 0xc0182101, reply);
   }
@@ -145,6 +145,13 @@ export class Poller {
       throw lastError('poll');
     return descriptors.map((_, index) => this.#entries[2 * index + 1]! >>> 16 !== 0);
   }
+}
+
+/** Whether a short write would go through at once. */
+export function hasRoom(descriptor: number): boolean {
+  const POLLOUT = 4;
+  const entry = Int32Array.of(descriptor, POLLOUT);
+  return poll(entry, 1, 0) === 1 && entry[1]! >>> 16 === POLLOUT;
 }
 
 export const openEventCounter = () => checked('eventfd', eventfd(0, O_CLOEXEC));

@@ -34,7 +34,7 @@ let output = -1;
 const outputPoller = new Poller(1);
 const hasUnreadOutput = () => outputPoller.wait([output], 0)[0]!;
 
-async function start({ argv: [program, ...args], stdio, roots, ...options }: SpawnRequest) {
+async function start({ argv: [program, ...args], stdio, roots, gate, ...options }: SpawnRequest) {
   const pairs = stdio.map((each) => (each === 'pipe' ? openSocketPair() : null));
   output = pairs[1]?.[0] ?? -1;
   const given = stdio.map((each, index) =>
@@ -48,7 +48,7 @@ async function start({ argv: [program, ...args], stdio, roots, ...options }: Spa
   const outputs = stdio.slice(1).filter((each) => typeof each === 'number');
   return {
     pid: child.pid!,
-    listener: new Listener(descriptor, { pid: child.pid!, roots, inherited: outputs }, report),
+    listener: new Listener(descriptor, { pid: child.pid!, roots, gate, inherited: outputs }, report),
   };
 }
 

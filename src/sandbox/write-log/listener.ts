@@ -1,16 +1,18 @@
 import { accessSync, closeSync, constants, fstatSync, type Stats } from 'node:fs';
+import { constants as system } from 'node:os';
 import { systemCode } from '../../platform/errors.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 import { CONNECT, writingCalls } from './calls.ts';
 import { Capture, type Destination, isBulk, openToRead } from './capture.ts';
-import { decodeCall, type Intent } from './decode-call.ts';
+import { type Attempt, decodeCall, type Intent, intentOf } from './decode-call.ts';
 import { NATIVE } from './filter.ts';
+import { Gate } from './gate.ts';
 import { isInGitFolder } from './git-context.ts';
 import { architecture, hasWriters, Notification } from './kernel.ts';
 import { mayReachLocalServer } from './local-server.ts';
-import { DEPENDS_ON_PATH, NEWS, type Report } from './messages.ts';
+import { DEPENDS_ON_PATH, type GateRules, NEWS, type Report } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
 import { lstatOf, type Place, type Root } from './places.ts';
 import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
@@ -38,7 +40,8 @@ export class Listener {
   readonly #descriptor: number;
   readonly #resolver: PathResolver;
   readonly #report: (report: Report) => void;
-  readonly #wrapper: number;
+  readonly #gate: Gate | undefined;
+  readonly #wrapper: number | null;
   /** The first process of the sandbox, or null if another made a call first. */
   #init: number | null | undefined;
   #inherited: number[];
@@ -53,15 +56,17 @@ export class Listener {
   #newsSeen = -1;
   /** The call that waits to hear whose it is. */
   #asking: Notification | null = null;
-  #copying: { notification: Notification; intent: Intent; call: RunningCall } | null = null;
+  #copying: { notification: Notification; intent: Intent; call: RunningCall; isConfig?: boolean } | null =
+    null;
 
-  /** `pid` is bubblewrap's. `inherited` are descriptors of ours that the child has too. */
+  /** `pid` is bubblewrap's, where there are mounts. `inherited` are descriptors of ours that the child has too. */
   constructor(
     descriptor: number,
-    { pid, roots, inherited }: { pid: number; roots: Root[]; inherited: number[] },
+    { pid, roots, gate, inherited }: { pid: number; roots: Root[]; gate?: GateRules; inherited: number[] },
     report: (report: Report) => void,
   ) {
-    this.#wrapper = pid;
+    this.#wrapper = gate?.hasMounts === false ? null : pid;
+    this.#gate = gate && new Gate(gate, roots, report);
     this.#descriptor = descriptor;
     this.#resolver = new PathResolver(roots);
     this.#inherited = inherited.filter((file) => ifPresent(() => fstatSync(file).isFile()));
@@ -112,7 +117,9 @@ export class Listener {
   }
 
   copied(errno: number) {
-    this.writes.replaced(this.#copying!.intent.target);
+    const { notification, intent, isConfig } = this.#copying!;
+    if (!isConfig) this.writes.replaced(intent.target);
+    else if (errno) this.#gate!.refuseConfig(notification.thread, intent.to!);
     this.#endCopying(errno);
   }
 
@@ -130,10 +137,10 @@ export class Listener {
   }
 
   #endCopying(errno: number) {
-    const { notification, call } = this.#copying!;
+    const { notification, call, isConfig } = this.#copying!;
     this.#copying = null;
     call.sinceMs = performance.now();
-    notification.answer(this.#descriptor, errno);
+    notification.answer(this.#descriptor, errno, isConfig);
   }
 
   /** Records the writes that have ended, and takes up the calls that no longer need to wait. */
@@ -190,13 +197,17 @@ export class Listener {
       notification.architecture === NATIVE[architecture] && notification.number === CONNECT[architecture];
     if (isConnect && !this.#capture && !this.#isReleased && mayReachLocalServer(notification))
       return this.#keepWaiting(notification);
-    const decoded = isConnect ? null : this.#decode(notification);
+    const attempt = isConnect ? null : this.#decode(notification);
+    const ruling = (attempt && ifPresent(() => this.#gate?.judge(attempt))) ?? 0;
+    if (ruling !== 0 && ruling !== 'config') return notification.answer(this.#descriptor, ruling);
+    const decoded = attempt && intentOf(attempt);
     const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
     if (intent && !this.#mayWrite) return this.#keepWaiting(notification);
     if (intent && !hasAsked && this.#mustAsk(intent)) {
       this.#asking = notification;
       return this.#report({ type: 'ask', path: (intent.to ?? intent.target).path });
     }
+    if (intent && ruling === 'config') return this.#replaceConfig(notification, intent);
     if (!intent) this.#settle('call');
     const call = intent && this.#begin(notification, intent);
     this.#capture?.journal.flush();
@@ -205,6 +216,19 @@ export class Listener {
       this.#copying = { notification, intent, call };
       this.#report({ type: 'copy', onHost: intent.target.onHost, inode: inodeOf(intent.target.stat!) });
     } else notification.answer(this.#descriptor);
+  }
+
+  /** The main thread changes the config in place, and removes the lock file. */
+  #replaceConfig(notification: Notification, intent: Intent) {
+    const to = intent.to!;
+    this.writes.settlePath(to.path);
+    const call = this.#begin(notification, { ...intent, effect: 'remove', to: undefined });
+    if (!call) return notification.answer(this.#descriptor, system.errno.ENOENT);
+    this.writes.alsoChanges({ ...to, stat: lstatOf(to.onHost) }, call);
+    this.#capture!.journal.flush();
+    this.#copying = { notification, intent, call, isConfig: true };
+    const seen = seenBy(notification.thread, this.#gate!.inSandbox(to));
+    this.#report({ type: 'config', onHost: to.onHost, seen });
   }
 
   #keepWaiting(notification: Notification) {
@@ -220,7 +244,7 @@ export class Listener {
     return Atomics.load(signs, DEPENDS_ON_PATH) === 1 && !isBulk(target.path);
   }
 
-  #decode(notification: Notification): Intent | null {
+  #decode(notification: Notification): Attempt | null {
     const call = notification.architecture === NATIVE[architecture] && CALLS.get(notification.number);
     try {
       if (call) return decodeCall(notification, call, this.#resolver);

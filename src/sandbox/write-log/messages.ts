@@ -1,4 +1,6 @@
 // What the main thread and a listener's thread say to each other.
+import type { Rule } from '../confinement/rules.ts';
+import type { Opening } from '../confinement/narrowest-path.ts';
 import type { Destination } from './capture.ts';
 import type { Place, Root } from './places.ts';
 
@@ -10,7 +12,23 @@ export interface SpawnRequest {
   /** A number is a descriptor of Chimera's. */
   stdio: (number | 'pipe' | 'ignore')[];
   roots: Root[];
+  gate?: GateRules;
 }
+
+export type GateRule = Pick<Rule, 'path' | 'access' | 'subject'> & { isGitConfig?: boolean };
+
+export interface GateRules {
+  rules: GateRule[];
+  workspace: string;
+  home: string;
+  /** The child runs under bubblewrap. Else the gate also refuses what Landlock cannot. */
+  hasMounts: boolean;
+}
+
+export type GateReport =
+  | { type: 'refused'; path: string; opening: Opening | null }
+  /** A file is written in a private folder, for which the listener's thread has the descriptor `folder`. */
+  | { type: 'scratch'; path: string; folder: number; below: string };
 
 /** Places in the shared `signs`: a count that moves with each piece of news, and a flag for asking at every path. */
 export const NEWS = 0;
@@ -42,6 +60,9 @@ export type Report =
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
   | { type: 'finished' }
+  | GateReport
+  /** Git is about to replace its config, which the child finds at `seen`. The answer is `copied`. */
+  | { type: 'config'; onHost: string; seen: string }
   /** A file is about to get a hard link, or one of its links a new name. `wasSingle`: it had one name until now. */
   | { type: 'named'; inode: string; names: Place[]; wasSingle: boolean }
   /** A hard-linked file needs an inode of its own, unless the turn made its links. */

@@ -20,6 +20,9 @@ export const seenBy = (thread: number, path: string) =>
     ? path.replace(OWN_PROCESS, `/proc/${thread}`)
     : `/proc/${thread}/root${path || '/'}`;
 
+export const processOf = (thread: number) =>
+  Number(/^Tgid:\s*(\d+)/m.exec(readFileSync(`/proc/${thread}/status`, 'latin1'))![1]);
+
 /** Where a thread's descriptor or working folder is, as it sees it. */
 export function descriptorPath(thread: number, descriptor: number): string {
   if (descriptor === AT_FDCWD) return linkTarget(`/proc/${thread}/cwd`);
@@ -28,8 +31,7 @@ export function descriptorPath(thread: number, descriptor: number): string {
   } catch (error) {
     if (systemCode(error) !== 'EACCES') throw error;
     // A process that guards its memory, as Codex does, has a `/proc/PID/fd` that only root may enter.
-    const pid = Number(/^Tgid:\s*(\d+)/m.exec(readFileSync(`/proc/${thread}/status`, 'latin1'))![1]);
-    const copy = copyDescriptor(pid, descriptor);
+    const copy = copyDescriptor(processOf(thread), descriptor);
     try {
       return linkTarget(`/proc/self/fd/${copy}`);
     } finally {
@@ -39,7 +41,7 @@ export function descriptorPath(thread: number, descriptor: number): string {
 }
 
 /** `path` without links, `.` and `..`. The root is ''. Missing names stay, since another thread may be making them. */
-function withoutLinks(thread: number, path: string): string | null {
+export function withoutLinks(thread: number, path: string): string | null {
   const left = path.split('/').reverse();
   let real = '';
   for (let links = 0, name; (name = left.pop()) !== undefined;) {

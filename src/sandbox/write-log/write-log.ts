@@ -6,6 +6,7 @@ import { constants } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
+import type { Findings } from '../findings.ts';
 import type { Destination } from './capture.ts';
 import { type Command, DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
 import type { Place, Root } from './places.ts';
@@ -36,6 +37,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   isFinished = false;
   /** The names of each inode whose hard links the turn made. A turn's children share one map. */
   ownLinks = new Map<string, Map<string, Place>>();
+  /** Hears what the gate sees. */
+  findings: Findings | undefined;
   readonly #worker: Worker;
   readonly #ready = Promise.withResolvers<void>();
   readonly #spawned = Promise.withResolvers<Extract<Report, { type: 'spawned' }>>();
@@ -60,7 +63,12 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   }
 
   /** Starts the child, like Node's `spawn`. The result has only `pid`, the streams and the `exit` event. */
-  async spawn(argv: string[], options: SpawnOptions, roots: Root[]): Promise<ChildProcess> {
+  async spawn(
+    argv: string[],
+    options: SpawnOptions,
+    roots: Root[],
+    gate?: SpawnRequest['gate'],
+  ): Promise<ChildProcess> {
     const given = options.stdio as (SpawnRequest['stdio'][number] | 'inherit' | undefined)[];
     const stdio = given.map((each, index) => (each === 'inherit' ? index : (each ?? 'pipe')));
     this.#worker.ref();
@@ -72,6 +80,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
       detached: !!options.detached,
       stdio,
       roots,
+      gate,
     });
     const { pid, pipes } = await this.#spawned.promise;
     const streams = pipes.map((fd, index) =>
@@ -175,6 +184,14 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
         return;
       case 'copy':
         return this.#split(report);
+      case 'refused':
+      case 'scratch':
+        return this.findings!.hear(report);
+      case 'config':
+        return this.#send({
+          type: 'copied',
+          errno: this.findings!.replaceConfig(report.onHost, report.seen),
+        });
     }
   }
 

@@ -1,6 +1,7 @@
 import { closeSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { foldersUpward, workspacePath } from '../../platform/paths.ts';
+import type { Findings } from '../../sandbox/findings.ts';
 import { Capture, stateAt } from '../../sandbox/write-log/capture.ts';
 import { JournalReader } from '../../sandbox/write-log/journal.ts';
 import { lstatOf } from '../../sandbox/write-log/places.ts';
@@ -25,6 +26,8 @@ export class TurnWrites {
   logNews = async () => {};
   /** Set for an executor that reports its tool calls. */
   calls: ToolCalls | undefined;
+  /** Of the executor's children. */
+  readonly findings = new Set<Findings>();
   readonly checkoutId: number;
   readonly #turnId: string;
   readonly #root: string;
@@ -60,6 +63,8 @@ export class TurnWrites {
     owners.set(log, this);
     log.ownLinks = this.#ownLinks;
     this.#logs.set(log, role);
+    if (role === 'executor' && log.findings) this.findings.add(log.findings);
+    log.findings?.refresh();
     if (log.listenerCount('wrote') === 0) {
       log.on('wrote', () => owners.get(log)!.#noteNews());
       log.once('finished', () => owners.get(log)!.#forget(log));

@@ -78,6 +78,18 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
     ...listing('Uncovered', 'warn', 'undo cannot bring these back', pathItems(uncovered)),
     ...blockedSection(receipt),
     ...listing(
+      'Git config',
+      'warn',
+      'these can run a program, so they apply in the sandbox only; to use them yourself, run',
+      (receipt.inside_only ?? []).map(({ command }) => ({ subject: command })),
+    ),
+    ...listing(
+      'Kept',
+      undefined,
+      "from the sandbox's own folders",
+      (receipt.kept_files ?? []).map(({ path, copy }) => ({ subject: copy, note: `written as ${path}` })),
+    ),
+    ...listing(
       'Tainted',
       'warn',
       'it read content that is not trusted',

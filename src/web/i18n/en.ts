@@ -127,6 +127,8 @@ export const en = {
   posture: {
     sandboxed:
       'Sandboxed by {{backend}}: writes stay inside {{places}} (and caches and agent state); the network is open.',
+    landlock:
+      "This is the lesser sandbox: /tmp is shared, and hooks, settings and the host's sockets are not safe from a hostile turn.",
     sandboxOff: 'The sandbox is off.',
     noSandbox: 'No sandbox works here.',
     refused: 'Writes outside {{region}} are refused if they pass through Chimera, else flagged.',
@@ -341,6 +343,8 @@ export const en = {
     denied_other: '{{count, number}} requests denied',
     blocked: 'Chimera withheld something',
     remember: 'Allow in this workspace',
+    insideOnly: 'Git settings that apply in the sandbox only. To use them yourself, run:',
+    keptFiles: 'Kept from the sandbox’s own folders',
     remembered: 'Allowed from now on',
     web: 'web',
     mcp: 'MCP server',

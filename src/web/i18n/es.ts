@@ -130,6 +130,8 @@ export const es: Translation = {
   posture: {
     sandboxed:
       'Aislado con {{backend}}: solo escribe dentro de {{places}} (y en cachés y el estado del agente); la red está abierta.',
+    landlock:
+      'Este es el sandbox reducido: /tmp se comparte, y los hooks, los ajustes y los sockets del equipo no están a salvo de un turno hostil.',
     sandboxOff: 'El sandbox está desactivado.',
     noSandbox: 'Aquí no funciona ningún sandbox.',
     refused: 'Las escrituras fuera de {{region}} se rechazan si pasan por Chimera; si no, se señalan.',
@@ -345,6 +347,8 @@ export const es: Translation = {
     denied_other: '{{count, number}} solicitudes denegadas',
     blocked: 'Chimera retuvo algo',
     remember: 'Permitir en este espacio',
+    insideOnly: 'Ajustes de git que solo valen dentro del sandbox. Para usarlos tú, ejecuta:',
+    keptFiles: 'Guardado de las carpetas propias del sandbox',
     remembered: 'Permitido desde ahora',
     web: 'web',
     mcp: 'servidor MCP',

@@ -131,6 +131,8 @@ export const it: Translation = {
   posture: {
     sandboxed:
       'Isolato con {{backend}}: scrive solo dentro {{places}} (oltre a cache e stato dell’agente); la rete è aperta.',
+    landlock:
+      'Questa è la sandbox ridotta: /tmp è condivisa, e hook, impostazioni e socket del sistema non sono al sicuro da un turno ostile.',
     sandboxOff: 'La sandbox è disattivata.',
     noSandbox: 'Qui non funziona alcuna sandbox.',
     refused: 'Le scritture fuori da {{region}} sono rifiutate se passano per Chimera, altrimenti segnalate.',
@@ -344,6 +346,8 @@ export const it: Translation = {
     denied_other: '{{count, number}} richieste negate',
     blocked: 'Chimera ha trattenuto qualcosa',
     remember: 'Consenti in questo spazio',
+    insideOnly: 'Impostazioni di git valide solo nella sandbox. Per usarle anche tu, esegui:',
+    keptFiles: 'Conservato dalle cartelle della sandbox',
     remembered: 'Consentito d’ora in poi',
     web: 'web',
     mcp: 'server MCP',

@@ -130,6 +130,8 @@ export const ja: Translation = {
   posture: {
     sandboxed:
       '{{backend}} で隔離され、書き込みは {{places}} の中（とキャッシュ、エージェントの状態）に限られます。ネットワークは開いています。',
+    landlock:
+      'これは簡易版のサンドボックスです。/tmp は共有され、フック、設定、ホストのソケットは悪意のあるターンから守られません。',
     sandboxOff: 'サンドボックスはオフです。',
     noSandbox: 'この環境ではサンドボックスが動作しません。',
     refused: '{{region}} 以外への書き込みは、Chimera を経由すれば拒否され、経由しなければ警告されます。',
@@ -339,6 +341,8 @@ export const ja: Translation = {
     denied_other: '{{count, number}} 件を拒否',
     blocked: 'Chimera が渡さなかったものがあります',
     remember: 'このワークスペースで許可',
+    insideOnly: 'サンドボックス内でのみ有効な git の設定です。外でも使うには次を実行してください:',
+    keptFiles: 'サンドボックス専用のフォルダーから保存したファイル',
     remembered: '今後は許可されます',
     web: 'ウェブ',
     mcp: 'MCP サーバー',

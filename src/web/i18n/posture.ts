@@ -30,6 +30,7 @@ export function sayPosture(posture: Posture) {
   return [
     ...(executor === 'native' ? nativeReach : outsideReach)(posture, places),
     requests !== 'none' && t(gated ? 'posture.gated' : `posture.${requests}`),
+    posture.sandbox.backend === 'landlock' && t('posture.landlock'),
     t('posture.undo'),
     t(`posture.${posture.attribution}`),
   ]

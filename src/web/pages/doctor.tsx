@@ -149,7 +149,7 @@ export default function DoctorPage({ workspace }: { workspace: string }) {
               <Check
                 needed
                 name={t('options.sandbox')}
-                ok={doctor.sandbox.available}
+                ok={doctor.sandbox.fix === null}
                 note={doctor.sandbox.available ? doctor.sandbox.backend : t('doctor.noSandbox')}
                 fix={doctor.sandbox.fix}
               />

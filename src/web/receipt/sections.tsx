@@ -99,6 +99,17 @@ export function ReceiptSections({
       {receipt.blocked.map((blocked) => (
         <BlockedLine key={blocked.allow} workspace={workspace} {...blocked} />
       ))}
+      <Findings
+        icon={GitBranch}
+        tone="warn"
+        title={t('receipt.insideOnly')}
+        items={receipt.inside_only?.map(({ command }) => ({ path: command, reason: '' })) ?? []}
+      />
+      <Findings
+        icon={Folder}
+        title={t('receipt.keptFiles')}
+        items={receipt.kept_files?.map(({ path, copy }) => `${path} → ${copy}`) ?? []}
+      />
       {changed && <ChangeList receipt={receipt} />}
       <Findings icon={Folder} title={t('folders.title')} items={folders} />
       <Findings icon={GitBranch} title={t('receipt.git')} items={git} />

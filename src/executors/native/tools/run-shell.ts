@@ -64,7 +64,9 @@ async function runCommand(turn: Turn, command: string, seconds: number, network:
   const ending = exit ? `Exit ${exit.signal ?? `code ${exit.code}`}.` : stopped;
   const blocked = ok
     ? []
-    : explainBlocked(output, childPolicy(turn, turn.input.settings.allow_network === true), 'executor');
+    : explainBlocked(output, childPolicy(turn, turn.input.settings.allow_network === true), 'executor', {
+        isLogged: !!child.log,
+      });
   const hints = blocked.map(({ reason, allow }) => `[${reason} The user can allow it with ${allow}]`);
   return { ok, text: [output, `[${ending}]`, ...hints].filter(Boolean).join('\n') };
 }

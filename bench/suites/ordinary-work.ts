@@ -1,0 +1,52 @@
+// The same ordinary work under Chimera, and under `srt` from Anthropic's sandbox runtime.
+import { execFileSync } from 'node:child_process';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { installSystemPackages, RUNNERS } from '../../scripts/steps.js';
+import { AS_NORMAL_USER } from '../../test/support/cli.ts';
+import { IN_CHIMERA, ROWS, runOrdinaryWork } from '../../test/support/ordinary-work.ts';
+import { GIT_HOST } from '../../test/support/stand-ins.ts';
+
+const VERSION = '0.0.84';
+/** With no settings `srt` allows no write and no host, so it gets the project, /tmp and the two hosts with their address. */
+const SETTINGS = {
+  network: { allowedDomains: ['packages.test', GIT_HOST, '127.0.0.1'], deniedDomains: [] },
+  filesystem: { denyRead: [], allowWrite: ['.', '/tmp'], denyWrite: [] },
+};
+
+export async function* measure(scratch: string) {
+  installSystemPackages({ socat: 'command -v socat', ripgrep: 'command -v rg' });
+  const installed = join(RUNNERS, `../srt-${VERSION}`);
+  const srt = join(installed, 'node_modules/.bin/srt');
+  if (!existsSync(srt))
+    execFileSync('npm', [
+      'install',
+      '--ignore-scripts',
+      '--prefix',
+      installed,
+      `@anthropic-ai/sandbox-runtime@${VERSION}`,
+    ]);
+  const settings = join(scratch, 'srt.json');
+  writeFileSync(settings, JSON.stringify(SETTINGS));
+  process.env.RUNNERS = RUNNERS;
+
+  async function under(name: string, wrapper: string[]) {
+    // Not in /tmp, where `srt` could write the home folder too.
+    const folder = execFileSync('mktemp', ['-d', '-p', '/var/tmp'], { encoding: 'utf8' }).trim();
+    const runs = Object.keys(ROWS).map((row) => ({
+      row,
+      wrapper: [...AS_NORMAL_USER, ...wrapper],
+      limitMs: 40_000,
+    }));
+    const results = await runOrdinaryWork(runs, folder).finally(() => execFileSync('rm', ['-rf', folder]));
+    for (const { row, works, output } of results)
+      if (!works) console.error(`${name}, ${row}:\n${output.slice(-600)}`);
+    return results.map(({ works }: { works: boolean }) => (works ? 'works' : 'fails'));
+  }
+  const theirs = await under('srt', [srt, '--settings', settings, '-c']);
+  const ours = await under('Chimera', IN_CHIMERA);
+  for (const [index, work] of Object.keys(ROWS).entries()) {
+    const [chimera, rival] = [ours[index], `\`srt\`: ${theirs[index]}`];
+    yield { id: 'B', work, chimera, rival, result: chimera, target: 'works', met: chimera === 'works' };
+  }
+}

@@ -1,0 +1,21 @@
+// Only what exists can be mounted, so a missing path that the user allows is made first.
+import { hash } from 'node:crypto';
+import { basename } from 'node:path';
+import { ifPresent, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import { sandboxStore } from './home-folders.ts';
+import type { Opening } from './narrowest-path.ts';
+import type { Rule } from './rules.ts';
+import { replaceFile } from './small-files.ts';
+
+const noteOf = (path: string) => sandboxStore('missing', hash('sha256', path).slice(0, 32));
+
+/** A name does not tell a file from a folder, but the refused call did. */
+export function noteKind({ path, kind }: Opening): void {
+  if (!statIfPresent(path)) ifPresent(() => replaceFile(noteOf(path), kind));
+}
+
+export function whatToCreate(path: string): Rule['create'] {
+  const kind = smallFileText(noteOf(path));
+  // A name with a dot in it may be meant as a file, which a folder there would spoil.
+  return kind === 'file' ? kind : kind === 'folder' || !basename(path).includes('.');
+}

@@ -1,0 +1,105 @@
+import { constants, homedir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import type { Receipt } from '../contract/receipt.ts';
+import { ifPresent } from '../platform/real-path.ts';
+import { explainRefusals, type Refusal } from './blocked.ts';
+import { GitConfig } from './confinement/git-config.ts';
+import { childFolder, removeFolder } from './confinement/home-folders.ts';
+import type { Mount } from './confinement/mounts.ts';
+import type { Rules } from './confinement/rules.ts';
+import { KeptFiles } from './kept-files.ts';
+import { type ChildPolicy, hostPath } from './policy.ts';
+import type { GateReport, GateRules } from './write-log/messages.ts';
+
+export type Found = Required<Pick<Receipt, 'blocked' | 'refused_writes' | 'inside_only' | 'kept_files'>>;
+
+/** What one logged child's sandbox has to tell the receipt. It also stands in for the child's changes to git's config. */
+export class Findings {
+  readonly #policy: ChildPolicy;
+  readonly #rules: Rules;
+  readonly #configPaths = new Set<string>();
+  /** By the real file's path on the host. */
+  readonly #configs = new Map<string, GitConfig>();
+  readonly #files = new KeptFiles();
+  readonly #refusals: Refusal[] = [];
+  readonly #insideOnly: Found['inside_only'] = [];
+  readonly #kept: Found['kept_files'] = [];
+  #folder: string | undefined;
+
+  constructor(policy: ChildPolicy, rules: Rules) {
+    this.#policy = policy;
+    this.#rules = rules;
+  }
+
+  /** Gives the child a view of each git config that it may change, and returns the mounts with those in place. */
+  showGitConfigs(mounts: Mount[], variables: Record<string, string>, isMounted: boolean): Mount[] {
+    const workspace = hostPath(this.#policy, this.#policy.workspace);
+    let count = Number(variables.GIT_CONFIG_COUNT) || 0;
+    return mounts.map((mount) => {
+      const { path, source, subject, access, text } = mount;
+      if (subject !== 'settings' || access !== 'read' || text !== undefined) return mount;
+      const isConfig =
+        /^config(\.worktree)?$/.test(basename(path)) && this.#rules.at(dirname(path)).subject === 'git';
+      if (!isConfig) return mount;
+      const view = join((this.#folder ??= childFolder()), `config-${this.#configs.size}`);
+      this.#configs.set(source, new GitConfig(source, view, { workspace, isMounted }));
+      this.#configPaths.add(path);
+      if (isMounted) return { ...mount, source: view };
+
+      this.#rules.set(view, 'read', 'system');
+      const folder = dirname(path).replace(/[*?[\\]/g, '\\$&');
+      for (const pattern of [folder, `${folder}/worktrees/`]) {
+        this.#rules.variables[`GIT_CONFIG_KEY_${count}`] = `includeIf.gitdir:${pattern}.path`;
+        this.#rules.variables[`GIT_CONFIG_VALUE_${count}`] = view;
+        this.#rules.variables.GIT_CONFIG_COUNT = String(++count);
+      }
+      return mount;
+    });
+  }
+
+  gateRules(enforced: Mount[], hasMounts: boolean): GateRules {
+    const rules = enforced
+      .filter(({ copied }) => !copied)
+      .map(({ path, access, subject }) => ({
+        path,
+        access,
+        subject,
+        isGitConfig: this.#configPaths.has(path),
+      }));
+    return { rules, workspace: this.#policy.workspace, home: homedir(), hasMounts };
+  }
+
+  /** Another child, or the user, may have changed a config. */
+  refresh() {
+    for (const config of this.#configs.values()) config.refresh();
+  }
+
+  hear(report: GateReport) {
+    if (report.type === 'refused') this.#refusals.push(report);
+    else this.#files.note(report.path, report.folder, report.below);
+  }
+
+  /** Gives the error for the child's rename, or 0. `seen` is the config as the child finds it. */
+  replaceConfig(real: string, seen: string): number {
+    const held = ifPresent(() => this.#configs.get(real)!.replaceWith(`${real}.lock`, seen));
+    this.#insideOnly.push(...(held ?? []));
+    return held ? 0 : constants.errno.EBUSY;
+  }
+
+  /** What has come up since the last call. */
+  take(): Found {
+    return {
+      ...explainRefusals(this.#refusals.splice(0), this.#policy, this.#rules),
+      inside_only: this.#insideOnly.splice(0),
+      kept_files: [...this.#kept.splice(0), ...this.#files.save()],
+    };
+  }
+
+  /** Before the child's own folders go. */
+  close() {
+    this.#kept.push(...this.#files.save());
+    this.#files.close();
+    this.#configs.clear();
+    if (this.#folder) removeFolder(this.#folder);
+  }
+}
