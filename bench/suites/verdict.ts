@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { failingProject, writeFiles } from '../../test/support/tree.ts';
 import { chimera, execArgs } from '../commands.ts';
 import { formatMs, type Row, sideBySide, timeMs } from '../measure.ts';
@@ -9,6 +10,8 @@ import { benchTree } from '../trees.ts';
 
 const RUNS = 11;
 const MOST_MS = 150;
+/** The copy is scanned after the checks, which must not slow the next contender. */
+const SETTLE_MS = 400;
 
 export async function* measure(): AsyncGenerator<Row> {
   const tree = benchTree('JS');
@@ -31,7 +34,7 @@ export async function* measure(): AsyncGenerator<Row> {
     checked,
     () => chimera(tree, execArgs(edit, '--json')),
     () => execFileSync('npm', ['test'], { cwd: tree, stdio: 'pipe' }),
-  ].map((work) => () => timeMs(work));
+  ].map((work) => () => sleep(SETTLE_MS).then(() => timeMs(work)));
   try {
     const [firstMs] = await sideBySide(1, ...contenders);
     const [checkedMs, uncheckedMs, suiteMs] = await sideBySide(RUNS, ...contenders);

@@ -170,3 +170,15 @@ test('a kept copy equals each snapshot, whatever was done to it and to the works
   const home = readdirSync(copies).find((name) => name.endsWith('-test'));
   expect(readdirSync(join(copies, home)).filter((name) => name.startsWith('kept-'))).toHaveLength(120);
 });
+
+test('a large copy is scanned after its use, and the next use puts back what that scan found', async () => {
+  const root = tempFolder(Object.fromEntries(Array.from({ length: 210 }, (_, at) => [`${at}/file`, 'old'])));
+  const snapshots = openSnapshots(root);
+  const { id } = await snapshots.snapshot({ limits: {} });
+  const first = await takeMountedCopy(snapshots, id, { name: 'large' });
+  writeFiles(first.folder, { '7/file': 'new' });
+  first[Symbol.dispose]();
+  await expect.poll(() => readText(first.folder, '../scan-paths')).toBe('files/7/file\0scan-end\0');
+  using second = await takeMountedCopy(snapshots, id, { name: 'large' });
+  expect(describeTree(second.folder)).toEqual(describeTree(root));
+});

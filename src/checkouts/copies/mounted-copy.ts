@@ -9,10 +9,13 @@ import { chimeraFolders } from '../../platform/paths.ts';
 import { ifPresent, namesIn } from '../../platform/real-path.ts';
 import { childPath } from '../../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
-import { folderInodes, type Move, moveCopy, writtenSince } from './move-copy.ts';
+import { folderInodes, type Move, moveCopy } from './move-copy.ts';
 import { removeCopy } from './scratch.ts';
+import { WriteScan } from './write-scan.ts';
 
 const RETRY_MS = 25;
+/** In a larger copy, the next use would notice its wait for the scan. */
+const MANY_FOLDERS = 200;
 
 const keptFolder = () => join(chimeraFolders().state, 'check-copies');
 const lockOf = (home: string) => `${home}.lock`;
@@ -43,10 +46,12 @@ export async function takeMountedCopy(snapshots: Snapshots, to: SnapshotId, use:
 
   const { rewrites = [] } = use;
   const [folder, marker] = [join(home, 'files'), join(home, 'holds.json')];
+  const scan = new WriteScan(home, 'files');
   async function move() {
     const { snapshot: from, boot, folders } = JSON.parse(readFileSync(marker, 'utf8'));
     if (boot !== bootId() || !snapshots.has(from)) return null;
-    const written = [...(await writtenSince(folder, marker)), ...rewrites];
+    const written = (await scan.written())?.concat(rewrites);
+    if (!written) return null;
     const inodes = new Map<string, number>(folders);
     // A move that is cut short leaves a copy that holds neither snapshot.
     rmSync(marker);
@@ -64,8 +69,9 @@ export async function takeMountedCopy(snapshots: Snapshots, to: SnapshotId, use:
     return inodes;
   }
   const inodes = (await move().catch(() => null)) ?? (await writeAnew());
+  await scan.mark();
   writeFileSync(marker, JSON.stringify({ snapshot: to, boot: bootId(), folders: [...inodes] }));
-  await untilClockPasses(marker, join(home, 'clock'));
+  if (inodes.size > MANY_FOLDERS) held.defer(() => scan.startAhead());
   const lock = held.move();
   return { folder, [Symbol.dispose]: () => lock.dispose() };
 }
@@ -79,16 +85,6 @@ const gitTies = (snapshots: Snapshots, snapshot: SnapshotId) =>
       ...['config', 'config.worktree', 'commondir', 'gitdir'].map((name) => childPath(gitFolder, name)),
     ])
     .filter((path) => !isAbsolute(path));
-
-/** A file system's clock is coarse, and a write in the marker's own tick would not count as later. */
-async function untilClockPasses(marker: string, probe: string) {
-  const { mtimeMs } = statSync(marker);
-  for (let waitMs = 1; waitMs < 4000; waitMs *= 2) {
-    writeFileSync(probe, '.');
-    if (statSync(probe).ctimeMs > mtimeMs) return;
-    await sleep(waitMs);
-  }
-}
 
 /** Removes the copies that are not in use, and were last used before `beforeMs`. */
 export async function removeMountedCopies(beforeMs = Infinity) {

@@ -1,18 +1,9 @@
 // Takes a written-out copy from one snapshot to another, at a cost that follows the difference.
-import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { promisify } from 'node:util';
 import { makeLink } from '../../platform/links.ts';
 import { type Entry, type FileEntry, type FolderEntry, sameEntry } from '../../snapshots/entry.ts';
-import {
-  childPath,
-  diskPath,
-  nameFromBytes,
-  parentPath,
-  readNames,
-  systemPath,
-} from '../../snapshots/names.ts';
+import { childPath, diskPath, parentPath, readNames, systemPath } from '../../snapshots/names.ts';
 import { pacer } from '../../snapshots/pausable.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { removeCopy } from './scratch.ts';
@@ -32,21 +23,6 @@ export interface Move {
   /** The modification time of a file that the move writes. By default, the snapshot's. */
   timeOf?(path: string, file: FileEntry): number | Promise<number>;
   signal?: AbortSignal;
-}
-
-/** The paths in a copy that changed after `marker` was written. It needs GNU or BSD `find`. */
-export async function writtenSince(folder: string, marker: string): Promise<string[]> {
-  const { stdout } = await promisify(execFile)('find', ['.', '-cnewer', marker, '-print0'], {
-    cwd: folder,
-    // It runs outside the sandbox, and a turn can write to folders on the user's PATH.
-    env: { PATH: '/usr/bin:/bin:/run/current-system/sw/bin' },
-    encoding: 'buffer',
-    maxBuffer: Infinity,
-  });
-  return nameFromBytes(stdout)
-    .split('\0')
-    .slice(0, -1)
-    .map((path) => path.slice(2));
 }
 
 /** For a copy that has just been written out. */
