@@ -47,7 +47,9 @@ export const cancel = (turn: string | undefined, flags: Flags) =>
 async function onlyRunningTurn(app: App, workspace: string) {
   const running = await app.status(workspace);
   const own = running.filter(({ race_id }) => race_id === null);
-  const [turn, ...others] = own.length > 0 ? own : running;
+  // An earlier turn's checks may go on beside the one that is at work.
+  const atWork = own.filter(({ phase }) => phase !== 'checking');
+  const [turn, ...others] = [atWork, own].find(({ length }) => length > 0) ?? running;
   if (!turn)
     throw notFound(
       'nothing_running',
