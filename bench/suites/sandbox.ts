@@ -54,10 +54,19 @@ export async function* measure(scratch: string): AsyncGenerator<Row> {
     writeFileSync(path, '{}');
   }
 
-  const allow = { pass_env: [], allow_read: [], allow_write: [], allow_socket: [] };
+  const allow = { pass_env: [], allow_read: [], allow_write: [], allow_socket: [], allow_host: [] };
+  const filter = { workspace, watcher: '', mcpHosts: [] };
   const spawnMs = (sandbox: 'require' | 'off') => () =>
     timeMs(async () => {
-      const policy = { workspace, cwd: workspace, sandbox, agent: 'claude' as const, allow, network: true };
+      const policy = {
+        workspace,
+        cwd: workspace,
+        sandbox,
+        agent: 'claude' as const,
+        allow,
+        network: true,
+        filter,
+      };
       const { code } = await (await spawnChild(['true'], policy, { stdio: 'ignore' })).exited;
       if (code !== 0) throw new Error(`The child exited with ${code}.`);
     });

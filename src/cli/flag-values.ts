@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { HOST_PATTERN_HELP, parseHostPattern } from '../contract/host-pattern.ts';
 import { usageError } from '../platform/errors.ts';
 
 // Flags are checked here and not by the contract's schemas, which take longer to load than a small turn.
@@ -16,6 +17,11 @@ export function variableName(value: string) {
     '--pass-env takes the name of a variable, without its value.',
     'Set it first: NAME=value chimera … --pass-env NAME',
   );
+}
+
+export function hostPattern(value: string) {
+  if (!parseHostPattern(value.trim())) throw new InvalidArgumentError(`It must be ${HOST_PATTERN_HELP}`);
+  return value.trim();
 }
 
 /** Makes a flag repeatable. */

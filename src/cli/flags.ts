@@ -3,6 +3,7 @@ import type { Provider, TurnOptions, TurnSetup } from '../contract/options.ts';
 import { usageError } from '../platform/errors.ts';
 import {
   each,
+  hostPattern,
   integer,
   oneOf,
   positive,
@@ -58,6 +59,7 @@ const ALLOWANCES: TurnFlag[] = [
   ['--allow-read <path>', 'make a hidden path readable', texts],
   ['--allow-write <path>', 'make a path outside the workspace writable', texts],
   ['--allow-socket <path>', 'make a host socket reachable', texts],
+  ['--allow-host <host>', 'make a host reachable: name, *.name or address, and :port', each(hostPattern)],
 ];
 
 const TURN_FLAGS = {
@@ -67,6 +69,7 @@ const TURN_FLAGS = {
     ['--verify-timeout <seconds>', 'time limit for the checks (default: 600)', timeLimit],
     ['--write-region <glob>', 'what the turn may write (repeatable; default: the workspace)', texts],
     ['--sandbox <mode>', 'confine what the turn starts; default: auto', ['auto', 'require', 'off']],
+    ['--network <mode>', 'which hosts it may reach; default: listed', ['listed', 'open']],
     ['--timeout <seconds>', 'time limit for the executor', timeLimit],
     ['--wait <seconds>', 'how long to wait for a busy workspace (default: 30)', seconds],
     ['--fix <n>', 'send a failed verdict back to the agent up to n times', integer(0, 20)],
@@ -121,7 +124,8 @@ const FOR_AGENTS = ['fix', 'permissions', 'approval', 'model', 'mode'];
 /** Those of a turn's flags that bear on its checks. */
 export function addCheckFlags(command: Command) {
   for (const [syntax, description, value] of Object.values<TurnFlag[]>(TURN_FLAGS).flat())
-    if (/^--(verif|sandbox|wait)/.test(syntax)) command.addOption(flag(syntax, description, value));
+    if (/^--(verif|sandbox|network|allow-host|wait)/.test(syntax))
+      command.addOption(flag(syntax, description, value));
   return command;
 }
 

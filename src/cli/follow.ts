@@ -52,7 +52,7 @@ export async function followTurn(
   app: App,
   { turnId, receipt, freed }: RunningTurn,
   show: (event: TurnEvent) => void,
-  { leavesPending = false } = {},
+  { leavesPending = false, asks = true } = {},
 ): Promise<Receipt> {
   const ended = new AbortController();
   const leave = new AbortController();
@@ -69,7 +69,7 @@ export async function followTurn(
     for (const event of events) {
       show(event);
       const waits = isRequest(event) && isPending(event) && !events.some((later) => settles(later, event));
-      if (waits && !ended.signal.aborted) await putToUser(app, turnId, event, ended.signal);
+      if (asks && waits && !ended.signal.aborted) await putToUser(app, turnId, event, ended.signal);
     }
     await Promise.all([out.drain(), err.drain()]);
   }

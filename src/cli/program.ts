@@ -1,7 +1,7 @@
 import { Argument, Command } from 'commander';
 import type { AgentKey } from '../contract/options.ts';
 import { EXIT } from './exit-code.ts';
-import { each, hunk, integer, seconds, text } from './flag-values.ts';
+import { each, hostPattern, hunk, integer, seconds, text } from './flag-values.ts';
 import { addCheckFlags, addTurnFlags, agentFlag, flag } from './flags.ts';
 
 /** Takes a command's arguments, then its flags, and gives the exit code. */
@@ -214,6 +214,9 @@ export function defineCommands(program: Command, finish: (code: number) => void)
   })
     .option('-y, --yes', 'do not ask')
     .option('--revoke', 'stop trusting it');
+  define('allow', "let the workspace's running and later turns reach a host", async () => {
+    return (await import('./commands/allow.ts')).allow;
+  }).argument('<host>', 'a name, *.name or an address, with an optional :port', hostPattern);
   define('gc', 'free the store of expired turns', async () => (await import('./commands/gc.ts')).gc);
 
   const config = everywhere(program.command('config').description('where settings are, and which exist'));

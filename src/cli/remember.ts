@@ -6,13 +6,14 @@ import { err } from './output.ts';
 
 /** `--remember`: keeps this command's allowances in the user's config, for this workspace. */
 export async function remember(flags: TurnFlags, workspace: string, cwd: string) {
-  const { pass_env, allow_read, allow_write, allow_socket, allow_network, verifier } = turnOptions(flags);
-  const wanted = { pass_env, allow_read, allow_write, allow_socket, allow_network, verifier };
+  const { pass_env, allow_read, allow_write, allow_socket, allow_host, allow_network, verifier } =
+    turnOptions(flags);
+  const wanted = { pass_env, allow_read, allow_write, allow_socket, allow_host, allow_network, verifier };
   if (!Object.values(wanted).some(Boolean)) {
     throw usageError(
       'bad_usage',
       'There is nothing to remember.',
-      'Give --remember with --pass-env, --allow-read, --allow-write, --allow-socket or their --verifier- forms.',
+      'Give --remember with --pass-env, --allow-read, --allow-write, --allow-socket, --allow-host or their --verifier- forms.',
     );
   }
   const file = await rememberAllowances(workspace, wanted, cwd);

@@ -214,6 +214,7 @@ export function createClient(options: ClientOptions) {
     trust: (body: { workspace?: string; digest: string }) => json<Trust>('POST', route`trust`, { body }),
     /** Keeps the `allow` line of a receipt's `blocked` entry for the workspace. */
     remember: (body: { workspace?: string; allow: string }) => send('POST', route`allowances`, { body }),
+    allowHost: (body: { workspace?: string; host: string }) => send('POST', route`allow`, { body }),
 
     /** The workspace's facts and the user's. */
     facts: (workspace?: string) => json<MemoryFact[]>('GET', route`memory`, { query: { workspace } }),

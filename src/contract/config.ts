@@ -2,11 +2,7 @@ import { z } from 'zod';
 import { Provider, TurnOptions } from './options.ts';
 
 const text = z.string().trim().min(1);
-// Other programs expand these, and a server would get the name in place of the secret.
-const literal = z
-  .string()
-  .refine((value) => !/\$\{[\w:-]+\}/.test(value), 'variables are not expanded, so give the value itself');
-const strings = z.record(z.string(), literal);
+const strings = z.record(z.string(), z.string()).describe('`${NAME}` in a value stands for that variable.');
 const count = z.int().positive();
 
 /** `type` says nothing new, but servers' own instructions have it. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { HOST_PATTERN_HELP, parseHostPattern } from './host-pattern.ts';
 import { NativeOptions } from './native.ts';
 import { UndoRequest } from './undo.ts';
 
@@ -13,11 +14,14 @@ const texts = z.array(text).max(1000);
 // Node's timers overflow past 24 days.
 const seconds = z.number().max(2_000_000);
 
+export const HostPattern = text.refine(parseHostPattern, `must be ${HOST_PATTERN_HELP}`);
+
 export const Allowances = z.strictObject({
   pass_env: texts.describe('Variables to forward although their names look secret.'),
   allow_read: texts.describe('Hidden paths that become readable.'),
   allow_write: texts.describe('Paths outside the workspace that become writable.'),
   allow_socket: texts.describe('Host sockets that become reachable.'),
+  allow_host: z.array(HostPattern).max(1000).describe('Hosts that become reachable.'),
 });
 export type Allowances = z.infer<typeof Allowances>;
 
@@ -31,6 +35,7 @@ export const TurnOptions = z
     fix: z.int().min(0).max(20).describe('How many times a failed verdict goes back to the agent.'),
     write_region: texts.describe('Globs, relative to the workspace, that the turn may write.'),
     sandbox: z.enum(['auto', 'require', 'off']),
+    network: z.enum(['listed', 'open']).describe('listed: only the usual and the allowed hosts.'),
     permissions: z.enum(['allow', 'ask', 'deny']),
     approval: z.enum(['always', 'suspicious', 'never']),
     ...Allowances.shape,

@@ -8,6 +8,7 @@ export const Permission = z
     paths: z.array(z.string()),
     detail: z.string().nullable().describe('The command, patch, URL or plan that is asked about.'),
     folder: z.string().optional().describe("Where the command runs, if not in the turn's own folder."),
+    host: z.string().optional().describe('The host that a connection waits for, as `allow_host` takes it.'),
     edits: z
       .array(z.object({ path: z.string(), patch: z.string() }))
       .optional()

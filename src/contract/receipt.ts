@@ -82,6 +82,10 @@ export const Receipt = z
     blocked: z.array(Blocked),
     inside_only: z.array(InsideOnly).optional(),
     kept_files: z.array(KeptFile).optional(),
+    network: z
+      .array(z.object({ host: z.string(), port: z.int(), allowed: z.boolean() }))
+      .nullable()
+      .describe('What its programs tried to reach. null where that was not watched.'),
     sandbox: SandboxUse,
     env_forwarded: z.array(z.string()),
     env_withheld: z.array(z.string()),

@@ -54,7 +54,8 @@ export const Posture = z
     commands: z
       .enum(['none', 'sandboxed', 'each_approved', 'unconfined'])
       .describe('each_approved: with no sandbox, a person approves every command.'),
-    network: z.enum(['open', 'closed']).describe('For commands.'),
+    network: z.enum(['open', 'listed', 'closed']).describe('For commands. listed: only the allowed hosts.'),
+    no_filter: z.string().nullable().describe('Why the network is open, although it was to be filtered.'),
     requests: z
       .enum(['auto_approved', 'asked', 'denied', 'none'])
       .describe('How permission requests are answered. none: the executor makes none.'),

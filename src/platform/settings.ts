@@ -1,7 +1,15 @@
 import type { McpServer, SnapshotLimits, StoreLimits, WorkspaceConfig } from '../contract/config.ts';
 import type { Allowances } from '../contract/options.ts';
 
-type Defaulted = 'verify_timeout' | 'fix' | 'write_region' | 'sandbox' | 'permissions' | 'approval' | 'wait';
+type Defaulted =
+  | 'verify_timeout'
+  | 'fix'
+  | 'write_region'
+  | 'sandbox'
+  | 'network'
+  | 'permissions'
+  | 'approval'
+  | 'wait';
 
 /** A turn's options after config and defaults. Allowed paths are absolute. An empty `write_region` is the whole workspace. */
 export type Settings = Omit<WorkspaceConfig, Defaulted | keyof Allowances | 'verifier' | 'snapshot'> &
@@ -16,7 +24,13 @@ export type Settings = Omit<WorkspaceConfig, Defaulted | keyof Allowances | 'ver
     store: Partial<StoreLimits>;
   };
 
-const noAllowances = (): Allowances => ({ pass_env: [], allow_read: [], allow_write: [], allow_socket: [] });
+const noAllowances = (): Allowances => ({
+  pass_env: [],
+  allow_read: [],
+  allow_write: [],
+  allow_socket: [],
+  allow_host: [],
+});
 
 export const defaultSettings = (): Settings => ({
   ...noAllowances(),
@@ -25,6 +39,7 @@ export const defaultSettings = (): Settings => ({
   fix: 0,
   write_region: [],
   sandbox: 'auto',
+  network: 'listed',
   permissions: 'allow',
   approval: 'suspicious',
   wait: 30,

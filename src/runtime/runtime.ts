@@ -3,6 +3,7 @@ import type { StoreLimits } from '../contract/config.ts';
 import type { GcResult } from '../contract/doctor.ts';
 import { AgentPool } from '../executors/acp/pool.ts';
 import { ChimeraError } from '../platform/errors.ts';
+import { setKnownWorkspaces } from '../sandbox/confinement/other-projects.ts';
 import { collectGarbage, collectIfDue } from '../snapshots/gc/gc.ts';
 import { DAY_MS, storeLimits } from '../snapshots/gc/usage.ts';
 import { Store } from '../store/store.ts';
@@ -26,6 +27,7 @@ export class Runtime {
 
   constructor(store = new Store()) {
     this.store = store;
+    setKnownWorkspaces(() => store.checkouts.workspaces().map(({ workspace }) => workspace));
   }
 
   untilClosed(signal?: AbortSignal) {

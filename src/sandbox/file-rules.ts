@@ -2,8 +2,12 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
 import { keptCurrent } from '../platform/kept-current.ts';
 import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
-import { realPath } from '../platform/real-path.ts';
+import { realPath, smallFileText } from '../platform/real-path.ts';
+import { isSecretFile } from '../platform/secret-files.ts';
 import { sentence } from '../platform/sentence.ts';
+import { otherProjects } from './confinement/other-projects.ts';
+import { keyFiles } from './keys/find-keys.ts';
+import { Placeholders } from './keys/placeholders.ts';
 import type { ChildPolicy } from './policy.ts';
 import { reachOf } from './confinement/reach.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
@@ -55,7 +59,10 @@ export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 
     });
     if (!real)
       return refuse(['hidden', 'It is not a valid path, or its links form a loop.'], 'Use another path.');
-    const rule = access === 'write' ? rules.forWriting(real) : rules.at(real);
+    const ruled = access === 'write' ? rules.forWriting(real) : rules.at(real);
+    const rule: Rule = holdsKeys(ruled, real, policy)
+      ? { path: real, access: 'hidden', subject: 'credentials' }
+      : ruled;
     if (rule.subject === 'system' && KERNEL_FOLDERS.some((folder) => isInside(folder, real)))
       return refuse(['hidden', 'It is a device or a process, not a file.'], 'Use another path.');
     const objection = access === 'read' ? objectToRead(rule, policy) : objectToWrite(rule, real, policy);
@@ -64,6 +71,15 @@ export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 
     const target = rule.subject === 'settings' ? rule.path : real;
     return refuse(objection, sentence`To allow it: --allow-${access} ${quoteArgument(target)}`);
   };
+}
+
+/** Beyond the mounts: a file of which the agent has a copy with placeholders, and a secret file at any depth. */
+function holdsKeys({ subject }: Rule, path: string, policy: ChildPolicy): boolean {
+  if (subject === 'allowed' || isInside(policy.workspace, path)) return false;
+  if (subject === 'system' && isSecretFile(path) && otherProjects(policy, {}).isSecret(path)) return true;
+  if (!policy.agent || !keyFiles(policy.agent).some((file) => realPath(file) === path)) return false;
+  const text = smallFileText(path);
+  return new Placeholders(policy, policyEnvironment(policy).variables).toChild(text) !== text;
 }
 
 type Objection = [why: Refusal['why'], reason: string];

@@ -12,6 +12,14 @@ export interface ChildPolicy {
   agent: AgentKey | null;
   allow: Allowances;
   network: boolean;
+  /** With it, the network leads to the listed hosts only, where the sandbox can see to that. */
+  filter?: {
+    /** The user's own, whose config and remotes count. */
+    workspace: string;
+    /** Who is told of each host: a conversation's running turn, or for its checks a turn by its own id. */
+    watcher: string;
+    mcpHosts: string[];
+  };
   /** Globs. When set, mounts make the rest of the workspace read-only; an empty list makes all of it so. */
   writableRegion?: string[];
   /** A side copy that stands in for the workspace: at its path where mounts exist, else as the child's folder. */
@@ -23,6 +31,8 @@ export interface ChildPolicy {
   /** Folders that the child alone finds at `path`, beside what is there. Only where mounts exist. */
   addedFolders?: { path: string; source: string }[];
 }
+
+export type FilteredPolicy = ChildPolicy & Required<Pick<ChildPolicy, 'filter'>>;
 
 /** Where the host has what the child finds at `path`. */
 export const hostPath = ({ workspace, copy }: Pick<ChildPolicy, 'workspace' | 'copy'>, path: string) =>

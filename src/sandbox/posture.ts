@@ -5,11 +5,14 @@ import type { Settings } from '../platform/settings.ts';
 import type { Guarantees } from './guarantees.ts';
 import { chooseBackend, sandboxStatus, writeLogProblem } from './confinement/probe.ts';
 import { findRepository } from './confinement/repository.ts';
+import { filterProblem } from './network/private-network.ts';
 
 type Facts = Omit<Posture, 'line'>;
 type Powers = Pick<Facts, 'writes' | 'commands' | 'network' | 'requests' | 'taint_gate'>;
 interface Situation {
   sandboxed: boolean;
+  /** What a sandboxed child with a network gets. */
+  network: 'listed' | 'open';
   /** Someone is there to answer. */
   interactive: boolean;
 }
@@ -25,7 +28,9 @@ export async function describePosture(
     writeLogProblem(settings.sandbox, workspace),
     chooseBackend(settings.sandbox, workspace),
   ]);
-  const situation = { sandboxed: backend !== null, interactive };
+  const noFilter = settings.network === 'listed' && backend ? filterProblem(backend) : null;
+  const network = backend && !noFilter ? settings.network : 'open';
+  const situation = { sandboxed: backend !== null, network, interactive };
   const powers = guarantees.mediatesEverything
     ? mediatedPowers(settings, situation)
     : outsidePowers(guarantees, settings, situation);
@@ -38,6 +43,7 @@ export async function describePosture(
     write_region: settings.write_region,
     also_writes: [...gitFolderOutside(workspace, powers), ...settings.allow_write],
     ...powers,
+    no_filter: powers.network === 'open' ? noFilter : null,
   };
   // On macOS the cause is a command that failed in the sandbox, which the user cannot guess.
   const isBroken = !backend && !facts.sandbox_off && process.platform === 'darwin';
@@ -67,7 +73,7 @@ function outsidePowers({ kind }: Guarantees, settings: Settings, situation: Situ
   return {
     writes: situation.sandboxed ? 'workspace' : 'anywhere',
     commands: situation.sandboxed ? 'sandboxed' : 'unconfined',
-    network: 'open',
+    network: situation.network,
     requests: asks ? answered(settings, settings.approval, situation) : 'none',
     taint_gate: !asks || settings.approval === 'never' ? 'none' : 'through_chimera',
   };
@@ -87,7 +93,7 @@ function mediatedPowers(settings: Settings, situation: Situation): Powers {
   return {
     writes: reach === 'read_only' ? 'none' : settings.write_region.length > 0 ? 'region' : 'workspace',
     commands,
-    network: networked ? 'open' : 'closed',
+    network: networked ? situation.network : 'closed',
     requests: answered(settings, approval, situation),
     taint_gate: approval === 'never' ? 'none' : 'everything',
   };
@@ -105,6 +111,7 @@ const ATTRIBUTION: Record<Facts['attribution'], string> = {
 };
 const LANDLOCK =
   "This is the lesser sandbox: /tmp is shared, and hooks, settings and the host's sockets are not safe from a hostile turn. See `chimera doctor`.";
+const NETWORK = { open: 'open', listed: 'limited to listed hosts', closed: 'closed' };
 const UNDO =
   'A snapshot is taken and the turn can be undone; undo does not reach a push, a remote database or a service.';
 
@@ -114,6 +121,7 @@ function postureLine(facts: Facts, { agent }: Guarantees): string {
   const gated = facts.taint_gate === 'everything' && facts.requests === 'auto_approved';
   return [
     native ? nativeReach(facts) : outsideReach(facts, agent !== null),
+    facts.no_filter,
     !native && region && `Writes outside ${region} are ${regionOutcome(facts)}.`,
     gated ? 'Requests are approved automatically until untrusted content is read.' : REQUESTS[facts.requests],
     facts.sandbox.backend === 'landlock' && LANDLOCK,
@@ -132,7 +140,7 @@ const places = ({ workspace, also_writes }: Facts) => [workspace, ...also_writes
 function outsideReach(facts: Facts, knownAgent: boolean): string {
   if (!facts.sandbox.active) return facts.sandbox_off ? 'The sandbox is off.' : 'No sandbox works here.';
   const own = facts.executor === 'acp' || knownAgent ? 'caches and agent state' : 'caches';
-  return `Sandboxed by ${facts.sandbox.backend}: writes stay inside ${places(facts)} (and ${own}); the network is open.`;
+  return `Sandboxed by ${facts.sandbox.backend}: writes stay inside ${places(facts)} (and ${own}); the network is ${NETWORK[facts.network]}.`;
 }
 
 function nativeReach(facts: Facts): string {
@@ -143,7 +151,7 @@ function nativeReach(facts: Facts): string {
       : `Edits ${region}inside ${places(facts)}`;
   const commands = {
     none: 'runs no commands',
-    sandboxed: `runs commands in the sandbox (${facts.sandbox.backend}) with the network ${facts.network}`,
+    sandboxed: `runs commands in the sandbox (${facts.sandbox.backend}) with the network ${NETWORK[facts.network]}`,
     each_approved: 'runs a command only if you approve it, as no sandbox confines it',
     unconfined: 'runs commands unconfined',
   }[facts.commands];

@@ -9,12 +9,15 @@ import { checkLauncherArguments } from '../platform/argv.ts';
 import { errorMessage, executorError } from '../platform/errors.ts';
 import { isInside } from '../platform/paths.ts';
 import { superviseTree, type Exit } from '../platform/processes/supervise.ts';
+import { liveProcess } from '../platform/processes/table.ts';
 import { newMarker } from '../platform/processes/tree.ts';
 import { mayAccess, statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import { Findings } from './findings.ts';
 import { prepareGitTrace } from './git-trace.ts';
-import { hostPath, type ChildPolicy } from './policy.ts';
+import { Placeholders } from './keys/placeholders.ts';
+import { filterProblem, PrivateNetwork, redirectLookups } from './network/private-network.ts';
+import { hostPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
 import { startLaunch, type Stdio } from './confinement/launch.ts';
 import { essentialMounts, type Mount, planMounts } from './confinement/mounts.ts';
@@ -67,23 +70,44 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const rules = backend && reach();
   // Without mounts the real workspace is in view, and it may lie in /tmp.
   if (asked.copy && !policy.copy) rules?.set(asked.workspace, 'read', 'system');
+  const filtered = policy.network && policy.filter && !filterProblem(backend) && (policy as FilteredPolicy);
+  const findKeys = () =>
+    filtered && policy.agent ? new Placeholders(policy, environment.variables) : undefined;
+  const keys = findKeys();
+  if (rules && filtered) {
+    redirectLookups(rules, variables);
+    keys?.conceal(rules, variables);
+  }
   const planned = rules ? planMounts(rules, policy) : [];
   const mounted = new Set(essentialMounts(planned));
   const hasMounts = backend?.name === 'bubblewrap';
-  const isLogged = rules && options.onLog && !(await probeWriteLog(backend.program));
-  const findings = isLogged ? new Findings(policy, rules) : undefined;
+  // A private network uses the log too, to hear of each connection in time.
+  const isLogged = rules && (options.onLog || filtered) && !(await probeWriteLog(backend.program));
+  const findings = isLogged && options.onLog ? new Findings(policy, rules) : undefined;
   const mounts = findings?.showGitConfigs(planned, variables, hasMounts) ?? planned;
   const windows = process.platform === 'win32';
+  const network = filtered ? new PrivateNetwork(filtered, keys) : undefined;
+  const ready = isLogged ? undefined : network?.start().catch(() => {});
   const launch: Launch = rules
-    ? backend.wrap(argv, { ...policy, rules, mounts, variables, terminal })
+    ? backend.wrap(argv, {
+        ...policy,
+        rules,
+        mounts,
+        variables,
+        terminal,
+        network: policy.network && !network,
+        ready,
+        swap: keys,
+      })
     : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
 
   let log: WriteLog | undefined;
   async function startLogged(first: string, rest: string[], spawnOptions: SpawnOptions) {
     log = await takeWriteLog();
     log.findings = findings;
-    const gate = findings!.gateRules(launch.enforced ?? mounts, hasMounts);
-    return log.spawn([first, ...rest], spawnOptions, loggedRoots(policy, mounts), gate);
+    network?.follow(log);
+    const gate = findings?.gateRules(launch.enforced ?? mounts, hasMounts);
+    return log.spawn([first, ...rest], spawnOptions, findings ? loggedRoots(policy, mounts) : [], gate);
   }
   const start = isLogged ? startLogged : windows ? (await import('cross-spawn')).spawn : undefined;
   function cleanUp() {
@@ -98,9 +122,12 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const supervised = await superviseTree(marker, {
     start: () => startLaunch(launch, stdio, spawnOptions, start),
     leadsGroup: detached,
-    findInit: launch.reportsInit ? reportedInit : undefined,
+    findInit: launch.reportsInit
+      ? (child) => reportedInit(child).then((pid) => (network?.enter(pid), pid))
+      : undefined,
   }).catch((error) => {
     cleanUp();
+    void network?.close();
     throw executorError(
       'spawn_failed',
       sentence`Could not start ${name}: ${errorMessage(error)}`,
@@ -109,11 +136,13 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   });
 
   const { child } = supervised;
-  const exited = supervised.exited.finally(() => log?.finish()).finally(cleanUp);
-  if (log) options.onLog!(log);
+  const exited = supervised.exited
+    .finally(() => Promise.all([log?.finish(), network?.close()]))
+    .finally(cleanUp);
+  if (log) options.onLog?.(log);
 
   return {
-    log: log ?? null,
+    log: (options.onLog && log) ?? null,
     stdin: child.stdin,
     stdout: child.stdout,
     stderr: child.stderr,
@@ -125,8 +154,11 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
       env_withheld: environment.withheld.filter((withheld) => !(withheld in variables)),
     },
     suits: (next) =>
+      // `exited` settles only once the log and the network have been closed.
+      (!launch.reportsInit || liveProcess(child.pid!) !== undefined) &&
       isDeepStrictEqual(next, asked) &&
       isDeepStrictEqual(policyEnvironment(policy), environment) &&
+      findKeys()?.fingerprint === keys?.fingerprint &&
       (!backend || essentialMounts(planMounts(reach(), policy)).every((mount) => mounted.has(mount))),
   };
 }

@@ -5,6 +5,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import type { App } from '../runtime/app.ts';
 import { errorMessage, systemCode, usageError } from '../platform/errors.ts';
+import { notePort } from '../sandbox/network/host-ports.ts';
 import { createApi } from './api.ts';
 import { SAFETY_HEADERS } from './guards.ts';
 import { errorResponse } from './refusal.ts';
@@ -30,7 +31,10 @@ export async function startServer(app: App, { host, port }: Address) {
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw listenError(error, { host, port });
   });
-  const url = urlOf({ host, port: (server.address() as AddressInfo).port });
+  const { port: hostPort } = server.address() as AddressInfo;
+  const url = urlOf({ host, port: hostPort });
+  // A sandbox that could reach this server might allow itself more.
+  const forgetPort = notePort({ port: hostPort, hostPort });
   const links = new SignInLinks();
   const respond = getRequestListener(createApi({ app, links, token, url }, host).fetch, {
     overrideGlobalObjects: false,
@@ -57,6 +61,7 @@ export async function startServer(app: App, { host, port }: Address) {
     /** Takes no new connection, cancels the running turns, and lets their readers have the receipts. */
     async close() {
       server.close();
+      forgetPort();
       await app.close();
       await Promise.race([Promise.all(answering), pause(LINGER_MS, null, { ref: false })]);
       server.closeAllConnections();

@@ -24,6 +24,7 @@ import type { TurnRecord } from './record.ts';
 import { SecretWatch } from './secrets.ts';
 import { ToolClock } from './tool-call-times.ts';
 import { boundedCall, clip } from './tool-events.ts';
+import type { TurnNetwork } from './turn-network.ts';
 
 const WRITING_KINDS: ToolCall['kind'][] = ['edit', 'delete', 'move'];
 const OBSERVED_CHARACTERS = 64 * 1024;
@@ -44,6 +45,7 @@ export class Host implements TurnHost {
   lagMs = () => 0;
   readonly #record: TurnRecord;
   readonly #plan: TurnPlan;
+  readonly #network: TurnNetwork;
   readonly #secrets: SecretWatch;
   readonly #clock = new ToolClock();
   readonly #calls: ToolCalls;
@@ -55,7 +57,15 @@ export class Host implements TurnHost {
   #unswept = new Set<string>();
   #observed = '';
 
-  constructor(record: TurnRecord, plan: TurnPlan, inRegion: WriteRegion, writes: TurnWrites | null) {
+  constructor(
+    record: TurnRecord,
+    plan: TurnPlan,
+    inRegion: WriteRegion,
+    writes: TurnWrites | null,
+    network: TurnNetwork,
+  ) {
+    this.#network = network;
+    network.attach(record, this);
     this.writes = writes;
     this.onLog = writes ? (log) => writes.watch(log) : undefined;
     this.#record = record;
@@ -286,6 +296,8 @@ export class Host implements TurnHost {
 
   /** Records the writes that came in since the last snapshot, then stores the receipt, with or without its verdict. */
   async finish() {
+    this.#network.releaseExecutor();
+    this.permissions.close();
     while (this.#unswept.size > 0 || this.#writing.size > 0) {
       await Promise.allSettled(this.#writing);
       const paths = [...this.#unswept];

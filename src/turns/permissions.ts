@@ -166,7 +166,7 @@ export class Permissions {
 
   /** `limit` is for the text of the command or the patch. */
   #describe(
-    { title, kind, paths: named = [], detail, edits, folder }: PermissionRequest,
+    { title, kind, paths: named = [], detail, edits, folder, host }: PermissionRequest & { host?: string },
     limit?: number,
   ): Permission {
     // A write through a link lands somewhere else.
@@ -180,6 +180,7 @@ export class Permissions {
       paths: paths.map((path) => this.#shown(path)),
       detail: text === undefined ? null : clip(text, limit),
       ...(folder && { folder }),
+      ...(host && { host }),
       ...(edits && limit && text && text.length <= limit && { edits }),
       answer: 'pending',
       by: null,
@@ -226,6 +227,21 @@ export class Permissions {
       });
       request.withdrawn?.addEventListener('abort', () => this.#waiting.get(permission.id)?.(WITHDRAWN));
     });
+  }
+
+  /** Also while the checks run. `withdrawn` has the reason `allowed` if the host was allowed in another way. */
+  askForHost(host: string, withdrawn: AbortSignal) {
+    const id = String(this.#record.receipt.permissions.length + 1);
+    const reason = sentence`It is not a listed host. If you allow it, that is remembered for this workspace.`;
+    withdrawn.addEventListener('abort', () =>
+      withdrawn.reason === 'allowed' ? this.answer(id, true) : this.giveUp(id),
+    );
+    const request = { title: sentence`Connect to ${host}`, kind: 'fetch', host } as const;
+    return { id, answer: this.#decide(request, { action: 'ask', reason, fix: '' }) };
+  }
+
+  giveUp(id: string) {
+    this.#waiting.get(id)?.({ answer: 'denied', by: 'policy', reason: 'Nobody answered in time.' });
   }
 
   answer(id: string, allow: boolean) {

@@ -6,6 +6,8 @@ import type { ErrorInfo } from '../contract/error.ts';
 import type { Notice } from '../contract/event.ts';
 import type { TurnRequest } from '../contract/options.ts';
 import type { Executor } from '../executors/executor.ts';
+import { withVariables } from '../platform/config/mcp-servers.ts';
+import { filterOf } from '../sandbox/network/filter-of.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { usageError } from '../platform/errors.ts';
@@ -63,6 +65,9 @@ export interface TurnPlan {
 
 export type PlanRequest = Omit<TurnRequest, 'message' | 'attachments'>;
 
+/** An agent's own UI goes from one conversation to the next, and a process runs only one such UI. */
+const THE_TERMINAL = 'terminal';
+
 export const newId = () => randomBytes(8).toString('hex');
 
 export async function planTurn(
@@ -110,6 +115,8 @@ export async function planTurn(
   const cwd = context.cwd && isInside(workspace, context.cwd) ? context.cwd : workspace;
   const { settings, project } = await loadSettings(workspace, options, cwd);
   settings.write_region = normalizeRegion(workspace, settings.write_region);
+  // A program starts no server, so it needs none of their variables.
+  if (!context.executor) settings.mcp_servers = withVariables(settings.mcp_servers);
   Object.assign(settings.mcp_servers, context.mcpServers);
 
   const { runner, executor, problem } = context.executor
@@ -124,12 +131,13 @@ export async function planTurn(
   if (problem) context.onProblem?.(problem.info);
 
   const folder = context.attempt?.folder ?? workspace;
-  const { pass_env, allow_read, allow_write, allow_socket } = settings;
+  const { pass_env, allow_read, allow_write, allow_socket, allow_host } = settings;
+  const sessionId = session?.id ?? context.newSessionId ?? newId();
   const waiting = project?.waiting ?? [];
   const untrusted = sentence`${project?.path} is not trusted, so these settings are not used: ${waiting.join(', ')}. Read it, then run \`chimera trust\`.`;
   return {
     workspace,
-    sessionId: session?.id ?? context.newSessionId ?? newId(),
+    sessionId,
     settings,
     tightened: new EventTarget(),
     runner,
@@ -139,8 +147,13 @@ export async function planTurn(
       cwd: join(folder, relative(workspace, cwd)),
       sandbox: settings.sandbox,
       agent: executor.guarantees.agent,
-      allow: { pass_env, allow_read, allow_write, allow_socket },
+      allow: { pass_env, allow_read, allow_write, allow_socket, allow_host },
       network: true,
+      filter: filterOf(
+        settings,
+        workspace,
+        executor.guarantees.kind === 'terminal' ? THE_TERMINAL : sessionId,
+      ),
     },
     // A caller that waits for the receipt alone never sees a request.
     interactive: interactive ?? (settings.permissions === 'ask' && stream !== false),

@@ -20,13 +20,14 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
   } = store.operations.latestTargeting(turn.seq) ?? {};
   const rechecked = store.turns.recheck(turn.seq, id);
   // Receipts from before the write log do not say.
-  const { attribution = 'inferred', calls = [], ...stored } = store.turns.receipt(turn.seq);
+  const { attribution = 'inferred', calls = [], network = null, ...stored } = store.turns.receipt(turn.seq);
   return store.answers.complete(turn.seq, {
     ...stored,
     ...(sentences && { sentences: [...(stored.sentences ?? []), ...sentences] }),
     attribution,
     ...(rechecked && { rechecked }),
     calls,
+    network,
     workspace: turn.workspace,
     ...(turn.replaced_by && { replaced_by: turn.replaced_by }),
     undone: state === 'undone',

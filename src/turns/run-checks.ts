@@ -2,6 +2,7 @@ import { asAccepted } from '../checks/verdict.ts';
 import { verify, type VerifyRequest } from '../checks/verify.ts';
 import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
+import { filterOf } from '../sandbox/network/filter-of.ts';
 import type { DiskChange, SnapshotId } from '../snapshots/snapshots.ts';
 import type { TurnWrites } from './authorship/turn-writes.ts';
 import type { TurnRecord } from './record.ts';
@@ -38,7 +39,8 @@ export async function runChecks(
     });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.
   const allow = addAllowances(state.policy.allow, settings.verifier, row.workspace);
-  const policy = { ...state.policy, agent: null, allow, gitTrace: undefined };
+  const filter = filterOf(settings, state.policy.filter?.workspace ?? row.workspace, row.id);
+  const policy = { ...state.policy, agent: null, allow, filter, gitTrace: undefined };
   const result = await verify({
     // A copy's checks are in nobody's way.
     mayUseCopy: checkoutOf(store, row).kind === 'workspace',

@@ -6,6 +6,7 @@ import type { AgentPool } from '../executors/acp/pool.ts';
 import { checkpointOf } from '../executors/checkpoint.ts';
 import { writeLogProblem } from '../sandbox/confinement/probe.ts';
 import { createMask } from '../sandbox/mask.ts';
+import { missedByMcpServers } from '../sandbox/mcp-variables.ts';
 import { describePosture } from '../sandbox/posture.ts';
 import { pinChecks } from '../checks/pin.ts';
 import { noVerdict } from '../checks/verdict.ts';
@@ -27,6 +28,7 @@ import type { Replacement } from './replace.ts';
 import { learnMcpCredentials } from './secrets.ts';
 import { runExecutor } from './run-executor.ts';
 import { runTurn } from './run-turn.ts';
+import { TurnNetwork } from './turn-network.ts';
 import type { TurnState } from './turn-state.ts';
 
 export interface RunningTurn {
@@ -77,6 +79,7 @@ export async function startTurn(
   let agent: Awaited<ReturnType<TurnWrites['takeOver']>> | undefined;
   let replacement: Replacement | undefined;
   let early: EarlyStart | undefined;
+  const network = new TurnNetwork(plan);
   try {
     if (plan.replaces) {
       // An attachment that cannot be read must stop the turn before anything is undone.
@@ -139,6 +142,8 @@ export async function startTurn(
       external: executor.external,
       posture: posture.line,
       attribution: posture.attribution,
+      network: posture.network === 'open' || !posture.sandbox.active || !policy.filter ? null : [],
+      blocked: executor.external || policy.agent ? missedByMcpServers(policy) : [],
       sandbox: posture.sandbox,
       uncovered: before.uncovered,
       tainted: taint.length > 0 || (executor.guarantees.mediatesEverything ? false : null),
@@ -184,7 +189,7 @@ export async function startTurn(
     for (const { code, message: text } of [...plan.notices, ...(replacement?.notices ?? [])])
       record.notice(code, text);
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
-    const host = new Host(record, plan, inRegion, writes);
+    const host = new Host(record, plan, inRegion, writes, network);
     writes?.begin();
     if (!early) context.onPosture?.(mask.text(posture.line));
     const pending = Promise.withResolvers<Receipt>();
@@ -198,10 +203,11 @@ export async function startTurn(
       early,
       signal,
       onPending: pending.resolve,
-    });
+    }).finally(() => network.close());
     const freed = Promise.race([pending.promise, finished]).finally(() => lock.release());
     return { turnId, sessionId, host, freed, receipt: freed.then(() => finished) };
   } catch (error) {
+    network.close();
     await early?.abandon(error);
     // An agent that got the message has a context which no turn accounts for.
     if (early) await agents.close(sessionId);
@@ -261,6 +267,7 @@ const blankReceipt = (): Receipt => ({
   refused_writes: [],
   refused_reads: [],
   blocked: [],
+  network: null,
   sandbox: { active: false, backend: null },
   env_forwarded: [],
   env_withheld: [],

@@ -5,6 +5,7 @@ import type { TurnOptions } from '../contract/options.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import { addAllowances, loadSettings } from '../platform/config/load.ts';
 import { createMask } from '../sandbox/mask.ts';
+import { filterOf } from '../sandbox/network/filter-of.ts';
 import type { Store } from '../store/store.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { claimCheckout } from './claim-checkout.ts';
@@ -23,13 +24,21 @@ export async function verifyWorkspace(
   const lock = await claimCheckout(store, checkout, { waitMs: settings.wait * 1000, signal });
   const now = await snapshot().finally(() => lock.release());
 
-  const { pass_env, allow_read, allow_write, allow_socket, sandbox } = settings;
+  const { pass_env, allow_read, allow_write, allow_socket, allow_host, sandbox } = settings;
   const allow = addAllowances(
-    { pass_env, allow_read, allow_write, allow_socket },
+    { pass_env, allow_read, allow_write, allow_socket, allow_host },
     settings.verifier,
     workspace,
   );
-  const policy = { workspace, cwd, sandbox, agent: null, allow, network: true };
+  const policy = {
+    workspace,
+    cwd,
+    sandbox,
+    agent: null,
+    allow,
+    network: true,
+    filter: filterOf(settings, workspace),
+  };
   const mask = await createMask(snapshots, now, policy);
   const { verdict } = await verify({
     pinned,

@@ -59,10 +59,7 @@ test.each([
     '{"mcp_servers": {"a": {"command": "a", "env": {\n"PORT": 80}}}}',
     /:2: "mcp_servers\.a\.env\.PORT": .*string/,
   ],
-  [
-    '{"mcp_servers": {"a": {"url": "https://a", "headers": {"A": "Bearer ${A}"}}}}',
-    /headers\.A": .*not expanded/,
-  ],
+  ['{"allow_host": ["https://a"]}', /"allow_host\.0": must be a name/],
   ['{"mcp_servers": {"a.b": {"command": "a"}}}', /only letters, digits/],
   ['[]', /config\.jsonc:1: the top level/],
   ['['.repeat(500_000), /nested more than 100/],

@@ -148,7 +148,13 @@ describe('an npm project', () => {
     });
     expect(verdict.reason).toContain('--verifier-pass-env SERVICE_TOKEN');
 
-    const verifier = { pass_env: ['SERVICE_TOKEN'], allow_read: [], allow_write: [], allow_socket: [] };
+    const verifier = {
+      pass_env: ['SERVICE_TOKEN'],
+      allow_read: [],
+      allow_write: [],
+      allow_socket: [],
+      allow_host: [],
+    };
     expect((await judgeTurn(tempFolder(project), FIXED, { verifier })).state).toBe('passed');
   });
 

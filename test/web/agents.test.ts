@@ -12,7 +12,7 @@ test('real Claude Code: send, stream, receipt, undo and redo; then the native lo
   lab.script('claude', [...fixingSteps.slice(0, -1), () => ending.promise]);
 
   await button('Claude Code').click();
-  await see(posture).toContainText('the network is open');
+  await see(posture).toContainText('the network is limited to listed hosts');
   await see(page.getByRole('button', { name: /^Model/ })).toBeVisible();
   await send('Fix the sum');
   await see(transcript.getByRole('button', { name: /by-shell\.txt/ })).toBeVisible();

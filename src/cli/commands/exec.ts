@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import type { Notice } from '../../contract/event.ts';
+import type { Notice, TurnEvent } from '../../contract/event.ts';
 import { quoteArgument } from '../../platform/argv.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
 import { exitCodeOf } from '../exit-code.ts';
@@ -45,10 +45,12 @@ export function exec(argv: string[], flags: TurnFlags) {
       hasTerminal = isatty(0);
       Output.clearStatus();
       const transcript = new Transcript(err, { ownsTerminal: false });
-      const receipt = await followTurn(app, turn, (event) => {
+      function show(event: TurnEvent) {
         if (event.event === 'changes') hasTerminal = false;
         transcript.show(event);
-      });
+      }
+      // The program reads the terminal, so a question about a host is put elsewhere.
+      const receipt = await followTurn(app, turn, show, { asks: false });
       if (flags.json) printJson(receipt);
       else printReceipt(err, receipt);
       if (receipt.error?.code === 'program_not_found' && /\s/.test(argv[0]!))

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Agent, IncomingMessage } from 'node:http';
-import { proxyFor } from './proxy.ts';
+import { httpRequest, newAgent, proxyFor } from '../../platform/proxy.ts';
 
 const SILENCE_LIMIT_MS = 15 * 60_000;
 const MAX_REDIRECTS = 5;
@@ -23,13 +23,11 @@ export async function httpFetch(address: string | URL | Request, init: RequestIn
 }
 
 async function send(url: URL, init: RequestInit): Promise<IncomingMessage> {
-  const client = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
-  const { proxy, noProxy } = proxyFor(url) ?? {};
-  const proxyEnv = { http_proxy: proxy, https_proxy: proxy, no_proxy: noProxy };
-  const route = [url.protocol, proxy, noProxy].join();
-  if (!agents.has(route)) agents.set(route, new client.Agent({ keepAlive: true, timeout: 5000, proxyEnv }));
+  const proxy = proxyFor(url);
+  const route = [url.protocol, proxy].join();
+  if (!agents.has(route)) agents.set(route, newAgent(url, proxy));
   const signal = init.signal ?? undefined;
-  const outgoing = client.request(url, {
+  const outgoing = httpRequest(url, {
     method: init.method,
     headers: Object.fromEntries(new Headers(init.headers)),
     signal,

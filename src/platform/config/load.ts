@@ -99,5 +99,6 @@ export function addAllowances(
     allow_read: union(below.allow_read, absolute(layer.allow_read)),
     allow_write: union(below.allow_write, absolute(layer.allow_write)),
     allow_socket: union(below.allow_socket, absolute(layer.allow_socket)),
+    allow_host: union(below.allow_host, layer.allow_host),
   };
 }

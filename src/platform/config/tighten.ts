@@ -15,6 +15,7 @@ const APPROVALS = ['never', 'suspicious', 'always'];
 const tightens: { [Key in keyof WorkspaceConfig]: Rule<Key> } = {
   $schema: () => true,
   sandbox: (wanted, current) => noLooser(['off', 'auto', 'require'], wanted, current.sandbox),
+  network: (wanted, current) => noLooser(['open', 'listed'], wanted, current.network),
   permissions: (wanted, current) => noLooser(['allow', 'ask', 'deny'], wanted, current.permissions),
   approval: (wanted, current) => noLooser(APPROVALS, wanted, current.approval),
   posture: (wanted, current) =>

@@ -28,6 +28,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       'ANTHROPIC_BASE_URL',
       'CLAUDE_CONFIG_DIR',
       'CLAUDE_CODE_OAUTH_TOKEN',
+      'CLAUDE_CODE_API_KEY_HELPER_TTL_MS',
       'MAX_THINKING_TOKENS',
       'MAX_MCP_OUTPUT_TOKENS',
       'CLAUDE_CODE_MAX_OUTPUT_TOKENS',
@@ -80,7 +81,12 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     keyFile: () => join(geminiFolder(), 'oauth_creds.json'),
     share(rules) {
       const path = geminiFolder();
-      const logins = ['oauth_creds.json', 'google_accounts.json'];
+      const logins = [
+        'oauth_creds.json',
+        'google_accounts.json',
+        'mcp-oauth-tokens.json',
+        'a2a-oauth-tokens.json',
+      ];
       const answers = [
         {
           name: 'settings.json',

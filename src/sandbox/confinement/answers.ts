@@ -6,7 +6,7 @@ import { applyEdits, modify, parse as parseJsonc, type ParseError } from 'jsonc-
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { storeOf } from './home-folders.ts';
-import type { AnswerFile } from './rules.ts';
+import type { AnswerFile, TextSwap } from './rules.ts';
 import { readPlainFile, replaceFile } from './small-files.ts';
 
 /** `was` is the user's own value at the time. Once they change that, it wins. */
@@ -57,7 +57,7 @@ export function copyWithAnswers(
   file: AnswerFile,
   stateFolder: string,
   folder: string,
-  { workspace, hasMounts }: { workspace: string; hasMounts: boolean },
+  { workspace, hasMounts, swap }: { workspace: string; hasMounts: boolean; swap: TextSwap },
 ) {
   const format = file.name.endsWith('.toml') ? TOML : JSONC;
   const original = realPath(file.original ?? join(stateFolder, file.name));
@@ -75,10 +75,11 @@ export function copyWithAnswers(
       .reduce(format.set, text);
   });
   if (file.noSandbox && !hasMounts) text = ifPresent(() => format.set(text, file.noSandbox!)) ?? text;
-  if (text) replaceFile(copy, text);
+  if (text) replaceFile(copy, swap.toChild(text));
 
   return function takeAnswers() {
-    const now = readPlainFile(copy);
+    const copied = readPlainFile(copy);
+    const now = copied && swap.fromChild(copied);
     if (now === undefined || now === text) return;
     const before = format.parse(text);
     const changed = leaves(format.parse(now)).filter(

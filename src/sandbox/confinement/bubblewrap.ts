@@ -20,11 +20,12 @@ export const bubblewrap = (program: string): Backend => ({
 });
 
 function wrap(program: string, argv: string[], confinement: Confinement): Launch {
-  const inputs: Uint8Array[] = [];
-  const send = (data: Uint8Array) => String(FIRST_INPUT + inputs.push(data) - 1);
+  const inputs: Launch['inputs'] = [];
+  const send = (data: Uint8Array | Promise<Uint8Array>) => String(FIRST_INPUT + inputs.push(data) - 1);
   const args = ['--die-with-parent', '--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL'];
   if (process.getuid!() === 0) args.push(...ROOT_CAPABILITIES.flatMap((name) => ['--cap-add', name]));
   if (!confinement.network) args.push('--unshare-net');
+  if (confinement.ready) args.push('--block-fd', send(confinement.ready.then(() => Buffer.from('\n'))));
   const filter = keystrokeFilter();
   args.push(...(filter ? ['--seccomp', send(filter)] : ['--new-session']));
 
@@ -39,7 +40,7 @@ function wrap(program: string, argv: string[], confinement: Confinement): Launch
   for (const { path, source, access, isFolder, text, linkTo, mirror, copied } of mounts) {
     if (copied || path === '/') continue;
     if (mirror) {
-      mirrors.push(mirrorState(path, mirror, copies, { workspace: confinement.workspace, hasMounts: true }));
+      mirrors.push(mirrorState(path, mirror, copies, { ...confinement, hasMounts: true }));
       args.push('--bind', mirrors.at(-1)!.folder, path);
     } else if (text !== undefined) args.push('--ro-bind-data', send(Buffer.from(text)), path);
     else if (linkTo) args.push('--symlink', linkTo, path);

@@ -5,6 +5,7 @@ import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/
 import { URL_PASSWORD } from '../credential-values.ts';
 import { inHome, inXdg } from './home-folders.ts';
 import type { Rules } from './rules.ts';
+import { hideShellSecrets } from './shell-files.ts';
 
 const IN_HOME = [
   '.ssh',
@@ -80,6 +81,15 @@ const BROWSERS_IN_HOME = [
   'AppData/Roaming/Mozilla',
   'AppData/Roaming/Opera Software',
 ];
+const ON_WINDOWS = [
+  '.claude',
+  '.claude.json',
+  '.codex',
+  '.gemini',
+  '.npmrc',
+  '.bash_history',
+  'AppData/Roaming/Microsoft/Windows/PowerShell/PSReadLine',
+];
 const PATH_VARIABLES = [
   'KUBECONFIG',
   'AWS_CONFIG_FILE',
@@ -112,6 +122,46 @@ function configFolders(): string[] {
   return [inXdg('CONFIG'), ...(process.platform === 'darwin' ? [inHome('Library/Application Support')] : [])];
 }
 
+const cargoFolder = () => process.env.CARGO_HOME || inHome('.cargo');
+
+/** The user's settings for git and the package managers. */
+export const toolSettingsFiles = () => [
+  process.env.npm_config_userconfig || process.env.NPM_CONFIG_USERCONFIG || inHome('.npmrc'),
+  inHome('.gitconfig'),
+  inXdg('CONFIG', 'git/config'),
+  inXdg('CONFIG', 'uv/uv.toml'),
+  join(cargoFolder(), 'config.toml'),
+  inHome('.condarc'),
+  inHome('.yarnrc'),
+  inHome('.yarnrc.yml'),
+  inHome('.bunfig.toml'),
+  inHome('.m2/settings.xml'),
+  inHome('.gradle/gradle.properties'),
+  inHome('.pip/pip.conf'),
+  inXdg('CONFIG', 'pip/pip.conf'),
+  inXdg('CONFIG', 'pnpm/rc'),
+];
+
+/** Under WSL, the home folders on Windows' drives hold the same user's keys. */
+const windowsHomes = () =>
+  process.env.WSL_DISTRO_NAME || statIfPresent('/mnt/c/Users')
+    ? namesIn('/mnt').flatMap((drive) =>
+        drive.length === 1 ? namesIn(`/mnt/${drive}/Users`).map((user) => `/mnt/${drive}/Users/${user}`) : [],
+      )
+    : [];
+
+/** Listed first, since each look at a Windows drive is slow. */
+function windowsSecrets(home: string): string[] {
+  const names = new Set(namesIn(home));
+  return [
+    ...IN_HOME,
+    ...OTHER_AGENTS,
+    ...BROWSERS_IN_HOME,
+    ...ON_WINDOWS,
+    ...IN_CONFIG.flatMap((name) => [`.config/${name}`, `AppData/Roaming/${name}`]),
+  ].flatMap((name) => (names.has(name.split('/')[0]!) ? join(home, name) : []));
+}
+
 /** The files that a withheld variable points to go too. */
 export function hideCredentials(
   rules: Rules,
@@ -119,7 +169,7 @@ export function hideCredentials(
   workspace: string,
 ): void {
   const { env } = process;
-  const cargo = env.CARGO_HOME || inHome('.cargo');
+  const cargo = cargoFolder();
   // Git would take a covered project file for a changed one. A variable may also name /dev/null, or a home folder.
   const coverable = (path: string) => {
     const stat = isAbsolute(path) && statIfPresent(path);
@@ -143,6 +193,7 @@ export function hideCredentials(
     join(cargo, 'credentials'),
     join(cargo, 'credentials.toml'),
     '/etc/shadow',
+    ...windowsHomes().flatMap(windowsSecrets).filter(coverable),
     ...pointedTo(PATH_VARIABLES),
     // A program, such as a credential helper, is no secret.
     ...pointedTo(withheld).filter((path) => {
@@ -156,24 +207,10 @@ export function hideCredentials(
       if (realPath(entry) !== entry) rules.hideTarget(entry, workspace);
 
   // These also hold settings, such as which registry to use, so the child gets them without their credentials.
-  for (const path of [
-    env.npm_config_userconfig || env.NPM_CONFIG_USERCONFIG || inHome('.npmrc'),
-    inHome('.gitconfig'),
-    inXdg('CONFIG', 'git/config'),
-    inXdg('CONFIG', 'uv/uv.toml'),
-    join(cargo, 'config.toml'),
-    inHome('.condarc'),
-    inHome('.yarnrc'),
-    inHome('.yarnrc.yml'),
-    inHome('.bunfig.toml'),
-    inHome('.m2/settings.xml'),
-    inHome('.gradle/gradle.properties'),
-    inHome('.pip/pip.conf'),
-    inXdg('CONFIG', 'pip/pip.conf'),
-    inXdg('CONFIG', 'pnpm/rc'),
-  ].filter(coverable)) {
+  for (const path of toolSettingsFiles().filter(coverable)) {
     const original = smallFileText(path);
     const text = withoutCredentials(original, variables);
     if (text !== original) rules.set(path, 'hidden', 'credentials', { text });
   }
+  hideShellSecrets(rules, workspace);
 }

@@ -24,7 +24,8 @@ export async function startLaunch(
   for (const [index, data] of inputs.entries()) {
     const pipe = child.stdio?.[3 + index] as Writable | undefined;
     // A sandbox that failed to start says why on stderr.
-    pipe?.on('error', () => {}).end(data, () => pipe.destroy());
+    pipe?.on('error', () => {});
+    void Promise.resolve(data).then((bytes) => pipe?.end(bytes, () => pipe.destroy()));
   }
   return child;
 }

@@ -15,6 +15,8 @@ import { tryOrdinaryWork, tryWrites } from './trial.ts';
 type Probed = { backend: Backend | null; fix: string | null };
 
 const probes = new Map<string, Promise<string | null>>();
+/** The programs of bubblewrap that could give a child a network of its own. */
+const ownsNetwork = new Set<string>();
 let chosen: Backend['name'] | undefined;
 
 /** What the latest choice of a sandbox found. */
@@ -22,9 +24,16 @@ export const chosenBackend = () => chosen;
 
 /** Why a backend does not work, or null. Only a success is kept, since the user may mend it while a server runs. */
 async function problemOf(backend: Backend, workspace?: string): Promise<string | null> {
-  const probe = async () =>
-    (await tryWrites(backend)) ??
-    (backend.name === 'sandbox-exec' ? tryOrdinaryWork(backend, workspace) : null);
+  async function probe() {
+    if (backend.name === 'bubblewrap' && (await tryWrites(backend, false)) === null) {
+      ownsNetwork.add(backend.program);
+      return null;
+    }
+    return (
+      (await tryWrites(backend)) ??
+      (backend.name === 'sandbox-exec' ? tryOrdinaryWork(backend, workspace) : null)
+    );
+  }
   if (!probes.has(backend.program)) probes.set(backend.program, probe().catch(errorMessage));
   const problem = await probes.get(backend.program)!;
   if (problem !== null) probes.delete(backend.program);
@@ -41,7 +50,8 @@ async function probeOnce(workspace?: string): Promise<Probed> {
     return { backend: null, fix: 'There is no sandbox for this system. On Windows, run Chimera in WSL 2.' };
   const program = findHostProgram('bwrap', workspace);
   const problem = program ? await problemOf(bubblewrap(program)) : 'Bubblewrap is not installed.';
-  if (!problem) return { backend: bubblewrap(program!), fix: null };
+  if (!problem)
+    return { backend: { ...bubblewrap(program!), sharesNetwork: !ownsNetwork.has(program!) }, fix: null };
   const fallback = ['x64', 'arm64'].includes(process.arch) && !(await problemOf(landlock()));
   return { backend: fallback ? landlock() : null, fix: joinSentences(problem, enablingAdvice(program)) };
 }

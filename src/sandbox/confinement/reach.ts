@@ -7,9 +7,11 @@ import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/
 import type { ChildPolicy } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
+import { cloudLogin } from './cloud-logins.ts';
 import { hideCredentials } from './credentials.ts';
 import { whatToCreate } from './missing-paths.ts';
 import { isBareRepository } from './narrowest-path.ts';
+import { hideOtherProjects } from './other-projects.ts';
 import { settingsIn } from './repository.ts';
 import { Rules } from './rules.ts';
 import { hideSockets } from './sockets.ts';
@@ -65,7 +67,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   rules.protect(envPaths('chimera', { suffix: '' }).cache, 'chimera');
 
   const pointedTo = environment.forwarded.map((name) => environment.variables[name]!);
-  const readable = realPaths([...allow_read, ...pointedTo]).filter(mayOpen);
+  const readable = realPaths([...allow_read, ...pointedTo, ...cloudLogin(policy).paths]).filter(mayOpen);
   const allowed = new Set([...opened, ...readable]);
   const linked = rules.list().flatMap(({ linkedFrom = '', path }) => (allowed.has(linkedFrom) ? path : []));
   for (const path of [...readable, ...linked]) {
@@ -82,6 +84,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   showNeeded(rules, policy, environment, named);
   showPrograms(rules, argv[0], environment);
   showSshConfig(rules);
+  hideOtherProjects(rules, policy, environment.variables);
   hideSockets(rules, named);
   return rules;
 }

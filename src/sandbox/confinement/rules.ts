@@ -72,6 +72,9 @@ export interface Rule {
   linkedFrom?: string;
 }
 
+/** Changes a file's text on its way to a child, and back. */
+export type TextSwap = Record<'toChild' | 'fromChild', (text: string) => string>;
+
 const key = (path: string) => (process.platform === 'linux' ? path : foldName(path));
 
 /** The one table behind the mounts, the macOS profile, the file rules and the allow lines. */

@@ -3,8 +3,10 @@ import { basename, join } from 'node:path';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { copyWithAnswers } from './answers.ts';
 import { childFolder, removeFolder } from './home-folders.ts';
-import type { Mirror } from './rules.ts';
+import type { Mirror, TextSwap } from './rules.ts';
 import { readPlainFile, replaceFile } from './small-files.ts';
+
+const UNCHANGED: TextSwap = { toChild: (text) => text, fromChild: (text) => text };
 
 /**
  * A folder that stands in for an agent's state. Agents open their small `files` for writing and replace
@@ -14,13 +16,19 @@ export function mirrorState(
   stateFolder: string,
   { logins, answers, sharedLogins }: Mirror,
   files: string[],
-  child: { workspace: string; hasMounts: boolean },
+  { workspace, hasMounts, swap = UNCHANGED }: { workspace: string; hasMounts: boolean; swap?: TextSwap },
 ): { folder: string; close(): void } {
   // Under its own name, since Gemini CLI can only be told the folder above.
   const parent = childFolder();
   const folder = join(parent, basename(stateFolder));
   mkdirSync(folder);
-  for (const file of files) ifPresent(() => copyFileSync(file, join(folder, basename(file))));
+  for (const file of files)
+    ifPresent(() => {
+      const copy = join(folder, basename(file));
+      copyFileSync(file, copy);
+      const text = swap === UNCHANGED ? '' : (readPlainFile(copy) ?? '');
+      if (swap.toChild(text) !== text) replaceFile(copy, swap.toChild(text));
+    });
   const agreed = new Map<string, string>();
 
   function syncLogin(name: string) {
@@ -31,7 +39,7 @@ export function mirrorState(
     if (!agreed.has(name) && !statIfPresent(real)) for (const path of shared) rmSync(path, { force: true });
     const places = [real, join(folder, name), ...shared].map((path) => ({
       path,
-      login: readLogin(path),
+      login: readLogin(path, swap),
       changedMs: statIfPresent(path)?.ctimeMs ?? 0,
     }));
     const [newest] = places
@@ -39,12 +47,18 @@ export function mirrorState(
       .sort((a, b) => b.changedMs - a.changedMs);
     if (!newest) return;
     for (const { path, login } of places)
-      if (login !== newest.login) replaceFile(path, newest.login!, { flush: path === real });
+      if (login !== newest.login)
+        replaceFile(path, path === real ? newest.login! : swap.toChild(newest.login!), {
+          flush: path === real,
+        });
     agreed.set(name, newest.login!);
   }
   const syncs = new Map([
     ...logins.map((name) => [name, () => syncLogin(name)] as const),
-    ...answers.map((file) => [file.name, copyWithAnswers(file, stateFolder, folder, child)] as const),
+    ...answers.map(
+      (file) =>
+        [file.name, copyWithAnswers(file, stateFolder, folder, { workspace, hasMounts, swap })] as const,
+    ),
   ]);
   const sync = (name: string | null) => ifPresent(() => syncs.get(name ?? '')?.());
 
@@ -66,7 +80,7 @@ export function mirrorState(
 }
 
 /** Undefined for a half-written file. */
-function readLogin(path: string) {
+function readLogin(path: string, swap: TextSwap) {
   const text = readPlainFile(path);
-  return ifPresent(() => JSON.parse(text!)) === undefined ? undefined : text;
+  return ifPresent(() => JSON.parse(text!)) === undefined ? undefined : swap.fromChild(text!);
 }

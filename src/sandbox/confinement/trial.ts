@@ -26,7 +26,7 @@ async function run(
   argv: string[],
   rules: Rules,
   workspace: string,
-  more: { agent?: AgentKey; env?: Record<string, string> } = {},
+  more: { agent?: AgentKey; env?: Record<string, string>; network?: boolean } = {},
 ) {
   const mounts = planMounts(rules, { workspace });
   const launch = backend.wrap(argv, {
@@ -35,7 +35,7 @@ async function run(
     workspace,
     cwd: workspace,
     agent: more.agent ?? null,
-    network: true,
+    network: more.network ?? true,
     terminal: false,
   });
   try {
@@ -58,7 +58,7 @@ async function inNewFolder<T>(work: (folder: string) => Promise<T>): Promise<T> 
 }
 
 /** null when a write inside lands and a write outside does not; else what went wrong. */
-export const tryWrites = (backend: Backend) =>
+export const tryWrites = (backend: Backend, network = true) =>
   inNewFolder(async (outside) => {
     const inside = join(outside, 'workspace');
     mkdirSync(inside);
@@ -70,6 +70,7 @@ export const tryWrites = (backend: Backend) =>
       ['/bin/sh', '-c', 'echo > ../written; echo > written'],
       rules,
       inside,
+      { network },
     );
     if (existsSync(join(outside, 'written'))) return sentence`a write outside went through`;
     return existsSync(join(inside, 'written')) ? null : error || sentence`it ran nothing`;
@@ -99,7 +100,7 @@ export async function tryOrdinaryWork(backend: Backend, usersWorkspace?: string)
   const problems = await Promise.all(
     work.map(({ argv, agent }) =>
       inNewFolder(async (workspace) => {
-        const allow = { pass_env: [], allow_read: [], allow_write: [], allow_socket: [] };
+        const allow = { pass_env: [], allow_read: [], allow_write: [], allow_socket: [], allow_host: [] };
         const policy: ChildPolicy = {
           workspace,
           cwd: workspace,

@@ -4,6 +4,7 @@ import { childEnvironment, type ChildEnvironment } from '../../platform/environm
 import { smallFileText } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { AGENTS } from './agents.ts';
+import { cloudLogin } from './cloud-logins.ts';
 import { inXdg } from './home-folders.ts';
 
 /** OpenCode's providers whose variables are not just `NAME_API_KEY`. */
@@ -17,7 +18,7 @@ const PROVIDER_KEYS = new Map([
 ]);
 const MODEL_VENDORS = ['anthropic', 'openai', 'google', 'openrouter', 'groq', 'mistral', 'deepseek', 'xai'];
 
-const keysOf = (provider: string) =>
+export const keysOf = (provider: string) =>
   PROVIDER_KEYS.get(provider) ?? [`${provider.toUpperCase().replace(/\W/g, '_')}_API_KEY`];
 
 function readOpenCodeConfig(text: string): { providers: string[]; named: string[] } {
@@ -49,7 +50,8 @@ function openCodeKeys(workspace: string): string[] {
 }
 
 /** No secrets, but for those that the agent declares and those that the user passes. */
-export function policyEnvironment({ agent, allow, workspace }: ChildPolicy): ChildEnvironment {
+export function policyEnvironment(policy: ChildPolicy): ChildEnvironment {
+  const { agent, allow, workspace } = policy;
   const declared = agent === 'opencode' ? openCodeKeys(workspace) : agent ? AGENTS[agent].variables : [];
-  return childEnvironment([...declared, ...allow.pass_env]);
+  return childEnvironment([...declared, ...(agent ? cloudLogin(policy).variables : []), ...allow.pass_env]);
 }

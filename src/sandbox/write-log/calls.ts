@@ -25,7 +25,10 @@ export interface Call extends Operand {
 
 export type Architecture = 'x64' | 'arm64';
 
-export const CONNECT = { x64: 42, arm64: 203 };
+export const SOCKET_CALLS = {
+  x64: { socket: 41, connect: 42, listen: 50 },
+  arm64: { socket: 198, connect: 203, listen: 201 },
+};
 
 const PATH = { path: 0 };
 const AT = { folder: 0, path: 1 };

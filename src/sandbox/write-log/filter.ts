@@ -16,10 +16,11 @@ import {
   X32_BIT,
   X86_64,
 } from '../confinement/bpf.ts';
-import { type Architecture, CONNECT, writingCalls } from './calls.ts';
+import { type Architecture, SOCKET_CALLS, writingCalls } from './calls.ts';
 
 const NOTIFY = 0x7fc00000;
 const IO_URING_SETUP = 425;
+const [AF_INET, SOCK_DGRAM] = [2, 2];
 
 export const WRITE_FLAGS = files.O_WRONLY | files.O_RDWR | files.O_CREAT | files.O_TRUNC;
 export const NATIVE = { x64: X86_64, arm64: AARCH64 };
@@ -31,8 +32,9 @@ const answer = (call: number, action: number): Instruction[] => [
   [RETURN, action],
 ];
 
-/** Stops each call that can change a file, and `connect`. A 32-bit program's calls are not decoded: it is only noticed. */
+/** Stops each call that can change a file, and those of `socket-calls.ts`. A 32-bit program's calls are not decoded: it is only noticed. */
 export function writeFilter(architecture: Architecture): Buffer {
+  const { connect, listen, socket } = SOCKET_CALLS[architecture];
   const foreign: Instruction[] = [
     [LOAD, CALL],
     ...SIGNS_OF_32_BITS[architecture].flatMap((call) => answer(call, NOTIFY)),
@@ -48,7 +50,16 @@ export function writeFilter(architecture: Architecture): Buffer {
     [RETURN, NOTIFY],
     // A ring opens and renames files with no system call. Programs fall back as on a kernel without it.
     ...answer(IO_URING_SETUP, failWith(constants.errno.ENOSYS)),
-    ...answer(CONNECT[architecture], NOTIFY),
+    ...answer(connect, NOTIFY),
+    ...answer(listen, NOTIFY),
+    // musl looks a name up with no `connect`.
+    [JUMP_IF_EQUAL, socket, 0, 6],
+    [LOAD, argument(0)],
+    [JUMP_IF_EQUAL, AF_INET, 0, 3],
+    [LOAD, argument(1)],
+    [JUMP_IF_ANY_BIT, SOCK_DGRAM, 0, 1],
+    [RETURN, NOTIFY],
+    [RETURN, ALLOW],
     ...[...writingCalls(architecture)].flatMap(([number, { effect, flags }]): Instruction[] =>
       effect === 'open' && flags !== undefined
         ? [

@@ -1,14 +1,9 @@
 // The system calls that Node lacks. Only the listener's thread loads this.
 import { closeSync, constants, readSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { constants as system } from 'node:os';
-import { getSystemErrorMessage, getSystemErrorName } from 'node:util';
-import type * as Koffi from 'koffi';
+import { checked, fixedBuffer, koffi, lastError, libc } from '../libc.ts';
 import type { Architecture } from './calls.ts';
 
-// Its CommonJS build loads in half the time.
-const koffi = createRequire(import.meta.url)('koffi') as typeof Koffi;
-const libc = koffi.load(null);
 const syscall = libc.func('long syscall(long, long, long, long)');
 const prctl = libc.func('int prctl(int, ulong, ulong, ulong, ulong)');
 const ioctl = libc.func('int ioctl(int, ulong, void *)');
@@ -16,6 +11,8 @@ const fcntl = libc.func('int fcntl(int, int, long)');
 const poll = libc.func('int poll(void *, ulong, int)');
 const eventfd = libc.func('int eventfd(uint, int)');
 const socketpair = libc.func('int socketpair(int, int, int, void *)');
+const getsockopt = libc.func('int getsockopt(int, int, int, void *, void *)');
+const getsockname = libc.func('int getsockname(int, void *, void *)');
 const readProcess = libc.func('long process_vm_readv(int, void *, ulong, void *, ulong, ulong)');
 const inotifyInit = libc.func('int inotify_init1(int)');
 const inotifyAdd = libc.func('int inotify_add_watch(int, const char *, uint)');
@@ -30,21 +27,6 @@ const PIDFD_GETFD = 438;
 const IN_MODIFY = 2;
 const IN_CLOSE_WRITE = 8;
 const O_CLOEXEC = 0o2000000;
-
-function lastError(call: string) {
-  const errno = -koffi.errno();
-  return Object.assign(new Error(`${call}: ${getSystemErrorMessage(errno)}`), {
-    code: getSystemErrorName(errno),
-  });
-}
-
-function checked(call: string, result: number): number {
-  if (result < 0) throw lastError(call);
-  return result;
-}
-
-/** Outside the JavaScript heap, so that its address holds. */
-const fixedBuffer = (bytes: number) => Buffer.from(new ArrayBuffer(Math.max(bytes, 128)));
 
 /** Filters this thread and all that it starts from now on, for good. Gives the listener's descriptor. */
 export function installFilter(filter: Buffer): number {
@@ -167,6 +149,17 @@ export function copyDescriptor(pid: number, descriptor: number): number {
   } finally {
     closeSync(handle);
   }
+}
+
+/** The `struct sockaddr` of a socket's own end. null unless it is a TCP socket. */
+export function tcpSocketName(socket: number): Buffer | null {
+  const [SOL_SOCKET, SO_PROTOCOL, TCP, MULTIPATH_TCP] = [1, 38, 6, 262];
+  const [value, length] = [fixedBuffer(128), fixedBuffer(4)];
+  length.writeUInt32LE(4);
+  getsockopt(socket, SOL_SOCKET, SO_PROTOCOL, value, length);
+  if (![TCP, MULTIPATH_TCP].includes(value.readInt32LE())) return null;
+  length.writeUInt32LE(value.length);
+  return getsockname(socket, value, length) === 0 ? value : null;
 }
 
 /** The kind of pipe that Node itself gives a child. */

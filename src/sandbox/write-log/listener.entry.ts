@@ -34,7 +34,14 @@ let output = -1;
 const outputPoller = new Poller(1);
 const hasUnreadOutput = () => outputPoller.wait([output], 0)[0]!;
 
-async function start({ argv: [program, ...args], stdio, roots, gate, ...options }: SpawnRequest) {
+async function start({
+  argv: [program, ...args],
+  stdio,
+  roots,
+  gate,
+  hasPrivateNetwork,
+  ...options
+}: SpawnRequest) {
   const pairs = stdio.map((each) => (each === 'pipe' ? openSocketPair() : null));
   output = pairs[1]?.[0] ?? -1;
   const given = stdio.map((each, index) =>
@@ -48,7 +55,11 @@ async function start({ argv: [program, ...args], stdio, roots, gate, ...options 
   const outputs = stdio.slice(1).filter((each) => typeof each === 'number');
   return {
     pid: child.pid!,
-    listener: new Listener(descriptor, { pid: child.pid!, roots, gate, inherited: outputs }, report),
+    listener: new Listener(
+      descriptor,
+      { pid: child.pid!, roots, gate, hasPrivateNetwork, inherited: outputs },
+      report,
+    ),
   };
 }
 
@@ -58,6 +69,7 @@ function obey(listener: Listener, command: Command): boolean {
     listener.record(command.to, command.signs && { signs: command.signs, hasUnreadOutput });
   else if (command.type === 'writer') listener.answered(command.writer);
   else if (command.type === 'hold') listener.hold(command.isReleased);
+  else if (command.type === 'proceed') listener.proceed(command.id);
   else if (command.type === 'copied') listener.copied(command.errno);
   else if (command.type === 'kept') listener.kept(command.names);
   if (command.type === 'finish') listener.finish();

@@ -4,7 +4,7 @@ import { systemCode } from '../../platform/errors.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
-import { CONNECT, writingCalls } from './calls.ts';
+import { SOCKET_CALLS, writingCalls } from './calls.ts';
 import { Capture, type Destination, isBulk, openToRead } from './capture.ts';
 import { type Attempt, decodeCall, type Intent, intentOf } from './decode-call.ts';
 import { NATIVE } from './filter.ts';
@@ -12,12 +12,14 @@ import { Gate } from './gate.ts';
 import { isInGitFolder } from './git-context.ts';
 import { architecture, hasWriters, Notification } from './kernel.ts';
 import { mayReachLocalServer } from './local-server.ts';
-import { DEPENDS_ON_PATH, type GateRules, NEWS, type Report } from './messages.ts';
+import { DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';
-import { lstatOf, type Place, type Root } from './places.ts';
+import { lstatOf, type Place } from './places.ts';
 import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
+import { decodeSocketCall } from './socket-calls.ts';
 
 const CALLS = writingCalls(architecture);
+const SOCKETS = Object.values(SOCKET_CALLS[architecture]);
 
 /** With its time of birth, since a removed file's number is used again. */
 const inodeOf = ({ dev, ino, birthtimeMs }: Stats) => `${dev}:${ino}:${birthtimeMs}`;
@@ -45,6 +47,10 @@ export class Listener {
   /** The first process of the sandbox, or null if another made a call first. */
   #init: number | null | undefined;
   #inherited: number[];
+  readonly #hasRoots: boolean;
+  /** The calls that wait for the child's private network. null if it has none. */
+  readonly #socketCalls: Map<number, Notification> | null;
+  #socketCallCount = 0;
   #capture: Capture | null = null;
   #hasWritten = false;
   #wasBlind = false;
@@ -62,12 +68,20 @@ export class Listener {
   /** `pid` is bubblewrap's, where there are mounts. `inherited` are descriptors of ours that the child has too. */
   constructor(
     descriptor: number,
-    { pid, roots, gate, inherited }: { pid: number; roots: Root[]; gate?: GateRules; inherited: number[] },
+    {
+      pid,
+      roots,
+      gate,
+      hasPrivateNetwork,
+      inherited,
+    }: Pick<SpawnRequest, 'roots' | 'gate' | 'hasPrivateNetwork'> & { pid: number; inherited: number[] },
     report: (report: Report) => void,
   ) {
     this.#wrapper = gate?.hasMounts === false ? null : pid;
     this.#gate = gate && new Gate(gate, roots, report);
     this.#descriptor = descriptor;
+    this.#hasRoots = roots.length > 0;
+    this.#socketCalls = hasPrivateNetwork ? new Map() : null;
     this.#resolver = new PathResolver(roots);
     this.#inherited = inherited.filter((file) => ifPresent(() => fstatSync(file).isFile()));
     this.#report = report;
@@ -114,6 +128,11 @@ export class Listener {
       this.#newsSeen = Atomics.load(this.#asks.signs, NEWS);
     }
     this.#handle(notification, { hasAsked: true });
+  }
+
+  proceed(id: number) {
+    this.#socketCalls?.get(id)?.answer(this.#descriptor);
+    this.#socketCalls?.delete(id);
   }
 
   copied(errno: number) {
@@ -193,11 +212,9 @@ export class Listener {
   }
 
   #handle(notification: Notification, { hasAsked = false } = {}) {
-    const isConnect =
-      notification.architecture === NATIVE[architecture] && notification.number === CONNECT[architecture];
-    if (isConnect && !this.#capture && !this.#isReleased && mayReachLocalServer(notification))
-      return this.#keepWaiting(notification);
-    const attempt = isConnect ? null : this.#decode(notification);
+    if (notification.architecture === NATIVE[architecture] && SOCKETS.includes(notification.number))
+      return this.#handleSocketCall(notification);
+    const attempt = this.#decode(notification);
     const ruling = (attempt && ifPresent(() => this.#gate?.judge(attempt))) ?? 0;
     if (ruling !== 0 && ruling !== 'config') return notification.answer(this.#descriptor, ruling);
     const decoded = attempt && intentOf(attempt);
@@ -229,6 +246,24 @@ export class Listener {
     this.#copying = { notification, intent, call, isConfig: true };
     const seen = seenBy(notification.thread, this.#gate!.inSandbox(to));
     this.#report({ type: 'config', onHost: to.onHost, seen });
+  }
+
+  #handleSocketCall(notification: Notification) {
+    const isConnect = notification.number === SOCKET_CALLS[architecture].connect;
+    if (
+      isConnect &&
+      this.#hasRoots &&
+      !this.#capture &&
+      !this.#isReleased &&
+      mayReachLocalServer(notification)
+    )
+      return this.#keepWaiting(notification);
+    this.#settle('call');
+    this.#capture?.journal.flush();
+    const call = this.#socketCalls && decodeSocketCall(notification);
+    if (!call) return notification.answer(this.#descriptor);
+    this.#socketCalls!.set(++this.#socketCallCount, notification);
+    this.#report({ type: 'socket', id: this.#socketCallCount, call });
   }
 
   #keepWaiting(notification: Notification) {

@@ -12,6 +12,8 @@ export interface SpawnRequest {
   /** A number is a descriptor of Chimera's. */
   stdio: (number | 'pipe' | 'ignore')[];
   roots: Root[];
+  /** The child has a private network, so its socket calls are reported. */
+  hasPrivateNetwork: boolean;
   gate?: GateRules;
 }
 
@@ -34,6 +36,9 @@ export type GateReport =
 export const NEWS = 0;
 export const DEPENDS_ON_PATH = 1;
 
+/** `lookup`: it opens a datagram socket, as for a name server. */
+export type SocketCall = { name: 'lookup' } | { name: 'connect' | 'listen'; address: string; port: number };
+
 export type Command =
   | ({ type: 'spawn' } & SpawnRequest)
   /** With `signs`, the listener asks for the writer of a write whenever that may have changed. */
@@ -41,6 +46,8 @@ export type Command =
   | { type: 'writer'; writer: number }
   /** `isReleased`: no turn has the child, so no snapshot is awaited, and its connections go ahead. */
   | { type: 'hold'; isReleased: boolean }
+  /** Answers `socket`. */
+  | { type: 'proceed'; id: number }
   | { type: 'copied'; errno: number }
   /** In place of `copied`: the turn made the file's links, which have had these names. */
   | { type: 'kept'; names: Place[] }
@@ -55,6 +62,7 @@ export type Report =
   /** A write has begun or ended, for the first time since `record`. */
   | { type: 'wrote' }
   | { type: 'ask'; path: string }
+  | { type: 'socket'; id: number; call: SocketCall }
   /** A call is held. */
   | { type: 'waiting'; isReleased: boolean }
   /** The journal is complete and no longer used. `open` files can still change. */

@@ -8,7 +8,14 @@ import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
 import type { Findings } from '../findings.ts';
 import type { Destination } from './capture.ts';
-import { type Command, DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
+import {
+  type Command,
+  DEPENDS_ON_PATH,
+  NEWS,
+  type Report,
+  type SocketCall,
+  type SpawnRequest,
+} from './messages.ts';
 import type { Place, Root } from './places.ts';
 import { takeThread } from './thread.ts';
 
@@ -39,7 +46,11 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   ownLinks = new Map<string, Map<string, Place>>();
   /** Hears what the gate sees. */
   findings: Findings | undefined;
+  /** Set before `spawn`, for a child with a private network. Each such call waits for it. */
+  beforeSocketCall: ((call: SocketCall) => Promise<void>) | undefined;
   readonly #worker: Worker;
+  /** While a connection to a local server has to wait. */
+  #snapshot: PromiseWithResolvers<void> | undefined;
   readonly #ready = Promise.withResolvers<void>();
   readonly #spawned = Promise.withResolvers<Extract<Report, { type: 'spawned' }>>();
   readonly #finished = Promise.withResolvers<void>();
@@ -72,6 +83,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     const given = options.stdio as (SpawnRequest['stdio'][number] | 'inherit' | undefined)[];
     const stdio = given.map((each, index) => (each === 'inherit' ? index : (each ?? 'pipe')));
     this.#worker.ref();
+    this.#awaitSnapshot(roots.length > 0 && !this.isRecording);
     this.#send({
       type: 'spawn',
       argv,
@@ -81,6 +93,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
       stdio,
       roots,
       gate,
+      hasPrivateNetwork: this.beforeSocketCall !== undefined,
     });
     const { pid, pipes } = await this.#spawned.promise;
     const streams = pipes.map((fd, index) =>
@@ -115,8 +128,17 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
    */
   record(to: Destination, writerOf?: (path: string) => Promise<number>) {
     this.isRecording = true;
+    this.#awaitSnapshot(false);
     this.#writerOf = writerOf;
     this.#send({ type: 'record', to, signs: writerOf && this.#signs });
+  }
+
+  /** For a connection to a local server that Chimera makes for the child. It waits as the child's own would. */
+  untilSnapshotTaken = () => this.#snapshot?.promise;
+
+  #awaitSnapshot(isAwaited: boolean) {
+    if (!isAwaited) this.#snapshot?.resolve();
+    this.#snapshot = isAwaited ? (this.#snapshot ?? Promise.withResolvers()) : undefined;
   }
 
   /** `writerOf` may now answer differently. */
@@ -139,6 +161,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   /** Completes the journal and makes new writes wait. Gives the files that are open, and so can still change. */
   hold({ isReleased = false } = {}): Promise<string[]> {
     this.isRecording = false;
+    this.#awaitSnapshot(!isReleased);
     if (this.#isComplete) return Promise.resolve([]);
     this.#send({ type: 'hold', isReleased });
     return new Promise((resolve) => this.#holds.push(resolve));
@@ -173,6 +196,10 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
         return void this.emit('waiting', report.isReleased);
       case 'ask':
         return void this.#answer(report.path);
+      case 'socket':
+        return void this.beforeSocketCall!(report.call)
+          .catch(() => {})
+          .then(() => this.#send({ type: 'proceed', id: report.id }));
       case 'held':
         for (const resolve of this.#holds.splice(0)) resolve(report.open);
         return;

@@ -3,6 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
+import { HostPattern } from '../../contract/options.ts';
 import { FolderListing, InWorkspace, Trust, WorkspaceEntry } from '../../contract/workspace.ts';
 import { loadSettings } from '../../platform/config/load.ts';
 import { rememberAllowances } from '../../platform/config/remember.ts';
@@ -91,6 +92,15 @@ export function workspaceRoutes({ route, app, workspaceOf }: Services) {
       trustProject(workspace, body.digest);
       return trustOf(workspace);
     },
+  );
+  route(
+    'POST /api/code/allow',
+    {
+      summary: "Let the workspace's running and later turns reach a host.",
+      body: InWorkspace.extend({ host: HostPattern }),
+    },
+    async ({ body }) =>
+      void (await rememberAllowances(workspaceOf(body.workspace), { allow_host: [body.host] })),
   );
   route(
     'POST /api/code/allowances',

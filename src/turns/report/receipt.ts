@@ -1,6 +1,7 @@
 import { type ChangeRow, type ChangeTotals, groupChanges } from '../../client/change-rows.ts';
 import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Change } from '../../contract/change.ts';
+import { patternFor } from '../../contract/host-pattern.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
@@ -103,6 +104,7 @@ export function receiptSections(receipt: Receipt, full = false): Section[] {
         status === 'answered' ? [] : { subject: message },
       ),
     ),
+    ...networkSection(receipt),
     ...permissionSections(receipt),
     sandboxSection(receipt, full),
     ...usageSection(receipt),
@@ -117,6 +119,17 @@ export const blockedSection = ({ blocked }: Receipt) =>
     'to allow it, add the option; with --remember it is kept for this workspace',
     blocked.map(({ reason, allow }) => ({ subject: allow, note: reason })),
   );
+
+function networkSection({ network }: Receipt): Section[] {
+  const hosts = (allowed: boolean) =>
+    [
+      ...new Set(
+        network?.flatMap((each) => (each.allowed === allowed ? patternFor(each.host, each.port) : [])),
+      ),
+    ].join(', ');
+  const summary = joined(hosts(true), hosts(false) && `refused: ${hosts(false)}`);
+  return summary ? [{ label: 'Network', summary }] : [];
+}
 
 function stopSection({ stopped_reason, error }: Receipt): Section[] {
   if (stopped_reason === 'end_turn' && !error) return [];

@@ -147,6 +147,12 @@ export function OptionsDialog({ workspace }: { workspace: string }) {
             {...bind('sandbox')}
           />
           <ChoiceField
+            label={t('options.hosts')}
+            choices={named(['listed', 'open'], (id) => t(`options.${id}`))}
+            {...bind('network')}
+          />
+          <ListField label={t('options.allowHosts')} hint={t('options.listHint')} {...bind('allow_host')} />
+          <ChoiceField
             label={t('options.approval')}
             choices={named(['always', 'suspicious', 'never'], (id) => t(`options.${id}`))}
             {...bind('approval')}

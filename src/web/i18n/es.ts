@@ -129,7 +129,7 @@ export const es: Translation = {
   },
   posture: {
     sandboxed:
-      'Aislado con {{backend}}: solo escribe dentro de {{places}} (y en cachés y el estado del agente); la red está abierta.',
+      'Aislado con {{backend}}: solo escribe dentro de {{places}} (y en cachés y el estado del agente).',
     landlock:
       'Este es el sandbox reducido: /tmp se comparte, y los hooks, los ajustes y los sockets del equipo no están a salvo de un turno hostil.',
     sandboxOff: 'El sandbox está desactivado.',
@@ -141,6 +141,9 @@ export const es: Translation = {
     editsRegion: 'Edita {{region}} dentro de {{places}}.',
     none: 'No ejecuta comandos.',
     open: 'Ejecuta comandos en el sandbox, con la red abierta.',
+    listed: 'Ejecuta comandos en el sandbox, con la red limitada a los hosts de la lista.',
+    networkOpen: 'La red está abierta.',
+    networkListed: 'La red se limita a los hosts de la lista.',
     closed: 'Ejecuta comandos en el sandbox, con la red cerrada.',
     each_approved: 'Solo ejecuta un comando si lo apruebas, ya que ningún sandbox lo confina.',
     unconfined: 'Ejecuta comandos sin confinar.',
@@ -198,6 +201,10 @@ export const es: Translation = {
     contextBudget: 'Presupuesto de contexto en tokens',
     repoMap: 'Mapa del repositorio',
     network: 'Red para los comandos',
+    hosts: 'Red',
+    listed: 'Solo los hosts de la lista',
+    open: 'Abierta',
+    allowHosts: 'Más hosts',
     allowTools: 'Solo estas herramientas',
     denyTools: 'Nunca estas herramientas',
     badNumber: 'Usa un número entero de {{min, number}} a {{max, number}}.',
@@ -340,6 +347,8 @@ export const es: Translation = {
     git: 'Git',
     uncovered: 'Deshacer no puede recuperar esto',
     refusedWrites: 'Escrituras rechazadas',
+    hostsReached: 'Hosts contactados',
+    hostsRefused: 'Hosts rechazados',
     refusedReads: 'Lecturas rechazadas',
     granted_one: '{{count, number}} permiso concedido',
     granted_other: '{{count, number}} permisos concedidos',

@@ -129,7 +129,7 @@ export const ja: Translation = {
   },
   posture: {
     sandboxed:
-      '{{backend}} で隔離され、書き込みは {{places}} の中（とキャッシュ、エージェントの状態）に限られます。ネットワークは開いています。',
+      '{{backend}} で隔離され、書き込みは {{places}} の中（とキャッシュ、エージェントの状態）に限られます。',
     landlock:
       'これは簡易版のサンドボックスです。/tmp は共有され、フック、設定、ホストのソケットは悪意のあるターンから守られません。',
     sandboxOff: 'サンドボックスはオフです。',
@@ -141,6 +141,9 @@ export const ja: Translation = {
     editsRegion: '{{places}} の中の {{region}} を編集します。',
     none: 'コマンドは実行しません。',
     open: 'コマンドはサンドボックス内で実行され、ネットワークは開いています。',
+    listed: 'コマンドはサンドボックス内で実行され、ネットワークは一覧にあるホストに限られます。',
+    networkOpen: 'ネットワークは開いています。',
+    networkListed: 'ネットワークは一覧にあるホストに限られます。',
     closed: 'コマンドはサンドボックス内で実行され、ネットワークは閉じています。',
     each_approved: 'サンドボックスがないため、コマンドは承認した場合にだけ実行されます。',
     unconfined: 'コマンドは隔離されずに実行されます。',
@@ -197,6 +200,10 @@ export const ja: Translation = {
     contextBudget: 'コンテキストの上限（トークン）',
     repoMap: 'リポジトリマップ',
     network: 'コマンドのネットワーク',
+    hosts: 'ネットワーク',
+    listed: '一覧にあるホストのみ',
+    open: '制限なし',
+    allowHosts: '追加のホスト',
     allowTools: '使ってよいツール',
     denyTools: '使わせないツール',
     badNumber: '{{min, number}} から {{max, number}} までの整数を入力してください。',
@@ -334,6 +341,8 @@ export const ja: Translation = {
     git: 'Git',
     uncovered: '元に戻せないもの',
     refusedWrites: '拒否した書き込み',
+    hostsReached: '接続したホスト',
+    hostsRefused: '拒否したホスト',
     refusedReads: '拒否した読み取り',
     granted_one: '{{count, number}} 件を許可',
     granted_other: '{{count, number}} 件を許可',

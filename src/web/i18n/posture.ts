@@ -1,5 +1,6 @@
 import type { Posture } from '../../client/index.ts';
 import { currentLanguage, t } from './language.ts';
+import { say } from './server/say.ts';
 
 function nativeReach({ writes, write_region, commands, network }: Posture, places: string) {
   const region = write_region.join(', ');
@@ -11,11 +12,12 @@ function nativeReach({ writes, write_region, commands, network }: Posture, place
   ];
 }
 
-function outsideReach({ executor, sandbox, sandbox_off, write_region }: Posture, places: string) {
+function outsideReach({ network, executor, sandbox, sandbox_off, write_region }: Posture, places: string) {
   return [
     sandbox.active
       ? t('posture.sandboxed', { backend: sandbox.backend!, places })
       : t(sandbox_off ? 'posture.sandboxOff' : 'posture.noSandbox'),
+    sandbox.active && t(network === 'listed' ? 'posture.networkListed' : 'posture.networkOpen'),
     write_region.length > 0 &&
       t(executor === 'acp' ? 'posture.refused' : 'posture.flagged', { region: write_region.join(', ') }),
   ];
@@ -29,6 +31,7 @@ export function sayPosture(posture: Posture) {
   const gated = requests === 'auto_approved' && taint_gate === 'everything';
   return [
     ...(executor === 'native' ? nativeReach : outsideReach)(posture, places),
+    posture.no_filter && say(posture.no_filter),
     requests !== 'none' && t(gated ? 'posture.gated' : `posture.${requests}`),
     posture.sandbox.backend === 'landlock' && t('posture.landlock'),
     t('posture.undo'),

@@ -4,6 +4,7 @@ import {
   GitBranch,
   Globe,
   OctagonPause,
+  Network,
   PencilOff,
   ShieldCheck,
   ShieldOff,
@@ -19,6 +20,9 @@ import { BlockedLine } from './blocked.tsx';
 import { ChangeList } from './changes.tsx';
 import { Findings } from './findings.tsx';
 import { VerdictSection } from './verdict.tsx';
+
+const hostsOf = ({ network }: Receipt, allowed: boolean) =>
+  network?.flatMap((each) => (each.allowed === allowed ? `${each.host}:${each.port}` : [])) ?? [];
 
 function Permissions({ receipt: { permissions, turn_id } }: { receipt: Receipt }) {
   if (permissions.length === 0) return null;
@@ -117,6 +121,8 @@ export function ReceiptSections({
       <Findings icon={PencilOff} title={t('receipt.refusedWrites')} items={receipt.refused_writes} />
       <Findings icon={EyeOff} title={t('receipt.refusedReads')} items={receipt.refused_reads} />
       <Findings icon={Globe} title={t('facts.tainted')} items={sources} />
+      <Findings icon={Network} title={t('receipt.hostsReached')} items={hostsOf(receipt, true)} />
+      <Findings icon={Network} title={t('receipt.hostsRefused')} items={hostsOf(receipt, false)} />
       <Permissions receipt={receipt} />
     </>
   );

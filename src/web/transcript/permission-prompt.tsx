@@ -22,7 +22,9 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
   useShortcuts(request && keys ? { 'Alt+Y': answer(true), 'Alt+N': answer(false) } : {});
   if (!request) return null;
   const { id, title, paths, edits, reason, armed_by } = request;
-  const heading = requestHeading(request.kind === 'edit' ? { ...request, title: say(title) } : request);
+  const heading = requestHeading(
+    request.kind === 'edit' || request.host ? { ...request, title: say(title) } : request,
+  );
   const unnamed = paths.filter((path) => !title.includes(path) && !edits?.some((edit) => edit.path === path));
   return (
     <section

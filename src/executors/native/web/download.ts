@@ -3,7 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
 import { fetch, type Response } from 'undici';
 import { errorMessage, systemCode } from '../../../platform/errors.ts';
-import { proxyFor } from '../proxy.ts';
+import { proxyFor } from '../../../platform/proxy.ts';
 import { isAllowedHost, isPublicAddress } from './addresses.ts';
 import { routeTo } from './route.ts';
 

@@ -1,7 +1,7 @@
 import type { LookupAddress } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import { type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici';
-import { proxyFor } from '../proxy.ts';
+import { proxyFor } from '../../../platform/proxy.ts';
 
 /**
  * Connects to `addresses` and no others, directly or by the user's proxy. A proxy would resolve a name again,
@@ -28,11 +28,11 @@ export function routeTo(url: URL, addresses: () => Promise<LookupAddress[]>, byN
     }
   }
 
-  const { proxy = '', noProxy = '' } = proxyFor(url) ?? {};
+  const proxy = proxyFor(url)?.href ?? '';
   return new EnvHttpProxyAgent({
     httpProxy: proxy,
     httpsProxy: proxy,
-    noProxy,
+    noProxy: '',
     connect: { lookup, autoSelectFamily: true },
     ...(!byName && {
       proxyTunnel: true,

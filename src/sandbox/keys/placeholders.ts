@@ -1,0 +1,156 @@
+import { exec } from 'node:child_process';
+import { hash } from 'node:crypto';
+import { homedir } from 'node:os';
+import { delimiter, isAbsolute } from 'node:path';
+import { promisify } from 'node:util';
+import { isInside } from '../../platform/paths.ts';
+import { hostOf, isLoopback, portOf } from '../../platform/proxy.ts';
+import { realPath, smallFileText } from '../../platform/real-path.ts';
+import { ownText } from '../confinement/agent-settings.ts';
+import { inHome } from '../confinement/home-folders.ts';
+import type { Rules, TextSwap } from '../confinement/rules.ts';
+import { withoutSecrets } from '../confinement/shell-files.ts';
+import type { ChildPolicy } from '../policy.ts';
+import { Authority } from './certificates.ts';
+import { findKeys, keyFiles } from './find-keys.ts';
+
+/** A key such as `ollama` is a stand-in itself, and might also be a word in a settings file. */
+const STAND_IN = /^\s*(\S{0,7}|[a-z]{0,15})\s*$/i;
+/** Programs tell the kind of a key by its start. */
+const KIND = /^(sk-(ant-[a-z]+\d\d-|proj-|or-v1-)?|AIza)?/;
+/** Claude Code notes the user's approval of a key by its last characters. */
+const APPROVED_END = -20;
+/** As long as Claude Code itself keeps what `apiKeyHelper` printed. */
+const COMMAND_KEY_MS = 5 * 60_000;
+const CERTIFICATES = '/run/chimera/certificates.pem';
+const CERTIFICATE_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'CODEX_CA_CERTIFICATE'];
+
+let authority: Authority | undefined;
+
+/** A key that is no longer than its approved end gets such a placeholder, so that one swap serves for both. */
+function placeholderFor(key: string) {
+  const digest = hash('sha256', key);
+  return key.length <= -APPROVED_END
+    ? `chimera-${digest.slice(0, 12)}`
+    : `${KIND.exec(key)![0]}chimera-placeholder-${digest.slice(0, 32)}`;
+}
+
+interface Key {
+  value: string;
+  isCommand: boolean;
+  placeholder: string;
+  origins: URL[];
+  printed?: { atMs: number; key: Promise<string> };
+}
+
+/** An agent's API keys, for which it gets placeholders. A key's placeholder is always the same. */
+export class Placeholders implements TextSwap {
+  readonly #policy: ChildPolicy;
+  readonly #keys = new Map<string, Key>();
+  /** Each text outside, with what the child sees for it. */
+  readonly #pairs: [string, string][];
+
+  /** `variables` hold the real keys. One that the user passes by name is meant to go in. */
+  constructor(policy: ChildPolicy, variables: Record<string, string>) {
+    this.#policy = policy;
+    const passed = policy.allow.pass_env.map((name) => variables[name]);
+    for (const { value, urls, isCommand = false } of findKeys(policy.agent!, policy, variables)) {
+      const origins = urls.flatMap((url) => (/^https?:/.test(String(url)) && URL.parse(String(url))) || []);
+      if (typeof value !== 'string' || origins.length === 0 || passed.includes(value)) continue;
+      // A script in the workspace is the turn's to change, so it must not run outside.
+      if (isCommand ? !value || this.#namesWorkspace(value) : STAND_IN.test(value)) continue;
+      const placeholder = placeholderFor(value);
+      if (!this.#keys.has(value)) this.#keys.set(value, { value, isCommand, placeholder, origins: [] });
+      this.#keys.get(value)!.origins.push(...origins);
+    }
+    const keys = [...this.#keys.values()].sort((a, b) => b.value.length - a.value.length);
+    const quoted = (text: string) => JSON.stringify(text);
+    this.#pairs = keys.flatMap(({ value, isCommand, placeholder }): [string, string][] =>
+      isCommand
+        ? [[quoted(value), quoted(`echo ${placeholder}`)]]
+        : [
+            [value, placeholder],
+            [quoted(value.trim().slice(APPROVED_END)), quoted(placeholder.slice(APPROVED_END))],
+          ],
+    );
+  }
+
+  #namesWorkspace = (command: string) =>
+    command.replace(/~(?=\/)|\$HOME|\$\{HOME\}/g, homedir()).includes(`${this.#policy.workspace}/`);
+
+  /** Equal for two children that may stand in for each other. */
+  get fingerprint() {
+    return [...this.#keys.values()].map(({ placeholder, origins }) => [placeholder, ...origins]).join();
+  }
+
+  toChild = (text: string) =>
+    this.#pairs.reduce((all, [real, shown]) => all.replaceAll(real, () => shown), text);
+  fromChild = (text: string) =>
+    this.#pairs.reduce((all, [real, shown]) => all.replaceAll(shown, () => real), text);
+
+  /** Takes the keys out of the agent's variables, and out of those of its files that it does not get as copies. */
+  conceal(rules: Rules, variables: Record<string, string>) {
+    if (this.#keys.size === 0) return;
+    for (const [name, value] of Object.entries(variables)) variables[name] = this.toChild(value);
+    for (const path of keyFiles(this.#policy.agent!)) {
+      const text = ownText(path, this.#policy);
+      const { mirror, copied, subject } = rules.at(realPath(path) ?? path);
+      if (this.toChild(text) === text || mirror || copied || subject === 'allowed') continue;
+      // The other secrets in the home folder's dotenv file are not the agent's.
+      const keyLines = text
+        .split('\n')
+        .flatMap((line) => (this.toChild(line) === line ? [] : this.toChild(line)));
+      const shown =
+        path === inHome('.env') ? [withoutSecrets(text, path), ...keyLines].join('\n') : this.toChild(text);
+      rules.set(path, 'hidden', 'credentials', { text: shown });
+    }
+    const own = [...CERTIFICATE_VARIABLES, 'SSL_CERT_FILE'].map((name) =>
+      smallFileText(variables[name] ?? ''),
+    );
+    authority ??= new Authority();
+    rules.set(CERTIFICATES, 'read', 'system', { text: [authority.certificate, ...own].join('\n') });
+    for (const name of CERTIFICATE_VARIABLES) variables[name] = CERTIFICATES;
+  }
+
+  /** The provider that a connection is meant for, if any key is for it. */
+  providerAt(host: string, port: number): URL | undefined {
+    const isSame = (url: URL) => hostOf(url) === host || (isLoopback(host) && isLoopback(hostOf(url)));
+    const origins = [...this.#keys.values()].flatMap((key) => key.origins);
+    return origins.find((url) => portOf(url) === port && isSame(url));
+  }
+
+  certificateFor = (provider: URL) => authority!.issue(hostOf(provider));
+
+  /** Puts the real keys of this provider, and of no other, in place of their placeholders. */
+  async reveal(text: string, provider: URL): Promise<string> {
+    for (const key of this.#keys.values()) {
+      if (!text.includes(key.placeholder) || !key.origins.some(({ origin }) => origin === provider.origin))
+        continue;
+      const real = key.isCommand ? await this.#printedBy(key) : key.value;
+      text = text.replaceAll(key.placeholder, () => real.trim());
+    }
+    return text;
+  }
+
+  /** The command runs outside the sandbox, where the secrets that it reads are. If it fails, the provider says so. */
+  #printedBy(key: Key) {
+    if (
+      !key.printed ||
+      Date.now() - key.printed.atMs >
+        (Number(process.env.CLAUDE_CODE_API_KEY_HELPER_TTL_MS) || COMMAND_KEY_MS)
+    ) {
+      const folders = (process.env.PATH ?? '').split(delimiter);
+      const PATH = folders
+        .filter((folder) => isAbsolute(folder) && !isInside(this.#policy.workspace, folder))
+        .join(delimiter);
+      const printing = promisify(exec)(key.value, {
+        cwd: '/',
+        env: { ...process.env, PATH },
+        timeout: 60_000,
+      });
+      const failed = () => ((key.printed = undefined), key.placeholder);
+      key.printed = { atMs: Date.now(), key: printing.then(({ stdout }) => stdout, failed) };
+    }
+    return key.printed.key;
+  }
+}

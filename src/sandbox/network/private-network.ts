@@ -1,0 +1,85 @@
+// What `spawnChild` needs for a child behind the filter. Most children never open a socket, so under the write log
+// the rest of this folder loads only when one does.
+import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { PROXY_VARIABLE } from '../../platform/proxy.ts';
+import { ifPresent, smallFileText } from '../../platform/real-path.ts';
+import type { Backend } from '../confinement/backend.ts';
+import type { Rules } from '../confinement/rules.ts';
+import type { Placeholders } from '../keys/placeholders.ts';
+import type { FilteredPolicy } from '../policy.ts';
+import type { WriteLog } from '../write-log/write-log.ts';
+import type { Forwarder } from './forwarder.ts';
+import { watchRemotes } from './remote-hosts.ts';
+
+let hasGlibc: boolean | undefined;
+
+/** Why this sandbox cannot filter the network, or null if it can. */
+export function filterProblem(backend: Backend | null): string | null {
+  if (backend?.name !== 'bubblewrap') return 'The filter needs bubblewrap.';
+  if (backend.sharesNetwork) return 'This system gives a sandbox no network of its own.';
+  if (statSync(backend.program).mode & 0o4000 && process.getuid!() !== 0)
+    return 'The filter cannot work with a setuid bubblewrap.';
+  hasGlibc ??= ifPresent(() => readFileSync('/proc/self/maps', 'latin1').includes('/libc.so.6')) ?? false;
+  return hasGlibc && ['x64', 'arm64'].includes(process.arch)
+    ? null
+    : 'The filter needs glibc on x86-64 or arm64.';
+}
+
+/** Leads every lookup to the sandbox's name server, but for the names of this machine. No proxy is needed inside. */
+export function redirectLookups(rules: Rules, variables: Record<string, string>): void {
+  for (const name of Object.keys(variables)) if (PROXY_VARIABLE.test(name)) delete variables[name];
+  const ownNames = smallFileText('/etc/hosts').match(/^[ \t]*(127\.[\d.]+|::1)[ \t].*/gm) ?? [];
+  const hosts = [...ownNames, `127.0.0.1 localhost ${hostname()}`, ''].join('\n');
+  for (const [path, text] of Object.entries({
+    '/etc/hosts': hosts,
+    '/etc/resolv.conf': 'nameserver 127.0.0.1\n',
+  }))
+    if (ifPresent(() => statSync(path).isFile())) rules.set(path, 'hidden', 'system', { text });
+}
+
+export class PrivateNetwork {
+  readonly #policy: FilteredPolicy;
+  readonly #namespace = Promise.withResolvers<{ descriptor: number; pid: number } | undefined>();
+  readonly #keys: Placeholders | undefined;
+  readonly #endRemotesWatch: () => void;
+  #log: WriteLog | undefined;
+  #forwarder: Promise<Forwarder | undefined> | undefined;
+
+  constructor(policy: FilteredPolicy, keys: Placeholders | undefined) {
+    this.#keys = keys;
+    this.#policy = policy;
+    this.#endRemotesWatch = watchRemotes(policy.filter.workspace);
+  }
+
+  /** `pid` is a process inside, or undefined if the sandbox has ended already. */
+  enter(pid: number | undefined) {
+    this.#namespace.resolve(
+      ifPresent(() => ({ descriptor: openSync(`/proc/${pid}/ns/net`, 'r'), pid: pid! })),
+    );
+  }
+
+  /** Each call that the log stops waits until the way is ready for it. */
+  follow(log: WriteLog) {
+    this.#log = log;
+    log.beforeSocketCall = async (call) => (await this.start())?.prepare(call);
+  }
+
+  /** If this fails, the child has no network at all. */
+  start() {
+    return (this.#forwarder ??= Promise.all([import('./forwarder.ts'), this.#namespace.promise]).then(
+      ([{ Forwarder }, namespace]) =>
+        namespace && new Forwarder(namespace, { policy: this.#policy, log: this.#log, keys: this.#keys }),
+    ));
+  }
+
+  async close() {
+    this.#endRemotesWatch();
+    this.#namespace.resolve(undefined);
+    const forwarder = this.#forwarder;
+    this.#forwarder = Promise.resolve(undefined);
+    await (await forwarder?.catch(() => undefined))?.close();
+    const namespace = await this.#namespace.promise;
+    if (namespace) closeSync(namespace.descriptor);
+  }
+}
