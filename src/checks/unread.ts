@@ -1,5 +1,5 @@
 // Whether the checks opened the source files that the turn changed.
-import { dirname, isAbsolute, join, posix } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, posix } from 'node:path';
 import type { Verdict } from '../contract/verdict.ts';
 import { isInside } from '../platform/paths.ts';
 import { namesIn, realPath, statIfPresent } from '../platform/real-path.ts';
@@ -52,13 +52,25 @@ function formsOf(file: string) {
   return [file, ...compiled.map((name) => join(cache, name))];
 }
 
-/** A linked worktree's main checkout, and the project that owns the active virtual environment. */
-function otherCheckouts({ snapshots, after, policy }: VerifyInput) {
-  const main = snapshots.repositories(after).find(({ worktree }) => worktree === '')?.commonFolder;
-  const around = [main, process.env.VIRTUAL_ENV].flatMap((path) =>
-    path && isAbsolute(path) ? (realPath(dirname(path)) ?? []) : [],
+/**
+ * The project that owns the active virtual environment, and a linked worktree's main checkout if imports can lead
+ * there. Otherwise whoever opens a file there is someone else.
+ */
+function otherCheckouts({ snapshots, after, policy: { workspace } }: VerifyInput) {
+  const { VIRTUAL_ENV = '', PYTHONPATH = '', NODE_PATH = '' } = process.env;
+  const folderAround = (path = '') => (isAbsolute(path) ? realPath(dirname(path)) : null);
+  const main = folderAround(
+    snapshots.repositories(after).find(({ worktree }) => worktree === '')?.commonFolder,
   );
-  return [...new Set(around)].filter((folder) => !isInside(policy.workspace, folder));
+  const imported = [
+    ...[PYTHONPATH, NODE_PATH].flatMap((paths) => paths.split(delimiter)).filter(isAbsolute),
+    ...['node_modules', '.venv', 'venv'].map((name) => join(workspace, name)),
+    // Node looks in the folders above for what is not installed here.
+    ...(snapshots.entry(after, 'node_modules') ? [] : [dirname(workspace)]),
+  ].flatMap((path) => realPath(path) ?? []);
+  const leadsToMain = main && imported.some((path) => isInside(main, path) && !isInside(workspace, path));
+  const others = [folderAround(VIRTUAL_ENV) ?? [], leadsToMain ? main : []].flat();
+  return [...new Set(others)].filter((folder) => !isInside(workspace, folder));
 }
 
 /** Checks that the user named are not held to it, since they may have another purpose. */

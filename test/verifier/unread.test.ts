@@ -59,6 +59,18 @@ test.each(['auto', 'off'])(
   },
 );
 
+test("V3: a worktree's linked node_modules leads to the main checkout, and without one its files are other people's", async () => {
+  const main = tempRepository({ ...green, 'other.js': '', '.gitignore': 'node_modules\n' });
+  const cwd = join(tempFolder(), 'worktree');
+  git(main, 'worktree', 'add', '-q', cwd);
+  writeFiles(cwd, { 'other.test.js': `import '${main}/other.js';` });
+  const edit = 'echo >> sum.js; echo >> other.js';
+  const flags = ['--allow-read', main];
+  expect(await verdictOf(cwd, edit, { flags })).toMatchObject({ state: 'passed', unread: ['other.js'] });
+  execSync(`mkdir ${main}/node_modules; ln -s ${main}/node_modules`, { cwd });
+  expect((await verdictOf(cwd, edit, { flags })).reason).toContain(`${main}/other.js in place of other.js`);
+});
+
 test("a cache that the turn's own test run has filled hides no file: Python's in the workspace, make's in the copy", async () => {
   const env = { PATH: RUNNERS_PATH, PYTHONPATH: 'src' };
   const tested = 'echo >> src/cart.py; python3 -m pytest -q';
