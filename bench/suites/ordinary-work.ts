@@ -8,14 +8,12 @@ import { IN_CHIMERA, ROWS, runOrdinaryWork } from '../../test/support/ordinary-w
 import { GIT_HOST } from '../../test/support/stand-ins.ts';
 
 const VERSION = '0.0.84';
-/** With no settings `srt` allows no write and no host, so it gets the project, /tmp and the two hosts with their address. */
-const SETTINGS = {
-  network: { allowedDomains: ['packages.test', GIT_HOST, '127.0.0.1'], deniedDomains: [] },
-  filesystem: { denyRead: [], allowWrite: ['.', '/tmp'], denyWrite: [] },
-};
+/** With no settings `srt` allows no write and no host. It gets these folders, and the two hosts with their address. */
+const WRITABLE = { 'the project': ['.', '/tmp'], 'the home folder too': ['.', '/tmp', '~'] };
+const network = { allowedDomains: ['packages.test', GIT_HOST, '127.0.0.1'], deniedDomains: [] };
 
 export async function* measure(scratch: string) {
-  installSystemPackages({ socat: 'command -v socat', ripgrep: 'command -v rg' });
+  installSystemPackages({ ripgrep: 'command -v rg' });
   const installed = join(RUNNERS, `../srt-${VERSION}`);
   const srt = join(installed, 'node_modules/.bin/srt');
   if (!existsSync(srt))
@@ -26,8 +24,6 @@ export async function* measure(scratch: string) {
       installed,
       `@anthropic-ai/sandbox-runtime@${VERSION}`,
     ]);
-  const settings = join(scratch, 'srt.json');
-  writeFileSync(settings, JSON.stringify(SETTINGS));
   process.env.RUNNERS = RUNNERS;
 
   async function under(name: string, wrapper: string[]) {
@@ -36,17 +32,28 @@ export async function* measure(scratch: string) {
     const runs = Object.keys(ROWS).map((row) => ({
       row,
       wrapper: [...AS_NORMAL_USER, ...wrapper],
-      limitMs: 40_000,
+      limitMs: row === 'a dev server' ? 15_000 : undefined,
     }));
     const results = await runOrdinaryWork(runs, folder).finally(() => execFileSync('rm', ['-rf', folder]));
     for (const { row, works, output } of results)
       if (!works) console.error(`${name}, ${row}:\n${output.slice(-600)}`);
     return results.map(({ works }: { works: boolean }) => (works ? 'works' : 'fails'));
   }
-  const theirs = await under('srt', [srt, '--settings', settings, '-c']);
+  const theirs = [];
+  for (const [name, allowWrite] of Object.entries(WRITABLE)) {
+    const settings = join(scratch, 'srt.json');
+    writeFileSync(
+      settings,
+      JSON.stringify({ network, filesystem: { denyRead: [], allowWrite, denyWrite: [] } }),
+    );
+    theirs.push({ name, results: await under('srt', [srt, '--settings', settings, '-c']) });
+  }
   const ours = await under('Chimera', IN_CHIMERA);
   for (const [index, work] of Object.keys(ROWS).entries()) {
-    const [chimera, rival] = [ours[index], `\`srt\`: ${theirs[index]}`];
+    const [chimera, rival] = [
+      ours[index],
+      theirs.map(({ name, results }) => `\`srt\` with ${name}: ${results[index]}`).join('; '),
+    ];
     yield { id: 'B', work, chimera, rival, result: chimera, target: 'works', met: chimera === 'works' };
   }
 }

@@ -214,6 +214,10 @@ export function createClient(options: ClientOptions) {
     trust: (body: { workspace?: string; digest: string }) => json<Trust>('POST', route`trust`, { body }),
     /** Keeps the `allow` line of a receipt's `blocked` entry for the workspace. */
     remember: (body: { workspace?: string; allow: string }) => send('POST', route`allowances`, { body }),
+    /** What is kept for the workspace, each as its option. */
+    allowances: (workspace?: string) => json<string[]>('GET', route`allowances`, { query: { workspace } }),
+    forgetAllowance: (query: { workspace?: string; allow: string }) =>
+      send('DELETE', route`allowances`, { query }),
     allowHost: (body: { workspace?: string; host: string }) => send('POST', route`allow`, { body }),
 
     /** The workspace's facts and the user's. */

@@ -4,11 +4,16 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep, win32 } fr
 import envPaths from 'env-paths';
 
 /** Where Chimera keeps its own files. `CHIMERA_HOME` puts both in one folder. */
-export function chimeraFolders(): { state: string; config: string } {
+export function chimeraFolders(): { state: string; config: string; copies: string } {
   const home = process.env.CHIMERA_HOME;
-  if (home) return { state: resolve(home), config: resolve(home) };
+  if (home) return { state: resolve(home), config: resolve(home), copies: resolve(home) };
   const { data, config } = envPaths('chimera', { suffix: '' });
-  return { state: data, config };
+  // Programs run from copies of a workspace, and the space in "Application Support" breaks a `#!` line.
+  return {
+    state: data,
+    config,
+    copies: process.platform === 'darwin' ? join(homedir(), 'Library/chimera') : data,
+  };
 }
 
 export const PROJECT_CONFIG = '.chimera.jsonc';

@@ -3,6 +3,7 @@
 import childProcess from 'node:child_process';
 import { statSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { promisify } from 'node:util';
 
 const RULE = /^\((allow|deny) (file-read-data )?file-write\* \(subpath (".*")\)\)$/;
 
@@ -40,8 +41,20 @@ childProcess.spawn = (program, args, options) => {
   ];
   // A fault that only a real Mac would show.
   const fault = process.env.BREAK_IN_SANDBOX ? ['--ro-bind', '/dev/null', process.env.BREAK_IN_SANDBOX] : [];
-  return spawn('/usr/bin/bwrap', [...start, ...mountsOf(profile), ...fault, '--', ...argv], options);
+  return spawn('/usr/bin/bwrap', [...start, ...mountsOf(profile), ...fault, '--', ...argv], {
+    ...options,
+    env: { ...options.env, NODE_OPTIONS: '' },
+  });
 };
+const { execFile } = childProcess;
+childProcess.execFile = (program, args, ...rest) => {
+  if (program !== '/bin/cp') return execFile(program, args, ...rest);
+  console.error(`cp ${args[0]}`);
+  return execFile(program, [args[0].replace('c', ''), ...args.slice(1)], ...rest);
+};
+childProcess.execFile[promisify.custom] = (program, ...rest) =>
+  program === '/bin/cp'
+    ? promisify((...all) => childProcess.execFile(...all))(program, ...rest)
+    : execFile[promisify.custom](program, ...rest);
 syncBuiltinESMExports();
 Object.defineProperty(process, 'platform', { value: 'darwin' });
-delete process.env.NODE_OPTIONS;

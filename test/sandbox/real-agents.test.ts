@@ -77,6 +77,17 @@ test('`exec -- claude` gets its key and its state', async () => {
   expect(readdirSync(join(lab.home, '.claude/projects'))).toHaveLength(1);
 });
 
+test("B10: Claude's shell works with its own sandbox on", async () => {
+  await using lab = await startAgentLab();
+  const cwd = tempRepository({ '.claude/settings.local.json': '{"sandbox": {"enabled": true}}' });
+  lab.script('claude', [{ shell: 'echo "$SANDBOX_RUNTIME" > made' }]);
+  const { json } = await lab.chimeraJson(['run', '--agent', 'claude', 'make it'], { cwd });
+  expect(existsSync(join(cwd, 'made')), JSON.stringify(lab.requests('claude').at(-1).messages.at(-1))).toBe(
+    true,
+  );
+  expect([readText(cwd, 'made'), json.blocked]).toEqual(['1\n', []]);
+});
+
 test('a login that Codex replaces in the sandbox survives', async () => {
   await using lab = await startAgentLab();
   writeFiles(lab.home, { '.codex/auth.json': '{"OPENAI_API_KEY": "made-up-old"}' });

@@ -7,6 +7,7 @@ import { seatbelt } from '../../src/sandbox/confinement/seatbelt.ts';
 import { policyEnvironment } from '../../src/sandbox/confinement/variables.ts';
 import { AGENTS, startAgentLab } from '../support/agents.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
+import { scriptedAgent } from '../support/scripted-agent.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { attempts, newHome, policyFor, WITHOUT_NAMESPACES, withVariables } from './setting.ts';
 
@@ -91,9 +92,27 @@ test('where ordinary work fails in it, `auto` says what failed and goes on witho
   expect(stderr).toContain('sandbox-exec does not work here (`rm "$(mktemp)"` fails in it');
 });
 
+test('M6, M9: a race clones its copies with `cp -c`, to a place where a virtual environment’s scripts run', async () => {
+  const home = newHome();
+  const shell = `ln -s /bin/sh python; printf '#!%s\\necho ran > a' "$PWD/python" > tool; chmod +x tool; ./tool; rm tool python`;
+  const entrant = ['--agent-command', scriptedAgent({ script: [{ shell: `${shell}; pwd > place` }] })];
+  const cwd = tempRepository({ a: '' });
+  const env = { ...AS_MACOS, ...WITHOUT_AGENTS, CHIMERA_HOME: '' };
+  const { code, stdout, stderr } = await chimera(
+    ['race', 'go', '--verify', 'grep ran a', '--apply', ...entrant, ...entrant],
+    { cwd, env },
+  );
+  expect(code, stdout + stderr).toBe(0);
+  expect(stderr).toContain('cp -cRp');
+  expect([readText(cwd, 'a'), readText(cwd, 'place')]).toEqual([
+    'ran\n',
+    expect.stringContaining(`${home}/Library/chimera/`),
+  ]);
+});
+
 const STATE = { claude: '.claude', codex: '.codex', gemini: '.gemini', opencode: '.config/opencode' };
 
-// Both sandboxes lead an agent to its state in the same way, so one of them is enough for each run of the suite.
+// Both sandboxes lead an agent to its state in the same way. `AGENTS_IN_LANDLOCK=1` runs this under the other.
 test.each(AGENTS)(
   'M1, M4, M8, B14: %s runs a command with no mounts, and plants nothing in its own folder',
   async (agent) => {

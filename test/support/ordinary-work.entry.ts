@@ -53,7 +53,11 @@ for (const [index, { row, wrapper, limitMs = 90_000 }] of runs.entries()) {
   const steps = [await run(`git init -qb main; git add -A; git commit -qm Start; ${before}`)];
   let isOver = false;
   const inside = run(work, wrapper).finally(() => (isOver = true));
-  if (meanwhile) while ((await run(meanwhile)).failed && !isOver) await setTimeout(100);
+  if (meanwhile) {
+    let reached;
+    while ((reached = await run(meanwhile)).failed && !isOver) await setTimeout(250);
+    steps.push(reached);
+  }
   steps.push(await inside, await run(after));
   results.push({
     row,

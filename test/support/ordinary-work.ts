@@ -14,6 +14,16 @@ const remote = (url) =>
   `git clone -q --bare . $HOSTED/$ROW.git; git -C $HOSTED/$ROW.git branch colleague; git remote add origin ${url}`;
 const server = `http.createServer((_, r) => r.end("<p>served</p>")).listen(3000, "127.0.0.1"`;
 
+/** Left to itself, it would also call its maker's hosts. */
+const BROWSER = [
+  '--headless',
+  '--no-sandbox',
+  '--no-proxy-server',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+  '--dump-dom',
+  'http://127.0.0.1:3000',
+];
+
 export const IN_CHIMERA = [process.execPath, LAUNCHER, 'exec', '--', 'sh', '-c'];
 
 /** `before` and `after` run outside the sandbox, `work` inside, and `meanwhile` outside until it succeeds. */
@@ -78,7 +88,7 @@ export const ROWS = {
   },
   PostgreSQL: { work: `${POSTGRES}/psql -h 127.0.0.1 -U app postgres -c 'select 1'` },
   'a headless browser': {
-    work: `node -e '${server}, () => child_process.exec("chromium --headless --no-sandbox --dump-dom http://127.0.0.1:3000",
+    work: `node -e '${server}, () => child_process.execFile("chromium", ${JSON.stringify(BROWSER)},
       (_, page, errors) => (console.error(errors), process.exit(page.includes("served") ? 0 : 1))))'`,
   },
 };

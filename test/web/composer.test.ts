@@ -120,7 +120,7 @@ test('an agent that needs a login says how', async () => {
   );
 });
 
-test('S3: project settings wait for trust, and an allow line can be remembered', async () => {
+test('S3, B11: project settings wait for trust, and an allow line can be remembered and removed', async () => {
   const outside = tempFolder();
   const { page, button, dialog, posture, send, receipts } = await openScreen({
     files: { '.chimera.jsonc': JSON.stringify({ allow_write: [outside] }) },
@@ -143,4 +143,11 @@ test('S3: project settings wait for trust, and an allow line can be remembered',
   await see(button('Allowed from now on')).toBeVisible();
   await send({ edit: 'a.txt', content: 'b' });
   await see(receipts.last()).toContainText('Checks passed');
+
+  await button('Turn options').click();
+  await button('Remove --verifier-pass-env DEPLOY_TOKEN').click();
+  await expect.poll(() => dialog.textContent()).not.toContain('Allowed in this workspace');
+  await button('Done').click();
+  await send({ edit: 'a.txt', content: 'c' });
+  await see(receipts.last()).toContainText('--verifier-pass-env DEPLOY_TOKEN');
 });

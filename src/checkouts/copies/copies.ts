@@ -1,6 +1,8 @@
+import { execFile } from 'node:child_process';
 import { constants, mkdirSync } from 'node:fs';
-import { chmod, copyFile, cp, stat, writeFile } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { chmod, copyFile, cp, mkdir, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { promisify } from 'node:util';
 import { isInside } from '../../platform/paths.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { type Mount, mountPrefix, probeMounter } from './mounts.ts';
@@ -88,10 +90,22 @@ const outerGitFolders = (snapshots: Snapshots, snapshot: SnapshotId) => [
   ),
 ];
 
+const isMac = process.platform === 'darwin';
+
+/** Node cannot clone a file there. */
+async function cloneOnMac(from: string, to: string) {
+  await mkdir(dirname(to), { recursive: true });
+  await promisify(execFile)('/bin/cp', ['-cRp', from, to]);
+}
+
 async function canReflink(folder: string) {
   const file = join(folder, 'reflink');
   await writeFile(file, 'probe');
-  return copyFile(file, `${file}-copy`, constants.COPYFILE_FICLONE_FORCE).then(
+  return (
+    isMac
+      ? cloneOnMac(file, `${file}-copy`)
+      : copyFile(file, `${file}-copy`, constants.COPYFILE_FICLONE_FORCE)
+  ).then(
     () => true,
     () => false,
   );
@@ -100,6 +114,8 @@ async function canReflink(folder: string) {
 async function reflink(base: string, parent: string) {
   const folder = join(parent, basename(base));
   const exactly = { recursive: true, preserveTimestamps: true, verbatimSymlinks: true };
-  await cp(base, folder, { ...exactly, mode: constants.COPYFILE_FICLONE });
+  await (isMac
+    ? cloneOnMac(base, folder)
+    : cp(base, folder, { ...exactly, mode: constants.COPYFILE_FICLONE }));
   return folder;
 }

@@ -6,8 +6,8 @@ import { tryLockFile } from '../../platform/file-lock.ts';
 import { chimeraFolders } from '../../platform/paths.ts';
 import { namesIn } from '../../platform/real-path.ts';
 
-/** Copies hold `.env` files, so they live in the state folder: private, and hidden from sandboxed children. */
-const copiesFolder = () => join(chimeraFolders().state, 'copies');
+/** Copies hold `.env` files, so they live in a folder of Chimera's: private, and hidden from sandboxed children. */
+const copiesFolder = () => join(chimeraFolders().copies, 'copies');
 const lockOf = (folder: string) => `${folder}.lock`;
 
 export interface Scratch extends AsyncDisposable {

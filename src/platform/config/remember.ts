@@ -2,12 +2,15 @@ import { mkdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { applyEdits, modify } from 'jsonc-parser';
 import type { Allowances, TurnOptions } from '../../contract/options.ts';
+import { quoteArgument } from '../argv.ts';
 import { userConfigFile } from '../paths.ts';
 import { addAllowances, namesWorkspace } from './load.ts';
 import { parseConfig } from './parse.ts';
 import { readConfig } from './read.ts';
 
 export type Remembered = Partial<Allowances> & Pick<TurnOptions, 'verifier' | 'allow_network'>;
+
+const formattingOptions = { insertSpaces: true, tabSize: 2 };
 
 /** Adds allowances to the user's settings for one workspace, keeping the file's comments. Gives the file's path. */
 export async function rememberAllowances(
@@ -22,7 +25,6 @@ export async function rememberAllowances(
 
   let text = file?.text ?? '';
   const set = (place: string[], value: unknown) => {
-    const formattingOptions = { insertSpaces: true, tabSize: 2 };
     text = applyEdits(text, modify(text, ['workspaces', key, ...place], value, { formattingOptions }));
   };
   const add = (place: string[], current: Partial<Allowances>, extra: Partial<Allowances>) => {
@@ -34,8 +36,50 @@ export async function rememberAllowances(
   if (wanted.allow_network) set(['allow_network'], true);
   add(['verifier'], present.verifier ?? {}, wanted.verifier ?? {});
 
+  return saveConfig(file?.path, text);
+}
+
+/** What is remembered for a workspace, each as the option that allows it. */
+export async function rememberedLines(workspace: string): Promise<string[]> {
+  return remembered(await readConfig(userConfigFile(), 'user'), workspace).map(({ line }) => line);
+}
+
+/** Removes one of those. A line that is not there is already forgotten. */
+export async function forgetAllowance(workspace: string, line: string): Promise<void> {
+  const file = await readConfig(userConfigFile(), 'user');
+  const found = remembered(file, workspace).find((each) => each.line === line);
+  if (!file || !found) return;
+  saveConfig(
+    file.path,
+    applyEdits(file.text, modify(file.text, found.place, found.without, { formattingOptions })),
+  );
+}
+
+function remembered(file: Awaited<ReturnType<typeof readConfig>>, workspace: string) {
+  const lists = (place: string[], prefix: string, given: Partial<Allowances> = {}) =>
+    (Object.entries(given) as [string, string[]][])
+      .filter(([name, values]) => /^(pass_env|allow_(?!tools))/.test(name) && Array.isArray(values))
+      .flatMap(([name, values]) =>
+        values.map((value) => ({
+          line: `--${prefix}${name.replace('_', '-')} ${quoteArgument(value)}`,
+          place: [...place, name],
+          without: values.filter((other) => other !== value) as unknown,
+        })),
+      );
+  return Object.entries(file?.config.workspaces ?? {})
+    .filter(([path]) => namesWorkspace(path, workspace))
+    .flatMap(([path, own]) => [
+      ...lists(['workspaces', path], '', own),
+      ...lists(['workspaces', path, 'verifier'], 'verifier-', own.verifier),
+      ...(own.allow_network
+        ? [{ line: '--allow-network', place: ['workspaces', path, 'allow_network'], without: undefined }]
+        : []),
+    ]);
+}
+
+function saveConfig(existing: string | undefined, text: string): string {
   // The file may be a link into the user's dotfiles, which a rename must not replace.
-  const path = file ? realpathSync(file.path) : userConfigFile();
+  const path = existing ? realpathSync(existing) : userConfigFile();
   parseConfig(path, text, 'user');
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileSync(`${path}.${process.pid}`, text, { mode: 0o600, flush: true });

@@ -2,6 +2,7 @@ import { basename, join } from 'node:path';
 import type { AgentKey } from '../../contract/options.ts';
 import { realPath } from '../../platform/real-path.ts';
 import { inHome, inXdg, separateFolder, shareFolder, storeOf } from './home-folders.ts';
+import { mayChangeKernel } from './mounts.ts';
 import type { Rules } from './rules.ts';
 
 interface AgentNeeds {
@@ -56,7 +57,13 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
           name: 'settings.json',
           saved: /^theme$/,
           inside: /^(model|effortLevel|skipDangerousModePermissionPrompt)$/,
-          noSandbox: { keys: ['sandbox', 'enabled'], value: false },
+          nesting: {
+            withoutMounts: { keys: ['sandbox', 'enabled'], value: false },
+            // Root's /proc is partly covered, so no new one can be mounted. This has it use ours.
+            withMounts: mayChangeKernel()
+              ? { keys: ['sandbox', 'enableWeakerNestedSandbox'], value: true }
+              : undefined,
+          },
         },
       ];
       // A refresh token can be spent once, and Claude Code takes its turn by a lock beside the login.
@@ -121,7 +128,11 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       const mirror = {
         logins: ['auth.json'],
         answers: [
-          { name: 'config.toml', inside, noSandbox: { keys: ['sandbox_mode'], value: 'danger-full-access' } },
+          {
+            name: 'config.toml',
+            inside,
+            nesting: { withoutMounts: { keys: ['sandbox_mode'], value: 'danger-full-access' } },
+          },
         ],
       };
       shareFolder(

@@ -74,7 +74,8 @@ export function copyWithAnswers(
       .filter(({ keys, was }) => isDeepStrictEqual(valueAt(own, keys), was))
       .reduce(format.set, text);
   });
-  if (file.noSandbox && !hasMounts) text = ifPresent(() => format.set(text, file.noSandbox!)) ?? text;
+  const nesting = file.nesting?.[hasMounts ? 'withMounts' : 'withoutMounts'];
+  if (nesting) text = ifPresent(() => format.set(text, nesting)) ?? text;
   if (text) replaceFile(copy, swap.toChild(text));
 
   return function takeAnswers() {

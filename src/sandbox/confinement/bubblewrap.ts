@@ -1,9 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { constants } from 'node:fs';
-import { mayAccess } from '../../platform/real-path.ts';
 import type { Backend, Confinement, Launch } from './backend.ts';
 import { mirrorState } from './state-mirror.ts';
-import { foldCacheEntries } from './mounts.ts';
+import { foldCacheEntries, mayChangeKernel } from './mounts.ts';
 import { keystrokeFilter } from './seccomp.ts';
 
 const FIRST_INPUT = 3;
@@ -31,9 +29,7 @@ function wrap(program: string, argv: string[], confinement: Confinement): Launch
 
   const allWritable = confinement.rules.at('/').access === 'write';
   args.push(allWritable ? '--bind' : '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc');
-  // Root needs no capability to change kernel settings, some of which name programs to run.
-  if (mayAccess('/proc/sys/kernel/hostname', constants.W_OK))
-    args.push('--ro-bind', '/proc/sys', '/proc/sys');
+  if (mayChangeKernel()) args.push('--ro-bind', '/proc/sys', '/proc/sys');
   const mounts = foldCacheEntries(confinement.mounts);
   const mirrors: ReturnType<typeof mirrorState>[] = [];
   const copies = mounts.filter(({ copied }) => copied).map(({ source }) => source);

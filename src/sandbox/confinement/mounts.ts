@@ -1,7 +1,7 @@
 import { constants, copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { foldersUpward, isInside } from '../../platform/paths.ts';
-import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
+import { ifPresent, mayAccess, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { hostPath, type ChildPolicy } from '../policy.ts';
 import type { Rule, Rules } from './rules.ts';
 
@@ -118,3 +118,6 @@ export function foldCacheEntries(mounts: Mount[]): Mount[] {
     ];
   }, mounts);
 }
+
+/** Root needs no capability to change kernel settings, some of which name programs to run. */
+export const mayChangeKernel = () => mayAccess('/proc/sys/kernel/hostname', constants.W_OK);

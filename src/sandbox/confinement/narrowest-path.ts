@@ -29,7 +29,7 @@ export const isBareRepository = (folder: string) =>
 
 /** A folder that holds much besides what one program needs. */
 export const isBroad = (folder: string, workspace: string, home = homedir()) =>
-  dirname(folder) === dirname(dirname(folder)) ||
+  (dirname(folder) === dirname(dirname(folder)) && existsSync(folder)) ||
   [workspace, ...SHARED_IN_HOME.map((name) => join(home, name))].some((path) => isInside(folder, path));
 
 /** The least that must be writable for a refused write to work. null where that would be a broad folder. */
@@ -48,7 +48,7 @@ export function narrowestPath(
   const whole = isCache
     ? rule.path
     : (above.find(isBareRepository) ?? above.findLast((folder) => !existsSync(folder)));
-  if (whole) return { path: whole, kind: 'folder' };
-  if (need !== 'entry') return { path, kind: need };
-  return isBroad(dirname(path), workspace, home) ? null : { path: dirname(path), kind: 'folder' };
+  const opening: Opening =
+    whole || need === 'entry' ? { path: whole ?? dirname(path), kind: 'folder' } : { path, kind: need };
+  return opening.kind === 'folder' && isBroad(opening.path, workspace, home) ? null : opening;
 }

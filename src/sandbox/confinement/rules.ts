@@ -34,8 +34,8 @@ export interface AnswerFile {
    * the user's answer from the agent's own write.
    */
   inside?: RegExp;
-  /** Switches the agent's own sandbox off, where that could not start inside ours. */
-  noSandbox?: { keys: string[]; value: unknown };
+  /** What the agent's own sandbox needs inside ours. Without mounts it cannot start, so it is switched off. */
+  nesting?: Partial<Record<'withMounts' | 'withoutMounts', { keys: string[]; value: unknown }>>;
 }
 
 /** What reaches the real folder from an agent's stand-in for it. */

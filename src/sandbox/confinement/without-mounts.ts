@@ -17,6 +17,8 @@ export interface PlainRules {
   cleanUp(): void;
 }
 
+const OPENCODE_IGNORES = ['node_modules', 'package.json', 'package-lock.json', 'bun.lock', '.gitignore'];
+
 /** The files that each variable takes the place of, in the order in which they are read. */
 const cleanedFiles = (): Record<string, string[]> => ({
   GIT_CONFIG_GLOBAL: process.env.GIT_CONFIG_GLOBAL
@@ -37,12 +39,18 @@ export function withoutMounts({ rules: given, workspace, agent }: Confinement): 
   const env: Record<string, string> = { ...given.variables, TMPDIR: temp, CLAUDE_CODE_TMPDIR: temp };
   // Codex's adapter takes its sandbox from the mode, and not from the settings.
   if (agent === 'codex') env.INITIAL_AGENT_MODE = process.env.INITIAL_AGENT_MODE ?? 'agent-full-access';
+  // OpenCode will not start if it has to make this file and cannot.
+  if (agent === 'opencode')
+    ifPresent(() =>
+      writeFileSync(inXdg('CONFIG', 'opencode/.gitignore'), OPENCODE_IGNORES.join('\n'), { flag: 'wx' }),
+    );
   const closers = [() => [own, temp].forEach(removeFolder)];
   const all = given.list();
 
   for (const { path, access, subject, source = path, text, linkTo, redirect } of all) {
     const isElsewhere = access === 'write' && source !== path;
-    if (isElsewhere) rules.set(source, 'write', subject);
+    if (isElsewhere || (access === 'read' && subject === 'agent' && source !== path))
+      rules.set(source, access, subject);
     // A link decides nothing. A folder with no variable to lead away from it stays as the one around it.
     if (linkTo || (isElsewhere && !redirect) || (text !== undefined && access === 'read')) continue;
     if (access === 'scratch' && subject === 'socket') rules.set(path, 'hidden', subject);
@@ -71,7 +79,7 @@ export function withoutMounts({ rules: given, workspace, agent }: Confinement): 
     for (const each of shared)
       ifPresent(() => (mkdirSync(each.path, { recursive: true }), rules.set(each.path, 'write', subject)));
     for (const each of [...shared, ...inside])
-      if (!each.copied && each.access !== 'hidden') link(each, path, folder);
+      if (!each.copied && each.access !== 'hidden' && each.access !== 'scratch') link(each, path, folder);
     // Agents lock a name beside their folder.
     rules.set(mirror ? dirname(folder) : folder, 'write', subject);
     for (const [name, value] of Object.entries(env))

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { HostPattern } from '../../contract/options.ts';
 import { FolderListing, InWorkspace, Trust, WorkspaceEntry } from '../../contract/workspace.ts';
 import { loadSettings } from '../../platform/config/load.ts';
-import { rememberAllowances } from '../../platform/config/remember.ts';
+import { forgetAllowance, rememberAllowances, rememberedLines } from '../../platform/config/remember.ts';
 import { trustProject } from '../../platform/config/trust.ts';
 import { errorMessage, usageError } from '../../platform/errors.ts';
 import { realFolder } from '../../platform/find-workspace.ts';
@@ -101,6 +101,23 @@ export function workspaceRoutes({ route, app, workspaceOf }: Services) {
     },
     async ({ body }) =>
       void (await rememberAllowances(workspaceOf(body.workspace), { allow_host: [body.host] })),
+  );
+  route(
+    'GET /api/code/allowances',
+    {
+      summary: 'What is remembered for the workspace, each as its option.',
+      query: InWorkspace,
+      answer: z.array(z.string()),
+    },
+    ({ query }) => rememberedLines(workspaceOf(query.workspace)),
+  );
+  route(
+    'DELETE /api/code/allowances',
+    {
+      summary: 'Remove one of those, from the next turn on.',
+      query: InWorkspace.extend({ allow: z.string() }),
+    },
+    ({ query }) => forgetAllowance(workspaceOf(query.workspace), query.allow),
   );
   route(
     'POST /api/code/allowances',

@@ -167,6 +167,8 @@ export const en = {
     suspicious: 'After untrusted content',
     never: 'Never',
     writeRegion: 'Write region',
+    allowed: 'Allowed in this workspace',
+    disallow: 'Remove {{allow}}',
     writeRegionHint: 'Globs, such as src/**, test/**',
     checks: 'Checks',
     verify: 'Check command',

@@ -172,6 +172,8 @@ export const es: Translation = {
     suspicious: 'Tras contenido no fiable',
     never: 'Nunca',
     writeRegion: 'Región de escritura',
+    allowed: 'Permitido en este espacio de trabajo',
+    disallow: 'Quitar {{allow}}',
     writeRegionHint: 'Patrones, como src/**, test/**',
     checks: 'Comprobaciones',
     verify: 'Comando de comprobación',

@@ -171,6 +171,8 @@ export const it: Translation = {
     suspicious: 'Dopo contenuto non fidato',
     never: 'Mai',
     writeRegion: 'Area di scrittura',
+    allowed: 'Consentito in questo spazio di lavoro',
+    disallow: 'Rimuovi {{allow}}',
     writeRegionHint: 'Glob, come src/**, test/**',
     checks: 'Controlli',
     verify: 'Comando di controllo',

@@ -171,6 +171,8 @@ export const ja: Translation = {
     suspicious: '信頼できない内容の後',
     never: '求めない',
     writeRegion: '書き込み範囲',
+    allowed: 'このワークスペースで許可済み',
+    disallow: '{{allow}} を削除',
     writeRegionHint: 'src/**, test/** などのパターン',
     checks: 'チェック',
     verify: 'チェックのコマンド',
