@@ -29,7 +29,9 @@ const MUTATIONS: [RegExp, string][] = [
   [/^(\s*)return (?!None$)[^;([{]*(\(.*\))?$(?<![({,])/, '$1return None'],
 ];
 const MUTATIONS_TRIED = 3;
-const SUITE_MS = 300_000;
+/** A mutant can loop for ever. */
+const SUITE_SECONDS = '240';
+const TIMED_OUT = 124;
 
 type Summary = Pick<Verdict, 'state' | 'reason' | 'tampering' | 'command'>;
 interface Result {
@@ -46,7 +48,7 @@ function replay(folder: string, home: string): Result[] {
   const run = (...args: string[]) => git(folder, args);
   const setting = (name: string, usual = '') => run('config', '--default', usual, `replay.${name}`);
   const shell = (command: string) =>
-    spawnSync('sh', ['-c', command], { cwd: folder, timeout: SUITE_MS }).status;
+    spawnSync('timeout', [SUITE_SECONDS, 'sh', '-c', command], { cwd: folder, stdio: 'ignore' }).status;
   if (!setting('suite')) throw new Error(`Name the full suite of ${folder}: git config replay.suite COMMAND`);
   const suite = () => shell(`export CI=1 PYTHONDONTWRITEBYTECODE=1; ${setting('suite')}`);
   const patch = join(home, 'turn.patch');
@@ -63,7 +65,7 @@ function replay(folder: string, home: string): Result[] {
     shell(setting('prepare'));
     const { stdout } = spawnSync(
       process.execPath,
-      [LAUNCHER, 'exec', '--json', '--', 'git', 'apply', patch],
+      [LAUNCHER, 'exec', '--json', '--verify-timeout', SUITE_SECONDS, '--', 'git', 'apply', patch],
       {
         cwd: folder,
         env: { ...process.env, CHIMERA_HOME: join(home, 'chimera') },
@@ -104,8 +106,8 @@ function replay(folder: string, home: string): Result[] {
       reset(commit);
       const file = join(folder, path);
       writeFileSync(file, readFileSync(file, 'utf8').split('\n').with(index, line).join('\n'));
-      // null is a suite that never ended.
-      if (suite()) return { path, line: line.trim(), verdict: turnFrom(`${commit}^`) };
+      if (![0, TIMED_OUT].includes(suite()!))
+        return { path, line: line.trim(), verdict: turnFrom(`${commit}^`) };
     }
     return undefined;
   }

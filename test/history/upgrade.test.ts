@@ -103,7 +103,7 @@ test('turns, partial undos, redos, a race and memory open whole, and still undo,
 
   // The backup is a home that the released program reads as it did.
   const restored = tempFolder();
-  cpSync(home, restored, { recursive: true, filter: (path) => !/chimera\.db/.test(path) });
+  cpSync(home, restored, { recursive: true, filter: (path) => !/chimera\.db|check-copies/.test(path) });
   shell(home, `cp backup-format-4/{chimera,undo}.db ${restored}`);
   env.CHIMERA_HOME = restored;
   expect(old('log')).toEqual(log);
