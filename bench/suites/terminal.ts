@@ -21,8 +21,8 @@ async function openSitting(tree: string, scratch: string, extra = {}) {
   const ui = await startScriptedUi({ cwd: tree, env, args: ['--no-verify'] });
   const next = usualTurns(tree);
   /** The time in the four hooks of a prompt with one tool call. */
-  async function prompt(modelMs: number) {
-    const command = next().map(quoteArgument).join(' ');
+  async function prompt(modelMs: number, argv = next(), changed = '13 files') {
+    const command = argv.map(quoteArgument).join(' ');
     const call = { tool_name: 'Bash', tool_use_id: 'call', tool_input: { command } };
     let ms = await timeMs(() => ui.begin('the usual turn'));
     await delay(modelMs);
@@ -32,7 +32,7 @@ async function openSitting(tree: string, scratch: string, extra = {}) {
     await delay(modelMs);
     let receipt = '';
     ms += await timeMs(async () => (receipt = (await ui.hook('Stop', {})).systemMessage));
-    if (!/ · 13 files · /.test(receipt)) throw new Error(`Not the usual turn: ${receipt}`);
+    if (!receipt.includes(` · ${changed} · `)) throw new Error(`Not the expected turn: ${receipt}`);
     return ms;
   }
   return { ui, next, prompt, [Symbol.asyncDispose]: async () => void (await ui.exit()) };
@@ -44,6 +44,7 @@ async function* promptWait(scratch: string) {
   const shadow = shadowGit(tree, scratch, 'tuned');
   shadow.snapshot();
   await sitting.prompt(0);
+  await delay(MODEL_MS);
   async function twoSnapshots() {
     let [before, after] = ['', ''];
     // What Chimera's turns have changed is no part of its work.
@@ -54,12 +55,9 @@ async function* promptWait(scratch: string) {
     expectUsual(shadow.changes(before, after));
     return first + second;
   }
-  const [usual, instant, tuned] = await sideBySide(
-    11,
-    () => sitting.prompt(MODEL_MS),
-    () => sitting.prompt(0),
-    twoSnapshots,
-  );
+  // A person reads the answer before the next prompt, and the snapshot ends meanwhile.
+  const thenRead = (modelMs: number) => () => sitting.prompt(modelMs).finally(() => delay(MODEL_MS));
+  const [usual, instant, tuned] = await sideBySide(11, thenRead(MODEL_MS), thenRead(0), twoSnapshots);
   const work = "What a prompt waits in an agent's own UI, LARGE";
   yield ratioRow('P18', work, usual, 'tuned', tuned, 0.25);
   yield ratioRow('P18', `${work}, with a model that answers at once`, instant, 'tuned', tuned, null);
@@ -74,7 +72,8 @@ async function* longSitting(scratch: string): AsyncGenerator<Row> {
     const { heapKb, buffersKb } = JSON.parse(String(await once(child.stderr, 'data')));
     return heapKb + buffersKb;
   }
-  const run = (count: number) => Array.fromAsync({ length: count }, () => sitting.prompt(0));
+  const edit = ['sh', '-c', 'echo more >> notes.txt; echo more >> Makefile'];
+  const run = (count: number) => Array.fromAsync({ length: count }, () => sitting.prompt(0, edit, '2 files'));
   await run(WARM_UP);
   const before = await liveKb();
   const times = await run(PROMPTS);

@@ -22,6 +22,8 @@ export interface Executor {
    * It may throw a ChimeraError: the turn still gets its receipt. With `--fix` it is called again.
    */
   run(input: TurnInput, host: TurnHost, signal: AbortSignal): Promise<ExecutorResult>;
+  /** Gets the receipt as the write log foretells it, after `run` and before the snapshot, where there is one. */
+  onPreview?(receipt: Receipt): void;
   /** Asks an outside agent what it declares, without a turn and without letting it write the workspace. */
   discover?(
     turn: Pick<TurnInput, 'policy' | 'settings' | 'agents'>,

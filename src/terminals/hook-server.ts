@@ -1,11 +1,21 @@
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+  writeSync,
+} from 'node:fs';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
 import { findIn } from '../platform/find-program.ts';
 import { entryFile, isInside } from '../platform/paths.ts';
+import { ifPresent } from '../platform/real-path.ts';
 import { fieldsOf, type Message } from './agents/agent-ui.ts';
 
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
@@ -20,6 +30,7 @@ type Handler = (message: Message, gone: AbortSignal) => Promise<object>;
 export class HookServer implements Disposable {
   readonly folder: string;
   readonly socket: string;
+  readonly #resources = new DisposableStack();
   readonly #server = createServer({ requestTimeout: 0 });
 
   constructor(workspace: string) {
@@ -48,6 +59,12 @@ export class HookServer implements Disposable {
     }
   }
 
+  /** Makes a file, and gives a way to change it. That never goes by name, which some sandboxes let the agent replace. */
+  signalFile(name: string): () => void {
+    const file = this.#resources.adopt(openSync(join(this.folder, name), 'wx'), closeSync);
+    return () => void (this.#resources.disposed || ifPresent(() => writeSync(file, String(Date.now()), 0)));
+  }
+
   async listen(handle: Handler) {
     this.#server.on('request', (request, response) => {
       answer(request, response, handle).catch(() => response.writeHead(400).end('{}'));
@@ -56,6 +73,7 @@ export class HookServer implements Disposable {
   }
 
   [Symbol.dispose]() {
+    this.#resources.dispose();
     this.#server.close().closeAllConnections();
     rmSync(this.folder, { recursive: true, force: true });
   }

@@ -1,6 +1,13 @@
 import { EventEmitter, once } from 'node:events';
+import { isatty } from 'node:tty';
+import { oneLine } from '../platform/terminal-text.ts';
 
 const MAX_WAITING = 5;
+
+/** Asks the terminal for a notification, which leaves the UI's screen as it is. One that has none ignores this. */
+export function notifyDesktop(text: string) {
+  if (isatty(1)) process.stdout.write(`\x1b]9;${oneLine(text)}\x07`);
+}
 
 /** What Chimera has to show in the UI, kept until a hook can carry it there. */
 export class News {

@@ -4,7 +4,6 @@ import type { Receipt } from '../contract/receipt.ts';
 import type { Executor } from '../executors/executor.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import type { Exit } from '../platform/processes/supervise.ts';
-import { ifPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { App, TurnContext } from '../runtime/app.ts';
 import { type Ending, fieldsOf, textOf } from './agents/agent-ui.ts';
@@ -64,8 +63,7 @@ export async function runSitting(app: App, options: SittingOptions): Promise<Sit
 
   using hooks = new HookServer(plan.policy.workspace);
   const process = new UiProcess(agent, ui, hooks, [...ownArgs, ...args]);
-  const { newsFile } = ui;
-  const news = new News(() => newsFile && ifPresent(() => hooks.write({ [newsFile]: String(Date.now()) })));
+  const news = new News(ui.newsFile ? hooks.signalFile(ui.newsFile) : () => {});
   const commandLine = [agent, ...args].map(quoteArgument).join(' ');
   const turns = new UiTurns(app, series, process, commandLine);
   const sitting = new Sitting({ app, ui, process, series, turns, news });

@@ -10,8 +10,9 @@ import {
   type HookEvent,
   type Origin,
   type Reply,
+  UNPROMPTED,
 } from './agents/agent-ui.ts';
-import type { News } from './news.ts';
+import { type News, notifyDesktop } from './news.ts';
 import { TranscriptWatch } from './transcript-watch.ts';
 import { runCommand } from './ui-commands.ts';
 import type { UiProcess } from './ui-process.ts';
@@ -22,7 +23,6 @@ import type { UiTurns } from './ui-turns.ts';
 /** What a command writes later than this joins its turn as late. */
 const COMMAND_TURN_MS = 500;
 const MAX_TYPED = 20;
-const UNPROMPTED = '(The agent went on by itself)';
 
 interface SittingParts {
   app: App;
@@ -54,6 +54,8 @@ export class Sitting {
   readonly #id = randomUUID();
   #queue: Promise<unknown> = Promise.resolve();
   #open: OpenTurn | undefined;
+  /** The last turn's snapshot, which its hook does not wait for. */
+  #recording: Promise<unknown> | undefined;
   #endedPromptId: string | undefined;
   /** Prompts typed while a turn ran, which the agent has not read yet. */
   #typed: string[] = [];
@@ -133,7 +135,7 @@ export class Sitting {
       return {};
     }
     if (open && origin.promptId !== undefined && origin.promptId === open.promptId) {
-      this.#typed = [...this.#typed, text].slice(-MAX_TYPED);
+      if (text !== UNPROMPTED) this.#typed = [...this.#typed, text].slice(-MAX_TYPED);
       return {};
     }
     await this.#closeUnheard();
@@ -256,11 +258,18 @@ export class Sitting {
     const { turn } = open;
     if (!ui.queuesSilently) this.#noteTyped();
     this.#open = undefined;
-    const receipt = await turn.end(ending);
+    const { soonest, stored } = turn.end(ending);
+    const receipt = await soonest;
     if (open.cause === 'command') {
       await turns.settleCommand(await turn.receipt);
       return {};
     }
+    const textOf = (each: Receipt) => receiptText(each, ui.spell('undo'));
+    const show = textOf(receipt);
+    this.#recording = stored.then(
+      (whole) => textOf(whole) !== show && this.#parts.news.add(textOf(whole)),
+      () => {},
+    );
     // Only `--fix` makes the agent wait for the checks.
     const waits = series.plan.settings.fix > 0 && hook && !hook.aborted;
     if (waits && (await Promise.race([turn.nextRound(), once(hook, 'abort').then(() => false)]))) {
@@ -275,7 +284,7 @@ export class Sitting {
     void turns
       .becomesIdle(turn)
       .then((isIdle) => isIdle && this.#later(() => turns.latest === turn.receipt && turns.releaseWrites()));
-    return { show: receiptText(receipt, ui.spell('undo')) };
+    return { show };
   }
 
   #showVerdict(receipt: Receipt) {
@@ -283,6 +292,7 @@ export class Sitting {
     if (state === 'none' || receipt.stopped_reason === 'cancelled' || (!command && this.#saidNoChecks))
       return;
     this.#saidNoChecks ||= !command;
+    if (state === 'failed' && !this.#parts.ui.asksForNews) notifyDesktop(verdictText(receipt));
     // After the turn's receipt, which may still be on its way.
     this.#later(async () => setImmediate(() => this.#parts.news.add(verdictText(receipt))));
   }
@@ -293,7 +303,7 @@ export class Sitting {
 
   #inOrder<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {});
+    this.#queue = result.catch(() => {}).then(() => this.#recording);
     return result;
   }
 }

@@ -5,7 +5,7 @@ import type { Direction, UndoResult } from '../contract/undo.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { oneLine } from '../platform/terminal-text.ts';
 import { changedAnything, changesSection, shortId, subjectOf } from '../turns/report/receipt.ts';
-import { clipped, grouped, joined } from '../turns/report/section.ts';
+import { clipped, counted, grouped, joined } from '../turns/report/section.ts';
 import { undoHeadline, undoSections } from '../turns/report/undo.ts';
 
 const NAMED = 4;
@@ -26,10 +26,17 @@ const ownChanges = ({ changes }: Receipt) => changes.filter(({ by }) => by !== '
 export const hasOwnChanges = (receipt: Receipt) =>
   changedAnything({ ...receipt, changes: ownChanges(receipt) });
 
+/** Only a host can be allowed to a sandbox that is running. */
+function wayToAllow(option: string) {
+  const host = /^--allow-host (.+)/.exec(option)?.[1];
+  return host ? `run this in another terminal: chimera allow ${host}` : `start again with ${option}`;
+}
+
 /** Empty for a turn that changed nothing and was refused nothing. `undo` is what the user types to undo it. */
 export function receiptText(receipt: Receipt, undo: string): string {
   const { turn_id, executor, hazards, blocked, uncovered, folders, git } = receipt;
   const changes = ownChanges(receipt);
+  const heldBack = receipt.inside_only?.length ?? 0;
   const paths = [...groupChanges(changes).rows, ...folders].map(({ path }) => path);
   return lines(
     hasOwnChanges(receipt) &&
@@ -46,7 +53,9 @@ export function receiptText(receipt: Receipt, undo: string): string {
       `Undo does not cover: ${named(uncovered.map(({ path }) => path))}`,
     ...blocked
       .slice(0, NAMED)
-      .map(({ reason, allow }) => `Chimera blocked this: ${reason} To allow it: ${allow}`),
+      .map(({ reason, allow }) => `Chimera: ${reason} To allow it, ${wayToAllow(allow)}`),
+    heldBack > 0 &&
+      `Chimera kept ${counted(heldBack, 'git setting')} inside the sandbox: see chimera show ${shortId(turn_id)}`,
   );
 }
 
@@ -60,6 +69,7 @@ export const verdictText = ({ turn_id, verdict }: Receipt) =>
       verdict.stale && 'stale',
       named(verdict.newly_failing ?? []),
       verdict.tampering.length > 0 && `tampering: ${named(verdict.tampering.map(({ path }) => path))}`,
+      !!verdict.unread?.length && `no check opened ${named(verdict.unread)}`,
       verdict.state !== 'passed' && verdict.command && `see chimera show ${shortId(turn_id)}`,
     ),
   );

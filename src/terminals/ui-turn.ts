@@ -30,12 +30,17 @@ export class UiTurn {
   #callCount = 0;
   #begun = Promise.withResolvers<void>();
   #ended = Promise.withResolvers<ExecutorResult>();
+  #preview = Promise.withResolvers<Receipt>();
   #lastEvent = 0;
 
   /** `stop` must end all of the UI's work, for a turn that is cancelled from outside. */
-  constructor(app: App, start: (run: Executor['run']) => Promise<RunningTurn>, stop: () => Promise<void>) {
+  constructor(
+    app: App,
+    start: (executor: Pick<Executor, 'run' | 'onPreview'>) => Promise<RunningTurn>,
+    stop: () => Promise<void>,
+  ) {
     this.#app = app;
-    this.#running = start(async (input, host, signal) => {
+    const run: Executor['run'] = async (input, host, signal) => {
       const ended = (this.#ended = Promise.withResolvers());
       this.round = { input, host };
       this.#begun.resolve();
@@ -44,7 +49,8 @@ export class UiTurn {
         () => void stop().then(() => this.#finishRound({ stopped: 'cancelled' })),
       );
       return await ended.promise;
-    });
+    };
+    this.#running = start({ run, onPreview: (receipt) => this.#preview.resolve(receipt) });
     this.receipt = this.#running.then(({ receipt }) => receipt);
     this.receipt.catch(() => {});
   }
@@ -75,9 +81,18 @@ export class UiTurn {
     host.emit({ event: 'tool', data: numbered });
   }
 
-  /** Ends the round. Gives the receipt as it stands once the changes are known, which is before the checks run. */
-  async end(ending: Ending): Promise<Receipt> {
+  /**
+   * Ends the round. `stored` is the receipt once its changes are on record, which is before the checks run. `soonest`
+   * is that, or a preview of it.
+   */
+  end(ending: Ending) {
+    this.#preview = Promise.withResolvers();
     this.#finishRound(ending);
+    const stored = this.#withChanges();
+    return { stored, soonest: Promise.race([stored, this.#preview.promise]) };
+  }
+
+  async #withChanges(): Promise<Receipt> {
     const { turnId } = await this.#running;
     const ended = new AbortController();
     const changesKnown = async () => {

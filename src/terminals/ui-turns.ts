@@ -98,7 +98,7 @@ export class UiTurns {
     const executor = { ...(own.executor ?? this.#series.plan.executor), liveLog: child?.log ?? undefined };
     const turn = new UiTurn(
       this.#app,
-      (run) => this.#series.start(message, { ...own, executor: { ...executor, run } }, signal),
+      (work) => this.#series.start(message, { ...own, executor: { ...executor, ...work } }, signal),
       () => this.stop(),
     );
     try {

@@ -71,6 +71,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
   try {
     for (let prompt = { message: turn.message, attachments: turn.attachments }; ; receipt.fix_rounds++) {
       await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
+      if (plan.executor.onPreview) await preview(record, plan.executor.onPreview);
       const changes = await timed('changes', () => closeOperation(record, 'work', host.evidence));
       record.emit({ event: 'changes', data: { changes: receipt.changes } });
       record.setPhase('verifying');
@@ -105,6 +106,12 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
     (pending as FolderLock | null)?.release();
     turn.signal?.removeEventListener('abort', onCancel);
   }
+}
+
+/** Whatever keeps it from being made is for the snapshot to report. */
+async function preview(record: TurnRecord, show: (receipt: Receipt) => void) {
+  const receipt = await (await import('./preview.ts')).previewReceipt(record).catch(() => null);
+  if (receipt) show(receipt);
 }
 
 /** Runs the executor once. However that ends, the turn goes on to its receipt. */

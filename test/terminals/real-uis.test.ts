@@ -1,9 +1,9 @@
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startAgentLab } from '../support/agents.ts';
 import { processesIn } from '../support/processes-in.ts';
-import { describeTree, readText, tempRepository, writeFiles } from '../support/tree.ts';
+import { describeTree, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { launch, prepareHome, toldToModel, UIS } from './real-ui.ts';
 import { turnsIn } from './turns.ts';
 
@@ -22,6 +22,8 @@ test.each(Object.keys(UIS))(
     await using history = turnsIn(cwd, lab.env.CHIMERA_HOME);
     // Codex's own sandbox does not start inside another as root.
     let ui = launch(lab, agent, { cwd, options: CHECK, normalUser: agent !== 'opencode' });
+    const printed = join(tempFolder({ printed: '' }), 'printed');
+    ui.tmux('pipe-pane', `cat >> '${printed}'`);
     await ui.answerQuestions();
     await ui.shows(ready);
 
@@ -55,6 +57,7 @@ test.each(Object.keys(UIS))(
     const failure = `Chimera ${second.turn_id.slice(0, 8)} · verdict: failed`;
     // The other two can show nothing between prompts.
     if (agent === 'claude' || agent === 'opencode') await ui.shows(failure);
+    else await expect.poll(() => readFileSync(printed, 'utf8').includes(`\x1b]9;${failure}`)).toBe(true);
     appendFileSync(join(cwd, 'old/tracked.txt'), 'mine\n');
     writeFiles(cwd, { 'mine.txt': 'mine\n' });
     const beforeThird = describeTree(cwd);

@@ -130,6 +130,8 @@ test('other turns run between prompts, a busy workspace refuses one, and the con
   const { end } = await ui.prompt('write outside', 'touch b.txt');
   expect(end.systemMessage).toContain('b.txt');
   const { session_id } = await history.ended('write outside');
+  // The snapshot has found what the write log foretold, so there is nothing to add.
+  expect((await ui.hook('PostToolUse', {})).systemMessage ?? '').not.toContain('b.txt');
   const other = startChimera(['exec', '--no-verify', '--', 'sh', '-c', `touch busy; ${waitFor('go')}`], {
     cwd,
   });
@@ -162,6 +164,28 @@ test('other turns run between prompts, a busy workspace refuses one, and the con
     session_id: 'new',
   });
   expect(hookSpecificOutput.additionalContext).toMatch(/User: write outside[^]*b.txt \(added\)/);
+});
+
+test('with no sandbox, a link in place of a hook file does not lead Chimera to write elsewhere', async () => {
+  const { cwd, history, open } = project();
+  const ui = await open(['--sandbox', 'off', '--verify', 'true']);
+  const [news] = (await ui.hook('SessionStart')).hookSpecificOutput.watchPaths;
+  await ui.prompt('link', `ln -sf "$PWD/a.txt" '${news}'; touch b.txt`);
+  await history.ended('link');
+  await expect.poll(async () => (await ui.hook('FileChanged')).systemMessage).toContain('verdict: passed');
+  expect(readText(cwd, 'a.txt')).toBe('a\n');
+});
+
+test('a refused host and a refused path are shown with the way to allow each', async () => {
+  const { open } = project();
+  // With no network at all around it, so that nothing can be reached even if the filter failed.
+  const ui = await open(
+    ['--no-verify'],
+    ['unshare', '-rn', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'],
+  );
+  const { end } = await ui.prompt('reach out', 'curl -s https://unlisted.example; touch ~/outside.txt');
+  expect(end.systemMessage).toContain('chimera allow unlisted.example');
+  expect(end.systemMessage).toMatch(/start again with --allow-write \S+outside.txt/);
 });
 
 test('a killed agent leaves a usable terminal, no process, and a turn that can be undone', async () => {

@@ -66,11 +66,21 @@ export interface AgentUi {
   write(reply: Reply, message: Message, folder: string): object;
   /** A file in the hook folder whose change makes it ask for news. */
   newsFile?: string;
+  /** It can show something between prompts, when no hook of its own is due. */
+  asksForNews?: true;
   /** A prompt typed during another runs afterwards, with no event at its start. */
   queuesSilently?: true;
   /** For an end that fires no hook: its folder of transcripts, and what a new entry in one says. */
   transcripts?: { folder(): string; ending(entry: Message): Ending | null };
 }
+
+export const COMMANDS = {
+  undo: 'Take back all that the last prompt changed',
+  redo: 'Take the last undo back',
+};
+
+/** The message of a turn that the user did not ask for. */
+export const UNPROMPTED = '(The agent went on by itself)';
 
 export const textOf = (value: unknown) => (typeof value === 'string' && value ? value : undefined);
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type AgentUi, textOf } from './agent-ui.ts';
+import { type AgentUi, COMMANDS, textOf, UNPROMPTED } from './agent-ui.ts';
 import {
   HOOK_LIMIT_SECONDS,
   hookOutput,
@@ -34,15 +34,15 @@ export const claude: AgentUi = {
   npmPackage: '@anthropic-ai/claude-code',
   spell: (command) => `/chimera:${command}`,
   newsFile: NEWS_FILE,
+  asksForNews: true,
   queuesSilently: true,
   resume: (session) => ['--resume', session],
   hooks: ({ folder, command }) => ({
     files: {
       'plugin/.claude-plugin/plugin.json': JSON.stringify({ name: 'chimera' }),
       'plugin/hooks/hooks.json': hooksFile(EVENTS, command, HOOK_LIMIT_SECONDS),
-      'plugin/commands/undo.md': commandFile('Take back all that the last prompt changed'),
-      'plugin/commands/redo.md': commandFile('Take the last undo back'),
-      [NEWS_FILE]: '',
+      'plugin/commands/undo.md': commandFile(COMMANDS.undo),
+      'plugin/commands/redo.md': commandFile(COMMANDS.redo),
     },
     args: [`--plugin-dir=${join(folder, 'plugin')}`],
   }),
@@ -54,6 +54,7 @@ export const claude: AgentUi = {
       case 'SessionStart':
         return { type: 'ready' };
       case 'UserPromptSubmit':
+        if (prompt.startsWith('<task-notification>')) return { ...origin, type: 'prompt', text: UNPROMPTED };
         // A command that is refused here would stay in the input box.
         return OWN_COMMAND.test(prompt) ? null : { ...origin, type: 'prompt', text: prompt };
       case 'UserPromptExpansion': {

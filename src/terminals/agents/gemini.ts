@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { version } from '../../platform/version.ts';
 import { geminiFolder } from '../../sandbox/confinement/agents.ts';
-import { type AgentUi, fieldsOf, textOf } from './agent-ui.ts';
+import { type AgentUi, COMMANDS, fieldsOf, textOf } from './agent-ui.ts';
 import {
   HOOK_LIMIT_SECONDS,
   hookOutput,
@@ -16,6 +16,9 @@ const OWN_COMMAND = /^\/(undo|redo)(\s|$)/;
 /** What it gives as the answer when its model's request has failed. */
 const NO_ANSWER = '[no response text]';
 
+const commandFile = (name: keyof typeof COMMANDS) =>
+  `description = "${COMMANDS[name]}"\nprompt = "/${name} {{args}}"\n`;
+
 export const gemini: AgentUi = {
   label: 'Gemini CLI',
   npmPackage: '@google/gemini-cli',
@@ -25,6 +28,9 @@ export const gemini: AgentUi = {
   hooks: ({ folder, command }) => ({
     files: {
       'extension/gemini-extension.json': JSON.stringify({ name: 'chimera', version: version() }),
+      // Enter on a command that it does not know picks the nearest, which for /redo is /clear.
+      'extension/commands/undo.toml': commandFile('undo'),
+      'extension/commands/redo.toml': commandFile('redo'),
       'extension/hooks/hooks.json': hooksFile(EVENTS, command, HOOK_LIMIT_SECONDS * 1000),
     },
     addedFolders: [

@@ -11,6 +11,7 @@ export const opencode: AgentUi = {
   label: 'OpenCode',
   npmPackage: 'opencode-ai',
   spell: (command) => `/chimera-${command}`,
+  asksForNews: true,
   resume: (session) => ['--session', session],
   hooks({ folder }) {
     const source = entryFile('terminals/agents/opencode-plugin.entry.ts');

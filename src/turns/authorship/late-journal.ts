@@ -5,7 +5,7 @@ import { checkoutOf } from '../turn-state.ts';
 import { journalPath } from './journal-files.ts';
 import { observedOperations } from './observed-operations.ts';
 
-function pathsIn(journal: string) {
+export function pathsIn(journal: string) {
   using reader = new JournalReader(journal);
   return [...new Set(reader.records().flatMap(({ mark, path }) => (mark === 'blind' ? [] : [path])))];
 }
