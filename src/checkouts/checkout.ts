@@ -1,19 +1,31 @@
 import { randomBytes } from 'node:crypto';
-import { dirname, join, relative } from 'node:path';
+import { dirname, join, relative, sep } from 'node:path';
 import { folderIdentity, storeName } from '../platform/folder-identity.ts';
 import { isInside } from '../platform/paths.ts';
 import { namesIn } from '../platform/real-path.ts';
 import { openSnapshots } from '../snapshots/snapshots.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
+import { copySnapshots, holderOf, inHolderOf, tasksFolder } from './task-place.ts';
 
-export const snapshotsOf = ({ workspace, store }: Checkout) => openSnapshots(workspace, store);
+export const snapshotsOf = ({ workspace, store, folder }: Checkout) =>
+  folder === null
+    ? openSnapshots(workspace, store)
+    : copySnapshots({ workspace, store }, holderOf({ folder }), inHolderOf({ folder }));
+
+/** The task in whose folder `path` lies. */
+export function taskAt(store: Store, path: string) {
+  const tasks = tasksFolder();
+  return isInside(tasks, path) ? store.tasks.inHolder(relative(tasks, path).split(sep)[0]!) : undefined;
+}
 
 /** Whether either is the other or lies inside it, so that work in one can change files of the other. */
 export const overlaps = (a: string, b: string) => isInside(a, b) || isInside(b, a);
 
-/** The checkout of the workspace at `path`, if it has a history. That follows a folder which was renamed. */
+/** The checkout of the workspace at `path`, if it has a history. That follows a folder which was renamed. In a task's folder, the task's. */
 export function findCheckout(store: Store, path: string): Checkout | undefined {
+  const task = taskAt(store, path);
+  if (task) return task;
   const identity = folderIdentity(path);
   const here = store.checkouts.at(path);
   const own = here.find((checkout) => checkout.identity === identity);
@@ -63,7 +75,7 @@ function move(store: Store, checkout: Checkout, path: string): Checkout {
 export function enterCheckout(store: Store, path: string): Checkout {
   const identity = folderIdentity(path);
   const known = findCheckout(store, path);
-  if (known && (known.identity === identity || identity === null)) return known;
+  if (known && (known.kind === 'copy' || known.identity === identity || identity === null)) return known;
   return store.transaction(() => {
     const name = storeName(path);
     const fresh = store.checkouts.usesStore(name) ? randomBytes(10).toString('hex') : name;
@@ -77,6 +89,7 @@ export function enterCheckout(store: Store, path: string): Checkout {
 /** The checkout of this workspace, and that of each one inside or around it. */
 export function checkoutsAround(store: Store, workspace: string): Checkout[] {
   const own = findCheckout(store, workspace);
+  if (own?.kind === 'copy') return [own];
   const others = store.checkouts
     .workspaces()
     .filter((other) => other.workspace !== workspace && overlaps(workspace, other.workspace));

@@ -6,7 +6,7 @@ const RETRY_MS = 15;
 
 /** A workspace's lock also covers the folders inside and around it. A copy's is its own. */
 export const tryLockCheckout = ({ id, kind, workspace }: Pick<Checkout, 'id' | 'kind' | 'workspace'>) =>
-  kind === 'copy' ? tryLockName(`checkout-${id}`) : tryLockFolder(workspace);
+  kind === 'copy' ? tryLockName(`checkout-${id}`, { lasting: true }) : tryLockFolder(workspace);
 
 /** Waits until no process holds the checkout. null if one still does after `waitMs`. `onRetry` counts from 0. */
 export async function lockCheckout(

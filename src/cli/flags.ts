@@ -18,6 +18,8 @@ import {
 export interface Flags {
   C?: string;
   json?: boolean;
+  /** For a command that starts no turn: the task to look at, in place of the workspace. */
+  inTask?: string;
 }
 
 export interface TurnFlags extends Flags {
@@ -64,6 +66,9 @@ const ALLOWANCES: TurnFlag[] = [
 
 const TURN_FLAGS = {
   'Turn options:': [
+    ['--task <name>', "work in that task's own copy of the workspace, made on first use", text],
+    ['--task-from <branch>', 'make the task from this branch', text],
+    ['--no-task', 'work in the workspace, whatever the config says'],
     ['--verify <command>', "a check to run instead of the project's own (repeatable)", texts],
     ['--no-verify', 'run no checks'],
     ['--verify-timeout <seconds>', 'time limit for the checks (default: 600)', timeLimit],
@@ -129,11 +134,11 @@ export function addCheckFlags(command: Command) {
   return command;
 }
 
-export function addTurnFlags(command: Command, { agent = true, shown = [] as string[] } = {}) {
+export function addTurnFlags(command: Command, { agent = true, task = true, shown = [] as string[] } = {}) {
   for (const [heading, flags] of Object.entries<TurnFlag[]>(TURN_FLAGS)) {
     if (heading === 'Native loop:' && !agent) continue;
     command.optionsGroup(heading);
-    for (const [syntax, description, value] of flags)
+    for (const [syntax, description, value] of flags.filter(([name]) => task || !name.includes('task')))
       command.addOption(
         flag(syntax, description, value).hideHelp(
           !agent && FOR_AGENTS.includes(keyOf(syntax)) && !shown.includes(keyOf(syntax)),

@@ -8,6 +8,19 @@ import { addCheckFlags, addTurnFlags, agentFlag, flag } from './flags.ts';
 type Handler = (...input: never[]) => Promise<number> | number;
 
 const AGENT_UIS = { claude: 'Claude Code', codex: 'Codex', gemini: 'Gemini CLI', opencode: 'OpenCode' };
+const IN_A_TASK = [
+  'log',
+  'sessions',
+  'show',
+  'diff',
+  'blame',
+  'undo',
+  'redo',
+  'verify',
+  'accept',
+  'status',
+  'cancel',
+];
 
 /** Every command and flag. A command's code is loaded when it runs, and its exit code goes to `finish`. */
 export function defineCommands(program: Command, finish: (code: number) => void) {
@@ -111,7 +124,7 @@ export function defineCommands(program: Command, finish: (code: number) => void)
     .addOption(agentFlag({ repeatable: true }))
     .option('--agent-command <command>', 'any other ACP agent; give either once per attempt', each(text))
     .option('--apply', 'apply the winner, if there is one');
-  addTurnFlags(race);
+  addTurnFlags(race, { task: false });
   define(
     'apply [attempt]',
     "apply an attempt; default: the latest race's winner",
@@ -168,6 +181,43 @@ export function defineCommands(program: Command, finish: (code: number) => void)
   withSelection(
     define('redo [turn]', 'take an undo back', async () => (await import('./commands/undo.ts')).redo),
   ).option('--and-later', 'redo this turn and all later ones');
+
+  for (const command of program.commands.filter((each) => IN_A_TASK.includes(each.name())))
+    command
+      .option('--task <name>', 'in that task, not in the workspace', text)
+      .on('option:task', (name) => command.setOptionValue('inTask', name));
+
+  program.commandsGroup('Work in parallel (start a task with --task NAME):');
+  const task = everywhere(
+    program.command('task').description('list, apply or drop the tasks, each a copy of the workspace'),
+  );
+  const taskCommand = (
+    name: 'list' | 'create' | 'path' | 'apply' | 'update' | 'resolve' | 'drop' | 'restore',
+    summary: string,
+  ) =>
+    define(
+      name === 'list' ? name : `${name} <name>`,
+      summary,
+      async () => (await import('./commands/task.ts'))[name],
+      task,
+    );
+  taskCommand('list', 'what each is doing and holds').option(
+    '--all',
+    "add races' attempts and dropped tasks",
+  );
+  taskCommand('create', 'make one without a turn').option('--from <branch>', 'from this branch', text);
+  taskCommand('path', 'its folder, for an editor or a shell');
+  addCheckFlags(taskCommand('apply', 'merge its work into the workspace, as one turn'))
+    .option('--no-verify', 'run no checks')
+    .addOption(conflictFlag());
+  addCheckFlags(taskCommand('update', "take in the workspace's later changes"))
+    .option('--no-verify', 'run no checks')
+    .addOption(conflictFlag());
+  addTurnFlags(withAgent(taskCommand('resolve', 'update it, and hand the conflicts to its agent')), {
+    task: false,
+  });
+  taskCommand('drop', 'free its folder and its name').option('-y, --yes', 'do not ask about unapplied work');
+  taskCommand('restore', 'take a drop back');
 
   program.commandsGroup("Share a conversation's changes (default: the latest conversation):");
   const commits = () => import('./commands/commit.ts');

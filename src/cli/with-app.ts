@@ -1,11 +1,14 @@
+import { join, relative } from 'node:path';
 import { type App, createApp } from '../runtime/app.ts';
 import { findWorkspace } from '../platform/find-workspace.ts';
 import type { TurnFlags } from './flags.ts';
 import { interruptSignal } from './interrupt.ts';
 import { err } from './output.ts';
+import { isInside } from '../platform/paths.ts';
 
 export interface Context {
   app: App;
+  /** In a task, its folder. */
   workspace: string;
   /** Where the executor starts, and where relative paths do. */
   cwd: string;
@@ -26,10 +29,14 @@ export async function withApp(
     onWait: () => err.line('Waiting for an older Chimera to end, to upgrade its history…'),
   });
   try {
+    const folder = app.taskFolder(workspace, flags.inTask);
     return await use({
       app,
-      workspace,
-      cwd,
+      workspace: folder ?? workspace,
+      cwd:
+        folder && !isInside(folder, cwd)
+          ? join(folder, isInside(workspace, folder) ? '' : relative(workspace, cwd))
+          : cwd,
       get signal() {
         return (signal ??= interruptSignal());
       },

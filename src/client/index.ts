@@ -20,6 +20,7 @@ import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../contract/r
 import type { Receipt } from '../contract/receipt.ts';
 import type { Health, ServerInfo, SignIn, StartedTurn } from '../contract/server.ts';
 import type { Session, SessionDetail } from '../contract/session.ts';
+import type { NewTask, Task, TaskMerge, TaskResolve } from '../contract/task.ts';
 import type { FileDiff, UndoRequest, UndoResult } from '../contract/undo.ts';
 import type { FolderListing, Trust, WorkspaceEntry } from '../contract/workspace.ts';
 import type { Verdict } from '../contract/verdict.ts';
@@ -47,6 +48,7 @@ export type * from '../contract/sandbox.ts';
 export type * from '../contract/sentence.ts';
 export type * from '../contract/server.ts';
 export type * from '../contract/session.ts';
+export type * from '../contract/task.ts';
 export type * from '../contract/undo.ts';
 export type * from '../contract/verdict.ts';
 export type * from '../contract/workspace.ts';
@@ -181,6 +183,34 @@ export function createClient(options: ClientOptions) {
     deleteSession: (id: string) => send('DELETE', route`sessions/${id}`),
     /** What happens in every workspace. Each connection opens with `ready`. */
     activity: (streamOptions: StreamOptions = {}) => followActivity(transport, streamOptions),
+
+    /** A turn with `task` makes its task on first use. */
+    tasks: {
+      /** Oldest first. `all` adds the attempts of races, and dropped tasks. */
+      list: (query: { workspace?: string; all?: boolean } = {}) =>
+        json<Task[]>('GET', route`tasks`, { query }),
+      create: (body: NewTask) => json<Task>('POST', route`tasks`, { body }),
+      get: (name: string, workspace?: string) =>
+        json<Task>('GET', route`tasks/${name}`, { query: { workspace } }),
+      path: (name: string, workspace?: string) =>
+        json<{ path: string }>('POST', route`tasks/${name}/path`, { body: { workspace } }),
+      /** What applying would do. A conflict is a result with `ok: false`. */
+      preview: (name: string, body: TaskMerge = {}) =>
+        json<UndoResult>('POST', route`tasks/${name}/preview`, { body }),
+      apply: (name: string, body: TaskMerge = {}) =>
+        json<StartedTurn>('POST', route`tasks/${name}/apply`, { body }),
+      /** Takes in the workspace's later changes. */
+      update: (name: string, body: TaskMerge = {}) =>
+        json<StartedTurn>('POST', route`tasks/${name}/update`, { body }),
+      /** Updates it, and hands the conflicts to its agent. */
+      resolve: (name: string, body: TaskResolve = {}) =>
+        json<StartedTurn>('POST', route`tasks/${name}/resolve`, { body }),
+      /** Without `force`, one that holds work is refused, as `unapplied_work`. */
+      drop: (name: string, query: { workspace?: string; force?: boolean } = {}) =>
+        send('DELETE', route`tasks/${name}`, { query }),
+      restore: (name: string, workspace?: string) =>
+        json<Task>('POST', route`tasks/${name}/restore`, { body: { workspace } }),
+    },
 
     races: {
       /** Newest first: those of one workspace, else of all. */

@@ -44,6 +44,11 @@ export const WorkspaceConfig = TurnOptions.extend({
     .record(z.string().regex(/^[\w-]+$/, 'a name has only letters, digits, _ and -'), McpServer)
     .optional(),
   snapshot: SnapshotLimits.partial().optional(),
+  max_agents: z.int().min(1).max(64).optional().describe('How many agents one Chimera process keeps alive.'),
+  spare_copy: z
+    .boolean()
+    .optional()
+    .describe("Whether the next task's copy of a large workspace is written ahead."),
 });
 export type WorkspaceConfig = z.infer<typeof WorkspaceConfig>;
 

@@ -5,6 +5,7 @@ export const RunningTurnInfo = z
     turn_id: z.string(),
     session_id: z.string(),
     workspace: z.string(),
+    task: z.string().nullable(),
     race_id: z.string().nullable(),
     agent: z.string().describe('A provider key, "native" or "command".'),
     message: z.string(),

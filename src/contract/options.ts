@@ -43,6 +43,10 @@ export const TurnOptions = z
     mode: text,
     timeout: seconds.positive().describe('Seconds that the executor may take.'),
     wait: seconds.min(0).describe('Seconds to wait for a busy workspace.'),
+    task: z
+      .union([text, z.literal(false)])
+      .describe('The task to work in, made on first use; false for the workspace.'),
+    task_from: text.describe('The branch that a new task starts from.'),
     ...NativeOptions.shape,
   })
   .partial();

@@ -22,6 +22,8 @@ export const RaceRequest = TurnRequest.omit({
   questions: true,
   replaces: true,
   on_conflict: true,
+  task: true,
+  task_from: true,
 })
   .extend({
     agents: z
@@ -38,6 +40,7 @@ export const Lane = z
   .object({
     label: z.string().describe('Unique in its race: "claude", "claude 2".'),
     provider_command: z.string().optional().describe('Of a custom agent.'),
+    task: z.string().optional().describe('The name of the task that its attempt works in.'),
     status: z.enum(['waiting', 'running', 'done']),
     turn_id: z.string().nullable().describe('Its events and diff are read as those of any turn.'),
     error: ErrorInfo.nullable().describe('Why it has no receipt, or why the race stopped it.'),

@@ -42,6 +42,7 @@ export const Receipt = z
     turn_id: z.string(),
     session_id: z.string(),
     workspace: z.string(),
+    task: z.string().nullable().describe('The task that it worked in; null for the workspace itself.'),
     started_at: z.iso.datetime(),
     message: z.string(),
     answer: z.string(),

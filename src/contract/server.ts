@@ -36,7 +36,9 @@ export const Activity = z
     z.object({ event: z.literal('session').describe('One is new, or has changed.'), data: Session }),
     z.object({ event: z.literal('session_deleted'), data: z.object({ id: z.string() }) }),
     z.object({
-      event: z.literal('lists_changed').describe('Read the races and the sessions again: one came or went.'),
+      event: z
+        .literal('lists_changed')
+        .describe('Read the races, tasks and sessions again: one came or went.'),
       data: z.object({}),
     }),
     z.object({

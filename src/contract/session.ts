@@ -9,6 +9,7 @@ export const Session = z
   .object({
     id: z.string(),
     workspace: z.string(),
+    task: z.string().nullable().describe('The task that it works in.'),
     title: z.string(),
     provider: z.string().describe('Who ran its latest turn: a provider key, or "command".'),
     provider_command: z.string().nullable(),

@@ -22,11 +22,11 @@ export function tryLockFolder(root: string): FolderLock | null {
   return { release: () => all.dispose() };
 }
 
-/** A lock on something that is used once, such as a race. Its file goes with it. */
-export function tryLockName(name: string): FolderLock | null {
+/** A lock on something that is used once, such as a race. Its file goes with it, unless it is `lasting`. */
+export function tryLockName(name: string, { lasting = false } = {}): FolderLock | null {
   const file = join(locksFolder(), name);
   const release = tryLockFile(file);
-  return release && { release: () => (release(), rmSync(file, { force: true })) };
+  return release && { release: lasting ? release : () => (release(), rmSync(file, { force: true })) };
 }
 
 function locksFolder() {

@@ -9,7 +9,8 @@ type Defaulted =
   | 'network'
   | 'permissions'
   | 'approval'
-  | 'wait';
+  | 'wait'
+  | 'max_agents';
 
 /** A turn's options after config and defaults. Allowed paths are absolute. An empty `write_region` is the whole workspace. */
 export type Settings = Omit<WorkspaceConfig, Defaulted | keyof Allowances | 'verifier' | 'snapshot'> &
@@ -43,6 +44,7 @@ export const defaultSettings = (): Settings => ({
   permissions: 'allow',
   approval: 'suspicious',
   wait: 30,
+  max_agents: 4,
   mcp_servers: {},
   snapshot: {},
   store: {},

@@ -1,4 +1,5 @@
-import { enterCheckout, findCheckout, snapshotsOf } from '../checkouts/checkout.ts';
+import { existsSync } from 'node:fs';
+import { enterCheckout, findCheckout, snapshotsOf, taskAt } from '../checkouts/checkout.ts';
 import type { TurnRequest, TurnSetup } from '../contract/options.ts';
 import type { QuestionValues } from '../contract/question.ts';
 import type { TurnPosture } from '../contract/session.ts';
@@ -22,6 +23,9 @@ import { findSession, findTurn } from '../turns/find.ts';
 import { type PlanRequest, planTurn, type TurnContext, type TurnPlan } from '../turns/plan.ts';
 import type { Races } from '../tasks/race/races.ts';
 import type { RunningTurn } from '../turns/start-turn.ts';
+import { rootOf } from '../checkouts/task-place.ts';
+import type { Tasks } from '../tasks/tasks.ts';
+import { findTask, originOf } from '../turns/find-task.ts';
 
 export type { RunningTurn, SessionActivity, TurnContext };
 export type App = ReturnType<typeof createApp>;
@@ -34,11 +38,20 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
   // Its turns may be asked for by id, and must by then know where the folder is.
   findCheckout(store, workspace);
   let races: Promise<Races> | undefined;
+  let opened: Promise<Tasks> | undefined;
+  const tasks = () =>
+    (opened ??= import('../tasks/tasks.ts').then(({ Tasks }) => new Tasks(runtime, workspace)));
   const plan = (request: PlanRequest, context: TurnContext = {}) =>
     planTurn(store, workspace, request, context);
 
+  /** Also makes the turn's task, if it has one that is not there yet. */
+  async function planToRun(setup: PlanRequest, context: TurnContext) {
+    const planned = await plan(setup, context);
+    return planned.task ? (await tasks()).plan(setup, context, planned) : planned;
+  }
+
   async function startTurn({ message, attachments, ...setup }: TurnRequest, context: TurnContext = {}) {
-    return runtime.startTurn(await plan(setup, context), { message, attachments }, context);
+    return runtime.startTurn(await planToRun(setup, context), { message, attachments }, context);
   }
 
   async function readSession(id: string) {
@@ -58,11 +71,13 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       ),
     /** For turns that share one child, and so the settings and the sandbox that it started with. */
     async planSeries(setup: PlanRequest, context: TurnContext) {
-      const shared = await plan(setup, context);
+      const shared = await planToRun(setup, context);
       const { executor, settings, interactive, sessionId, runner } = shared;
       return {
         plan: shared,
-        posture: await describePosture(executor.guarantees, settings, shared.workspace, { interactive }),
+        posture: await describePosture(executor.guarantees, settings, shared.policy.workspace, {
+          interactive,
+        }),
         /** What the executor last saved in the conversation. */
         state: store.contexts.state(sessionId, runnerKey(runner)),
         start: (message: string, own: Partial<TurnPlan>, signal?: AbortSignal) =>
@@ -70,21 +85,47 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       };
     },
     races: () =>
-      (races ??= import('../tasks/race/races.ts').then(({ Races }) => new Races(runtime, workspace))),
+      (races ??= import('../tasks/race/races.ts').then(
+        async ({ Races }) => new Races(runtime, await tasks(), workspace),
+      )),
+    tasks,
+    /** The name of the task that such a turn would work in. */
+    plannedTask: async (setup: PlanRequest) =>
+      (await plan(setup, { executor: commandExecutor([], 'stderr') })).task?.name,
+    /** What stands for a task, by its name or by a folder in it, where a call takes a workspace. */
+    taskFolder(folder: string, name?: string) {
+      const task =
+        name === undefined ? taskAt(store, folder) : findTask(store, originOf(store, folder), name);
+      return task && rootOf(task);
+    },
     /** With `hypothetical`, a missing agent or key is given as `problem` instead of thrown. */
     async posture(setup: PlanRequest, { hypothetical = false } = {}): Promise<TurnPosture> {
       let problem: TurnPosture['problem'] = null;
       const context: TurnContext = hypothetical ? { onProblem: (found) => (problem = found) } : {};
-      const { runner, executor, settings, interactive, workspace: folder } = await plan(setup, context);
+      const {
+        runner,
+        executor,
+        settings,
+        interactive,
+        policy,
+        workspace: folder,
+      } = await plan(setup, context);
       return {
-        ...(await describePosture(executor.guarantees, settings, folder, { interactive })),
+        ...(await describePosture(executor.guarantees, settings, policy.workspace, { interactive })),
+        workspace: folder,
         ...runner,
         problem,
       };
     },
     /** Starts the agent to ask what it declares. null for the native loop. */
     async discoverFeatures(setup: PlanRequest, context: TurnContext = {}) {
-      const planned = await plan(setup, context);
+      let planned = await plan(setup, context);
+      // Asking makes no task.
+      if (planned.task && !existsSync(planned.policy.workspace))
+        planned = await plan(
+          { ...setup, session_id: null, workspace: planned.workspace, task: false, task_from: undefined },
+          context,
+        );
       return (
         (await planned.executor.discover?.(
           { ...planned, agents: runtime.agents },
@@ -141,8 +182,10 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
 
     async sessions(query: SessionQuery = {}) {
       await runtime.recoverAll();
-      if (query.workspace) findCheckout(store, query.workspace);
-      return store.sessions.list(query);
+      const checkout = query.workspace ? findCheckout(store, query.workspace) : undefined;
+      if (checkout?.kind !== 'copy') return store.sessions.list(query);
+      const around = store.sessions.list({ ...query, workspace: checkout.workspace, limit: undefined });
+      return around.filter(({ task }) => task === checkout.name).slice(0, query.limit);
     },
     readSession,
     /** By id or unique prefix. */
@@ -154,8 +197,15 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       const detail = await readSession(id);
       return { ...detail, turns: detail.turns.toArray() };
     },
-    /** The workspace's latest conversation with an agent. */
-    latestSession: (folder = workspace) => store.sessions.latestWithAgent(folder) ?? null,
+    /** The latest conversation with an agent, in a workspace or in a task's folder. */
+    latestSession(folder = workspace) {
+      const task = taskAt(store, folder);
+      return (
+        (task
+          ? store.sessions.latestIn(task.id).find(({ provider }) => provider !== 'command')
+          : store.sessions.latestWithAgent(folder)) ?? null
+      );
+    },
     /** Those that have conversations, the latest first. */
     workspaces: () => store.sessions.workspaces(),
     renameSession(id: string, title: string) {

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { followRename, overlaps } from '../checkouts/checkout.ts';
+import { followRename, overlaps, taskAt } from '../checkouts/checkout.ts';
 import type { RunningTurnInfo } from '../contract/history.ts';
 import type { TurnOptions } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
@@ -83,8 +83,8 @@ export function historyCalls(runtime: Runtime, workspace: string) {
       await runtime.recoverAll();
       return store.turns
         .unfinished()
-        .filter((turn) => overlaps(folder, turn.workspace))
-        .map(({ id, seq, session_id, workspace, race_id, phase }) => {
+        .filter((turn) => overlaps(folder, turn.workspace) || taskAt(store, folder)?.id === turn.checkout_id)
+        .map(({ id, seq, session_id, workspace, task, race_id, phase }) => {
           const receipt = store.turns.facts(seq);
           const waits = phase !== 'pending' && store.sessions.get(session_id)?.status === 'waiting';
           const { message, started_at } = receipt;
@@ -93,6 +93,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
             turn_id: id,
             session_id,
             workspace,
+            task,
             race_id,
             agent: whoRan(receipt),
             message,

@@ -91,8 +91,7 @@ export class Runtime {
     await this.recoverAll();
     await removeAbandonedCopies();
     await removeMountedCopies();
-    const result = await collectGarbage(limits);
-    this.#dropExpired(result, limits);
+    const result = await this.#dropExpired(await collectGarbage(limits), limits, { everything: true });
     this.store.compact();
     return result;
   }
@@ -100,18 +99,22 @@ export class Runtime {
   async #collectIfDue({ settings }: TurnPlan) {
     const result = await collectIfDue(settings.store);
     if (!result) return;
-    this.#dropExpired(result, settings.store);
+    await this.#dropExpired(result, settings.store);
     await removeMountedCopies(Date.now() - UNUSED_COPY_DAYS * DAY_MS);
   }
 
-  /** What only a redo of an expired turn would need, its images, and a backup that is past the age of any turn in it. */
-  #dropExpired({ expired_turns }: GcResult, limits: Partial<StoreLimits>) {
+  /** What only a redo of an expired turn would need, its images, a backup that is past the age of any turn in it, and idle tasks. */
+  async #dropExpired(result: GcResult, limits: Partial<StoreLimits>, { everything = false } = {}) {
     const { store } = this;
+    const expired_turns = result.expired_turns.filter((name) => !name.startsWith('task-'));
     for (const turn of expired_turns.flatMap((id) => store.turns.get(id) ?? [])) {
       store.operations.dropMarks(turn.seq);
       store.attachments.dropImages(turn.seq);
     }
     removeBackups(Date.now() - Math.max(storeLimits(limits).keep_days, BACKUP_DAYS) * DAY_MS);
+    const { expireTasks } = await import('../tasks/drop.ts');
+    await expireTasks(store, storeLimits(limits).keep_days * DAY_MS, { everything });
+    return { ...result, expired_turns };
   }
 
   /** Cancels this process's turns and races, waits for their receipts, and ends its agents. */

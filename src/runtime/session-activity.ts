@@ -5,14 +5,14 @@ const EVERY_MS = 500;
 /** A running turn's process says many times a second that it is alive. */
 const SILENT_MS = 1000;
 
-/** `lists`: a race was added or deleted, or another process deleted a conversation. */
+/** `lists`: a race or a task came, went or was applied, or another process deleted a conversation. */
 export type SessionActivity = { session: Session } | { deleted: string } | { lists: true };
 
 /** Calls back when a conversation or one of its turns changes, in any process. Gives the function that stops it. */
 export function watchSessions(runtime: Runtime, listener: (activity: SessionActivity) => void): () => void {
   const { store } = runtime;
   let seen = store.sessions.revision();
-  let lists = { races: store.races.revision(), sessions: store.sessions.count() };
+  let lists = { races: store.races.revision() + store.tasks.revision(), sessions: store.sessions.count() };
   let recovering = false;
   const look = () => {
     const since = seen;
@@ -21,7 +21,7 @@ export function watchSessions(runtime: Runtime, listener: (activity: SessionActi
   };
   function lookAtLists() {
     const before = lists;
-    lists = { races: store.races.revision(), sessions: store.sessions.count() };
+    lists = { races: store.races.revision() + store.tasks.revision(), sessions: store.sessions.count() };
     if (lists.races !== before.races || lists.sessions < before.sessions) listener({ lists: true });
   }
   /** A process that was killed announces nothing. */

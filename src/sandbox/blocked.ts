@@ -8,7 +8,7 @@ import { expandHome, isInside } from '../platform/paths.ts';
 import { mayAccess, realPath, statIfPresent } from '../platform/real-path.ts';
 import { plainText } from '../platform/terminal-text.ts';
 import { sentence } from '../platform/sentence.ts';
-import type { ChildPolicy } from './policy.ts';
+import { type ChildPolicy, meantPath } from './policy.ts';
 import { inHome, inXdg } from './confinement/home-folders.ts';
 import { noteKind } from './confinement/missing-paths.ts';
 import { isBroad, narrowestPath, type Opening } from './confinement/narrowest-path.ts';
@@ -190,7 +190,7 @@ function missedPaths(
   const complaint = line.replace(/^\S+: (?=.*\/)/, '');
   return [...complaint.matchAll(PATH)].flatMap((match) => {
     const named = (match[1] ?? match[2] ?? match[3] ?? match[4]!).replace(/\.$/, '');
-    const path = realPath(resolve(policy.cwd, expandHome(named)));
+    const path = realPath(meantPath(policy, resolve(policy.cwd, expandHome(named))));
     if (!path) return [];
     const rule = rules.at(path);
     const isClosed = rule.access === 'read' && (!statIfPresent(path) || mayAccess(path, constants.W_OK));

@@ -8,7 +8,7 @@ import { sentence } from '../platform/sentence.ts';
 import { otherProjects } from './confinement/other-projects.ts';
 import { keyFiles } from './keys/find-keys.ts';
 import { Placeholders } from './keys/placeholders.ts';
-import type { ChildPolicy } from './policy.ts';
+import { type ChildPolicy, meantPath } from './policy.ts';
 import { reachOf } from './confinement/reach.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
 import { policyEnvironment } from './confinement/variables.ts';
@@ -49,7 +49,7 @@ export function fileRules(policy: ChildPolicy): (path: string, access: 'read' | 
     const isValid =
       !path.includes('\0') &&
       (process.platform !== 'win32' || isPlainWindowsPath(absolute, policy.workspace));
-    const real = isValid ? realPath(absolute) : null;
+    const real = isValid ? realPathFor(policy, absolute) : null;
     const refuse = ([why, reason]: Objection, fix: string): Refusal => ({
       allowed: false,
       why,
@@ -80,6 +80,15 @@ function holdsKeys({ subject }: Rule, path: string, policy: ChildPolicy): boolea
   if (!policy.agent || !keyFiles(policy.agent).some((file) => realPath(file) === path)) return false;
   const text = smallFileText(path);
   return new Placeholders(policy, policyEnvironment(policy).variables).toChild(text) !== text;
+}
+
+/** In a task, the workspace's path means the task's folder, also where a link names it. */
+function realPathFor(policy: ChildPolicy, path: string) {
+  const real = realPath(meantPath(policy, path));
+  const meant = real && meantPath(policy, real);
+  if (meant === real) return real;
+  const again = realPath(meant!);
+  return again && meantPath(policy, again) === again ? again : null;
 }
 
 type Objection = [why: Refusal['why'], reason: string];

@@ -35,14 +35,18 @@ export class Findings {
   showGitConfigs(mounts: Mount[], variables: Record<string, string>, isMounted: boolean): Mount[] {
     const workspace = hostPath(this.#policy, this.#policy.workspace);
     let count = Number(variables.GIT_CONFIG_COUNT) || 0;
+    // A task's config is mounted at two paths.
+    const views = new Map<string, string>();
     return mounts.map((mount) => {
       const { path, source, subject, access, text } = mount;
       if (subject !== 'settings' || access !== 'read' || text !== undefined) return mount;
       const isConfig =
         /^config(\.worktree)?$/.test(basename(path)) && this.#rules.at(dirname(path)).subject === 'git';
       if (!isConfig) return mount;
-      const view = join((this.#folder ??= childFolder()), `config-${this.#configs.size}`);
-      this.#configs.set(source, new GitConfig(source, view, { workspace, isMounted }));
+      const view = views.get(source) ?? join((this.#folder ??= childFolder()), `config-${views.size}`);
+      if (!views.has(source))
+        this.#configs.set(source, new GitConfig(source, view, { workspace, isMounted }));
+      views.set(source, view);
       this.#configPaths.add(path);
       if (isMounted) return { ...mount, source: view };
 

@@ -17,7 +17,7 @@ import { Findings } from './findings.ts';
 import { prepareGitTrace } from './git-trace.ts';
 import { Placeholders } from './keys/placeholders.ts';
 import { filterProblem, PrivateNetwork, redirectLookups } from './network/private-network.ts';
-import { hostPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
+import { hostPath, seenPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
 import { startLaunch, type Stdio } from './confinement/launch.ts';
 import { essentialMounts, type Mount, planMounts } from './confinement/mounts.ts';
@@ -27,6 +27,8 @@ import { policyEnvironment } from './confinement/variables.ts';
 import type { Root } from './write-log/places.ts';
 import { probeWriteLog, takeWriteLog } from './write-log/probe.ts';
 import type { WriteLog } from './write-log/write-log.ts';
+import { repointedVariables } from '../checkouts/copies/repoint.ts';
+import { withTaskView } from './confinement/task-view.ts';
 
 export interface Child {
   log: WriteLog | null;
@@ -58,7 +60,10 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const policy = backend?.name === 'bubblewrap' ? asked : movedIntoCopy(asked);
   const environment = policyEnvironment(policy);
   const trace = policy.gitTrace && prepareGitTrace(policy.gitTrace) && { GIT_TRACE_REFS: policy.gitTrace };
-  const variables = { ...environment.variables, ...trace, PWD: policy.cwd, ...options.env };
+  const cwd = seenPath(policy, policy.cwd);
+  const repointed =
+    policy.task?.mounted === false && repointedVariables(policy.task.origin, policy.workspace);
+  const variables = { ...environment.variables, ...repointed, ...trace, PWD: cwd, ...options.env };
   const [name = '', ...args] = argv;
   const program = await findProgram(name, policy, variables);
   checkLauncherArguments(program, args, process.platform);
@@ -78,7 +83,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     redirectLookups(rules, variables);
     keys?.conceal(rules, variables);
   }
-  const planned = rules ? planMounts(rules, policy) : [];
+  const planned = rules ? withTaskView(planMounts(rules, policy), policy) : [];
   const mounted = new Set(essentialMounts(planned));
   const hasMounts = backend?.name === 'bubblewrap';
   // A private network uses the log too, to hear of each connection in time.
@@ -91,6 +96,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   const launch: Launch = rules
     ? backend.wrap(argv, {
         ...policy,
+        cwd,
         rules,
         mounts,
         variables,
@@ -159,18 +165,22 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
       isDeepStrictEqual(next, asked) &&
       isDeepStrictEqual(policyEnvironment(policy), environment) &&
       findKeys()?.fingerprint === keys?.fingerprint &&
-      (!backend || essentialMounts(planMounts(reach(), policy)).every((mount) => mounted.has(mount))),
+      (!backend ||
+        essentialMounts(withTaskView(planMounts(reach(), policy), policy)).every((mount) =>
+          mounted.has(mount),
+        )),
   };
 }
 
 /** What a snapshot holds and a child can write: the workspace, and its git folder if that lies outside. */
-const loggedRoots = ({ workspace, copy = workspace }: ChildPolicy, mounts: Mount[]): Root[] => [
+const loggedRoots = ({ workspace, copy = workspace, task }: ChildPolicy, mounts: Mount[]): Root[] => [
+  ...(task?.mounted ? [{ path: '', onHost: copy, inSandbox: task.origin }] : []),
   { path: '', onHost: copy, inSandbox: workspace },
   ...mounts
     .filter(
-      ({ path, subject, access }) => subject === 'git' && access === 'write' && !isInside(workspace, path),
+      ({ source, subject, access }) => subject === 'git' && access === 'write' && !isInside(copy, source),
     )
-    .map(({ path }) => ({ path, onHost: path, inSandbox: path })),
+    .map(({ path, source }) => ({ path: source, onHost: source, inSandbox: path })),
 ];
 
 const movedIntoCopy = (policy: ChildPolicy): ChildPolicy => ({
@@ -178,6 +188,7 @@ const movedIntoCopy = (policy: ChildPolicy): ChildPolicy => ({
   workspace: hostPath(policy, policy.workspace),
   cwd: hostPath(policy, policy.cwd),
   copy: undefined,
+  task: policy.task && { ...policy.task, mounted: false },
 });
 
 /** Looked up here, because a sandbox would report a missing program as just another exit code. */

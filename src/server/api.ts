@@ -15,6 +15,7 @@ import { machineRoutes, openRoutes } from './routes/machine.ts';
 import { memoryRoutes } from './routes/memory.ts';
 import { raceRoutes } from './routes/race.ts';
 import { sessionRoutes } from './routes/sessions.ts';
+import { taskRoutes } from './routes/tasks.ts';
 import { turnRoutes } from './routes/turns.ts';
 import { workspaceRoutes } from './routes/workspaces.ts';
 import { serveScreen } from './screen.ts';
@@ -40,6 +41,7 @@ export function createApi(given: Pick<Services, 'app' | 'links' | 'token' | 'url
   changeRoutes(services);
   commitRoutes(services);
   sessionRoutes(services);
+  taskRoutes(services);
   raceRoutes(services);
   workspaceRoutes(services);
   memoryRoutes(services);

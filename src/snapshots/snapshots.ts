@@ -13,7 +13,7 @@ import type {
   SnapshotId,
   UncoveredEntry,
 } from './entry.ts';
-import { isPinned, pin, unpin } from './gc/pins.ts';
+import { isPinned, keepUntil, pin, spareUntil, unpin } from './gc/pins.ts';
 import { Recorder, type SnapshotOptions } from './scan/recorder.ts';
 import { pacer } from './pausable.ts';
 import { SnapshotPair } from './snapshot-pair.ts';
@@ -39,7 +39,8 @@ const PAIR_MS = 1000;
  */
 export class Snapshots {
   readonly root: string;
-  readonly #original: string;
+  /** The workspace, where `root` is a copy of it. */
+  readonly original: string;
   readonly #folder: string;
   readonly #recorder: Recorder;
   #opened: SnapshotStore | undefined;
@@ -51,11 +52,11 @@ export class Snapshots {
     this.#opened?.objects.dropCache();
   }, IDLE_MS).unref();
 
-  constructor(root: string, folder = storeFolder(root), original?: string) {
+  constructor(root: string, folder = storeFolder(root), original?: string, cacheFolder?: string) {
     this.root = root;
-    this.#original = original ?? root;
+    this.original = original ?? root;
     this.#folder = folder;
-    this.#recorder = new Recorder(root, this.#folder, original !== undefined);
+    this.#recorder = new Recorder(root, this.#folder, original !== undefined, cacheFolder);
   }
 
   /** A snapshot is coming: starts the threads that a large workspace needs, while the caller does other things. */
@@ -197,6 +198,16 @@ export class Snapshots {
     pin(this.#store, name, snapshots, sparedUntilMs);
   }
 
+  /** Keeps gc away from snapshots that are only a cache, and so belong to no turn. */
+  keepUntil(snapshots: SnapshotId[], untilMs: number) {
+    keepUntil(this.#store, snapshots, untilMs);
+  }
+
+  /** Sets how long a name is spared, where `pin` only ever lengthens that. */
+  spareUntil(name: string, untilMs: number) {
+    spareUntil(this.#store, name, untilMs);
+  }
+
   unpin(name: string) {
     if (existsSync(indexFile(this.#folder))) unpin(this.#store, name);
   }
@@ -215,7 +226,7 @@ export class Snapshots {
     if (this.#opened?.exists) return this.#opened;
     this.close();
     this.#opened = new SnapshotStore(this.#folder);
-    if (this.#opened.note('root') !== this.#original) this.#opened.setNote('root', this.#original);
+    if (this.#opened.note('root') !== this.original) this.#opened.setNote('root', this.original);
     return this.#opened;
   }
 
@@ -256,11 +267,15 @@ export class Snapshots {
 
 const opened = new Map<string, Snapshots>();
 
-/** One for each root in a process, warm between turns. */
-export function openSnapshots(root: string, storeName?: string): Snapshots {
-  const folder = storeFolder(root, storeName);
-  const key = `${folder}\0${root}`;
-  if (!opened.has(key)) opened.set(key, new Snapshots(root, folder));
+/** One for each root in a process, warm between turns. `copy` is for a copy that lasts, of the workspace `original`. */
+export function openSnapshots(
+  root: string,
+  storeName?: string,
+  copy?: { original: string; cacheFolder: string },
+): Snapshots {
+  const folder = storeFolder(copy?.original ?? root, storeName);
+  const key = `${folder}\0${root}\0${copy?.original}`;
+  if (!opened.has(key)) opened.set(key, new Snapshots(root, folder, copy?.original, copy?.cacheFolder));
   return opened.get(key)!;
 }
 

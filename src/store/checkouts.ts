@@ -2,7 +2,7 @@ import type { Sql } from './sql.ts';
 
 export interface Checkout {
   id: number;
-  /** A copy stands in for the workspace, and has its own lock and its own operations. */
+  /** A copy is a task's. It stands in for the workspace, and has its own lock and its own operations. */
   kind: 'workspace' | 'copy';
   /** The path of the workspace, for a copy too. */
   workspace: string;
@@ -12,13 +12,16 @@ export interface Checkout {
   identity: string | null;
   /** Set for the copy of a race's attempt. */
   race_id: string | null;
+  /** Of a copy: the task's name, and where its files are below the folder of all tasks. */
+  name: string | null;
+  folder: string | null;
 }
 
-const SELECT = 'SELECT id, kind, workspace, store, identity, race_id FROM checkouts';
+const SELECT = 'SELECT id, kind, workspace, store, identity, race_id, name, folder FROM checkouts';
 
-/** SQL for the checkouts whose history is that of workspace `?1`: each folder that has stood at its path. */
-export const SAME_WORKSPACE = `(SELECT id FROM checkouts WHERE kind = 'workspace' AND
-  (workspace, store) = (SELECT workspace, store FROM checkouts WHERE id = ?1))`;
+/** SQL for the checkouts that share the history of `?1`: of a workspace, each folder that has stood at its path. */
+export const SAME_WORKSPACE = `(SELECT id FROM checkouts WHERE id = ?1 OR
+  (kind, workspace, store) = (SELECT kind, workspace, store FROM checkouts WHERE id = ?1 AND kind = 'workspace'))`;
 
 export class CheckoutTable {
   readonly #sql: Sql;
@@ -56,19 +59,8 @@ export class CheckoutTable {
     return this.get(Number(this.#sql.run(query, workspace, store, identity).lastInsertRowid));
   }
 
-  /** `base` is the snapshot that the copy was made from. */
-  addCopy(origin: Checkout, base: string, raceId: string) {
-    const query = `INSERT INTO checkouts (kind, workspace, store, origin_id, base, race_id) VALUES ('copy', ?, ?, ?, ?, ?)`;
-    const { lastInsertRowid } = this.#sql.run(query, origin.workspace, origin.store, origin.id, base, raceId);
-    return this.get(Number(lastInsertRowid));
-  }
-
   /** Its copies go with it. */
   move(id: number, workspace: string) {
     this.#sql.run('UPDATE checkouts SET workspace = ?2 WHERE id = ?1 OR origin_id = ?1', id, workspace);
-  }
-
-  deleteCopiesOf(raceId: string) {
-    this.#sql.run('DELETE FROM checkouts WHERE race_id = ?', raceId);
   }
 }

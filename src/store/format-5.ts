@@ -2,7 +2,7 @@
 // reversals, and two databases of their own: undo.db and races.db. It has its own SQL, since it must not change
 // when the tables' classes do.
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { DatabaseSync, type SQLInputValue } from 'node:sqlite';
 import { zstdCompressSync, zstdDecompressSync } from 'node:zlib';
 import type { Direction } from '../contract/undo.ts';
@@ -17,14 +17,17 @@ const TABLES = `
     workspace TEXT NOT NULL,
     store TEXT NOT NULL,
     identity TEXT,
-    -- Of a copy: its workspace, the snapshot that it was made from, and its race or its name as a task.
+        -- The rest is of a copy, which is a task's.
     origin_id INTEGER REFERENCES checkouts,
-    base TEXT,
     race_id TEXT,
     name TEXT,
-    UNIQUE (origin_id, name)
+    folder TEXT,
+    is_attempt INTEGER NOT NULL DEFAULT 0,
+    dropped_at INTEGER,
+    record TEXT
   );
-  CREATE INDEX checkouts_by_workspace ON checkouts (workspace);
+  CREATE UNIQUE INDEX tasks_by_name ON checkouts (origin_id, lower(name)) WHERE dropped_at IS NULL;
+CREATE INDEX checkouts_by_workspace ON checkouts (workspace);
   CREATE INDEX checkouts_by_identity ON checkouts (identity);
 
   CREATE TABLE operations (
@@ -81,6 +84,12 @@ const TABLES = `
     description TEXT NOT NULL,
     bytes BLOB,
     PRIMARY KEY (turn_seq, position)
+  );
+
+  CREATE TABLE task_syncs (
+    checkout_id INTEGER NOT NULL REFERENCES checkouts ON DELETE CASCADE,
+    turn_seq INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    record TEXT NOT NULL
   );
 
   CREATE TABLE races (
@@ -147,18 +156,22 @@ export function addHistory(db: DatabaseSync) {
     return existsSync(file) ? new DatabaseSync(file) : undefined;
   };
 
-  importTurns(sql, (workspace, race_id, base) => {
+  importTurns(sql, ({ id, workspace, race_id, base, created_at }) => {
     const origin_id = workspaceAt(workspace);
-    return race_id === null
-      ? origin_id
-      : insert(sql, 'checkouts', {
-          kind: 'copy',
-          workspace,
-          store: storeName(workspace),
-          origin_id,
-          base,
-          race_id,
-        });
+    if (race_id === null) return origin_id;
+    // An attempt becomes a task without a folder.
+    const name = `race-${race_id.slice(0, 8)}-${id.slice(0, 8)}`;
+    return insert(sql, 'checkouts', {
+      kind: 'copy',
+      workspace,
+      store: storeName(workspace),
+      origin_id,
+      race_id,
+      name,
+      folder: `${origin_id}-${name}/${basename(workspace)}`,
+      is_attempt: 1,
+      record: JSON.stringify({ start: { task: base, workspace: base }, created_at }),
+    });
   });
   using undo = beside(MERGED_DATABASES.undo);
   using races = beside(MERGED_DATABASES.races);
@@ -203,15 +216,13 @@ function append(
   });
 }
 
-function importTurns(
-  sql: Sql,
-  checkoutFor: (workspace: string, raceId: string | null, base: string) => number,
-) {
-  const sessions = `SELECT id, workspace, race_id, (SELECT state ->> 'before' FROM turns JOIN turn_records ON turn_seq = seq
+type SessionRow = Record<'id' | 'workspace' | 'base' | 'created_at', string> & { race_id: string | null };
+
+function importTurns(sql: Sql, checkoutFor: (session: SessionRow) => number) {
+  const sessions = `SELECT id, workspace, race_id, created_at, (SELECT state ->> 'before' FROM turns JOIN turn_records ON turn_seq = seq
     WHERE session_id = sessions.id) AS base FROM sessions ORDER BY created_at`;
-  type SessionRow = Record<'id' | 'workspace' | 'base', string> & { race_id: string | null };
-  for (const { id, workspace, race_id, base } of sql.all<SessionRow>(sessions))
-    sql.run('UPDATE sessions SET checkout_id = ? WHERE id = ?', checkoutFor(workspace, race_id, base), id);
+  for (const session of sql.all<SessionRow>(sessions))
+    sql.run('UPDATE sessions SET checkout_id = ? WHERE id = ?', checkoutFor(session), session.id);
 
   const turns = `SELECT seq, sessions.checkout_id, state -> 'spans' AS spans
     FROM turns JOIN turn_records ON turn_seq = seq JOIN sessions ON sessions.id = session_id ORDER BY seq`;

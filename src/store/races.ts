@@ -15,7 +15,7 @@ export interface RaceRecord extends Omit<RaceSummary, 'waiting'>, Pick<Race, 'un
 }
 
 const LISTED = 200;
-const SELECT = `SELECT json_set(record, '$.workspace', workspace) AS record
+const SELECT = `SELECT json_set(races.record, '$.workspace', workspace) AS record
   FROM races JOIN checkouts ON checkouts.id = checkout_id`;
 
 export class RaceTable {

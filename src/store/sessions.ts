@@ -16,11 +16,14 @@ export type Runner = Pick<Session, 'provider' | 'provider_command'>;
 /** SQLite ignores the case of ASCII letters only, and takes several times as long when it does. */
 export const foldForSearch = (text: string) => text.toLowerCase().normalize();
 
-const IN_WORKSPACE = `checkout_id IN (SELECT id FROM checkouts WHERE kind = 'workspace' AND (?1 IS NULL OR workspace = ?1))`;
+const inWorkspace = (which: string) =>
+  `checkout_id IN (SELECT id FROM checkouts WHERE ${which} AND (?1 IS NULL OR workspace = ?1))`;
+/** A race's attempts are listed with their race. */
+const LISTED = 'NOT is_attempt';
 const latestTurn = (column: string) =>
   `(SELECT ${column} FROM turns WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)`;
 const SELECT = `
-  SELECT s.id, workspace, title, provider, provider_command, created_at, updated_at,
+  SELECT s.id, workspace, name AS task, title, provider, provider_command, created_at, updated_at,
     coalesce(${latestTurn('status')}, 'idle') AS status, ${latestTurn('verdict')} AS verdict,
     (SELECT count(*) FROM turns WHERE session_id = s.id) AS turn_count
   FROM sessions s JOIN checkouts ON checkouts.id = checkout_id`;
@@ -75,7 +78,7 @@ export class SessionTable {
     const pattern = search ? `%${search.replaceAll(/[\\%_]/g, '\\$&')}%` : null;
     return this.#sql.all<Session>(
       `${SELECT} WHERE s.id IN (
-         SELECT id FROM sessions WHERE ${IN_WORKSPACE} AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
+         SELECT id FROM sessions WHERE ${inWorkspace(LISTED)} AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
            SELECT 1 FROM turns JOIN turn_texts ON turn_seq = seq
            WHERE session_id = sessions.id AND instr(folded, ?4)))
          ORDER BY updated_at DESC LIMIT ?3)
@@ -89,8 +92,13 @@ export class SessionTable {
 
   /** The latest conversation with an agent: in `workspace`, or anywhere. */
   latestWithAgent(workspace: string | null) {
-    const newest = `SELECT id FROM sessions WHERE provider != 'command' AND ${IN_WORKSPACE} ORDER BY updated_at DESC LIMIT 1`;
+    const newest = `SELECT id FROM sessions WHERE provider != 'command' AND ${inWorkspace(`kind = 'workspace'`)} ORDER BY updated_at DESC LIMIT 1`;
     return this.#sql.one<Session>(`${SELECT} WHERE s.id = (${newest})`, workspace);
+  }
+
+  /** Those of one checkout, the latest first. */
+  latestIn(checkoutId: number) {
+    return this.#sql.all<Session>(`${SELECT} WHERE checkout_id = ? ORDER BY updated_at DESC`, checkoutId);
   }
 
   workspaces() {
@@ -109,10 +117,7 @@ export class SessionTable {
   }
 
   changedSince(revision: number) {
-    return this.#sql.all<Session>(
-      `${SELECT} WHERE revision > ? AND kind = 'workspace' ORDER BY revision`,
-      revision,
-    );
+    return this.#sql.all<Session>(`${SELECT} WHERE revision > ? AND ${LISTED} ORDER BY revision`, revision);
   }
 
   rename(id: string, title: string) {

@@ -17,6 +17,7 @@ import { SessionTable } from './sessions.ts';
 import { Sql } from './sql.ts';
 import { TurnTable } from './turns.ts';
 import { upgrade } from './upgrade.ts';
+import { TaskTable } from './tasks.ts';
 
 function open(file: string, onWait?: () => void) {
   try {
@@ -45,6 +46,7 @@ export class Store {
   readonly answers: AnswerTable;
   readonly attachments: AttachmentTable;
   readonly contexts: ContextTable;
+  readonly tasks: TaskTable;
   readonly races: RaceTable;
 
   /** `onWait` is called when an upgrade has to wait for an older Chimera. */
@@ -59,6 +61,7 @@ export class Store {
     this.answers = new AnswerTable(sql);
     this.attachments = new AttachmentTable(sql);
     this.contexts = new ContextTable(sql);
+    this.tasks = new TaskTable(sql);
     this.races = new RaceTable(sql);
   }
 

@@ -18,8 +18,9 @@ export interface TurnRow {
   id: string;
   session_id: string;
   checkout_id: number;
-  /** These two are its checkout's. */
+  /** These three are its checkout's. */
   workspace: string;
+  task: string | null;
   race_id: string | null;
   phase: Phase;
   /** When that phase began, in milliseconds. */
@@ -41,7 +42,7 @@ export type Summary = Pick<Receipt, 'changes' | 'folders' | 'git' | 'hazards'>;
 
 export const NO_CHANGES: Summary = { changes: [], folders: [], git: [], hazards: [] };
 
-const SELECT = `SELECT seq, turns.id, session_id, checkout_id, workspace, race_id, phase, phase_at, replaced_by
+const SELECT = `SELECT seq, turns.id, session_id, checkout_id, workspace, name AS task, race_id, phase, phase_at, replaced_by
   FROM turns JOIN checkouts ON checkouts.id = checkout_id`;
 
 export class TurnTable {

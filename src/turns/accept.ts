@@ -4,12 +4,10 @@ import { usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { refuseAttempt } from './plan.ts';
 import { currentReceipt } from './receipts.ts';
 
 /** Agrees that the old tests which a finished turn changed no longer hold. No file changes, and nothing runs. */
 export function acceptTurn(store: Store, turn: TurnRow): Receipt {
-  refuseAttempt(turn);
   store.durably(() => {
     const receipt = store.turns.facts(turn.seq);
     if (!receipt.verdict.outdated_tests)

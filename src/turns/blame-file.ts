@@ -17,6 +17,7 @@ import { turnsChangingIn, turnsIn } from './find.ts';
 import { whoRan } from './report/receipt.ts';
 import { maskOfTurn } from './secrets.ts';
 import { readTurnState, snapshotsOfTurn } from './turn-state.ts';
+import { rootOf } from '../checkouts/task-place.ts';
 
 /** The turn that wrote each line of a file as it is now. `path` is relative to the workspace. */
 export async function blameFile(store: Store, workspace: string, path: string): Promise<BlameLine[]> {
@@ -24,8 +25,8 @@ export async function blameFile(store: Store, workspace: string, path: string): 
   const bytes = readFileSync(file);
   if (bytes.includes(0)) throw notText(path);
   const steps = checkoutsAround(store, workspace)
-    .filter((each) => isInside(each.workspace, file))
-    .flatMap((each) => stepsFor(store, each, workspacePath(each.workspace, file)))
+    .filter((each) => isInside(rootOf(each), file))
+    .flatMap((each) => stepsFor(store, each, workspacePath(rootOf(each), file)))
     .sort((a, b) => a.operation.id - b.operation.id);
 
   const lines = splitLines(bytes.toString('latin1'));

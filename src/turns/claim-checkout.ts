@@ -12,6 +12,9 @@ import { recoverVerdict } from './pending-verdict.ts';
 import { recoverJournals, recoverTurn } from './recovery.ts';
 import { shortId, subjectOf } from './report/receipt.ts';
 import { checkoutOf } from './turn-state.ts';
+import { unpark } from '../checkouts/task-folder.ts';
+import { rootOf } from '../checkouts/task-place.ts';
+import { loadSettings } from '../platform/config/load.ts';
 
 /** Checks that begin while someone already waits get this long, so that a quick suite still gives its verdict. */
 const CHECKS_GRACE_MS = 5000;
@@ -23,6 +26,8 @@ interface Claim {
   onProgress?(notice: Notice): void;
   /** Why checks that hold the checkout give way. Left out, they are waited for. */
   stopChecks?: string;
+  /** The holder does not need a task's files. Otherwise a parked task gets its folder again. */
+  mayBeParked?: boolean;
 }
 
 /** Whether work in either needs the other's lock. */
@@ -52,13 +57,14 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
     if (count === 0)
       claim.onProgress?.({
         code: 'waiting_for_workspace',
-        message: sentence`Waiting for another turn in ${checkout.workspace} to end.`,
+        message: sentence`Waiting for another turn in ${rootOf(checkout)} to end.`,
       });
   };
   stopChecks();
   const lock = await lockCheckout(checkout, { waitMs, signal, onRetry });
   if (!lock) throw busyError(store, checkout);
   try {
+    if (checkout.kind === 'copy' && !claim.mayBeParked) await unparkTask(store, checkout);
     for (const other of store.journals.open().map((id) => store.checkouts.get(id)))
       if (sharesLock(checkout, other)) await finishInterrupted(store, other);
     // A live turn here would hold the lock, unless it is pending.
@@ -72,19 +78,24 @@ export async function claimCheckout(store: Store, checkout: Checkout, claim: Cla
   return lock;
 }
 
+async function unparkTask(store: Store, { id, workspace }: Checkout) {
+  const loaded = await loadSettings(workspace).catch(() => null);
+  await unpark(store, store.tasks.get(id), loaded?.settings.snapshot ?? {});
+}
+
 function busyError(store: Store, checkout: Checkout) {
   const holder = unfinishedAround(store, checkout).findLast(holds);
   if (!holder) {
     return new ChimeraError('busy', {
       code: 'workspace_busy',
-      message: sentence`Another turn is working in ${checkout.workspace}, or in a folder inside or around it.`,
+      message: sentence`Another turn is working in ${rootOf(checkout)}, or in a folder inside or around it.`,
       fix: 'Let it finish or cancel it. `--wait SECONDS` waits longer.',
     });
   }
   const receipt = store.turns.facts(holder.seq);
   return new ChimeraError('busy', {
     code: 'workspace_busy',
-    message: sentence`Turn ${holder.id} is working in ${holder.workspace}: ${subjectOf(receipt, NAMED_CHARACTERS)}`,
+    message: sentence`Turn ${holder.id} is working in ${rootOf(checkoutOf(store, holder))}: ${subjectOf(receipt, NAMED_CHARACTERS)}`,
     fix: sentence`Let it finish, or stop it with \`chimera cancel ${shortId(holder.id)}\`. \`--wait SECONDS\` waits longer.`,
   });
 }
@@ -94,7 +105,7 @@ export async function recoverAbandoned(store: Store, turns: TurnRow[]) {
   for (const turn of turns) {
     try {
       if (!holds(turn)) await recoverVerdict(store, turn);
-      else (await claimCheckout(store, checkoutOf(store, turn), { waitMs: 0 })).release();
+      else (await claimCheckout(store, checkoutOf(store, turn), { waitMs: 0, mayBeParked: true })).release();
     } catch (error) {
       if (!(error instanceof ChimeraError && error.kind === 'busy')) throw error;
     }

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { Change } from '../contract/change.ts';
 import type { Session } from '../contract/session.ts';
 import { type Filter, lastRead } from '../history/changes.ts';
@@ -16,7 +15,7 @@ import type { TurnRow } from '../store/turns.ts';
 import { operationsSoFar } from './receipts.ts';
 import { maskOfTurn } from './secrets.ts';
 import { listChanges } from './summary.ts';
-import { readTurnState, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
+import { hasFiles, readTurnState, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
 
 /** One turn, a conversation, or a workspace's turns from one to another, both included. */
 export type DiffSubject = { turn: TurnRow } | { session: Session } | { from: TurnRow; to: TurnRow };
@@ -42,7 +41,7 @@ export function diffReader(store: Store, subject: DiffSubject) {
     if ('turn' in subject) return turnDiff(snapshots, start, operations, options);
     let end = lastRead(operations) ?? readTurnState(store, last).before;
     // A conversation goes on, so it is held against the files as they are now.
-    if ('session' in subject && last.race_id === null && existsSync(last.workspace)) {
+    if ('session' in subject && hasFiles(store, last)) {
       const { limits } = readTurnState(store, last);
       end = options.paths
         ? await snapshots.snapshotPaths(end, options.paths)

@@ -10,6 +10,7 @@ import { isAtOrBelow } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
+import { rootOf } from '../checkouts/task-place.ts';
 
 const LIST_TURNS = 'See `chimera log` for the turns of this workspace.';
 
@@ -35,12 +36,12 @@ export function turnsIn(store: Store, workspace: string, { limit }: { limit?: nu
 /** Newest first: the turns that changed a file or folder, in this workspace or in one inside or around it. */
 export function turnsChanging(store: Store, workspace: string, absolute: string): TurnRow[] {
   return checkoutsAround(store, workspace)
-    .filter((checkout) => overlaps(checkout.workspace, absolute))
+    .filter((checkout) => overlaps(rootOf(checkout), absolute))
     .flatMap((checkout) =>
       turnsChangingIn(
         store,
         checkout,
-        isInside(checkout.workspace, absolute) ? workspacePath(checkout.workspace, absolute) : '',
+        isInside(rootOf(checkout), absolute) ? workspacePath(rootOf(checkout), absolute) : '',
       ),
     )
     .sort((a, b) => b.seq - a.seq);

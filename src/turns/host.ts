@@ -25,6 +25,7 @@ import { SecretWatch } from './secrets.ts';
 import { ToolClock } from './tool-call-times.ts';
 import { boundedCall, clip } from './tool-events.ts';
 import type { TurnNetwork } from './turn-network.ts';
+import { meantPath } from '../sandbox/policy.ts';
 
 const WRITING_KINDS: ToolCall['kind'][] = ['edit', 'delete', 'move'];
 const OBSERVED_CHARACTERS = 64 * 1024;
@@ -118,13 +119,13 @@ export class Host implements TurnHost {
   }
 
   #shown(path: string) {
-    const { workspace } = this.#plan.policy;
-    return workspacePath(workspace, resolve(workspace, path));
+    const { policy } = this.#plan;
+    return workspacePath(policy.workspace, meantPath(policy, resolve(policy.workspace, path)));
   }
 
   mention(path: string) {
     const { policy } = this.#plan;
-    const real = realPath(resolve(policy.workspace, path)) ?? path;
+    const real = realPath(meantPath(policy, resolve(policy.workspace, path))) ?? path;
     for (const shown of new Set([this.#shown(path), this.#shown(real)])) {
       if (isAbsolute(shown) || shown === '') continue;
       if (this.#stage === 'done' && !this.writes) this.lateWrites.reported(shown);

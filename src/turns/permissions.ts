@@ -14,6 +14,7 @@ import type { TurnPlan } from './plan.ts';
 import type { TurnRecord } from './record.ts';
 import type { ToolClock } from './tool-call-times.ts';
 import { clip } from './tool-events.ts';
+import { meantPath } from '../sandbox/policy.ts';
 
 /** What someone is asked about is shown whole up to this length. A longer command is refused. */
 const MAX_ASKED_CHARACTERS = 1024 * 1024;
@@ -55,7 +56,7 @@ export class Permissions {
   }
 
   #shown(path: string) {
-    return workspacePath(this.#plan.policy.workspace, path);
+    return workspacePath(this.#plan.policy.workspace, meantPath(this.#plan.policy, path));
   }
 
   async authorize(request: PermissionRequest): Promise<Permission> {

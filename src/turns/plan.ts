@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
-import { findCheckout } from '../checkouts/checkout.ts';
+import { findCheckout, taskAt } from '../checkouts/checkout.ts';
+import { rootOf } from '../checkouts/task-place.ts';
 import type { McpServer } from '../contract/config.ts';
 import type { ErrorInfo } from '../contract/error.ts';
 import type { Notice } from '../contract/event.ts';
@@ -20,6 +21,7 @@ import type { Store } from '../store/store.ts';
 import { normalizeRegion } from '../sandbox/write-region.ts';
 import { chooseExecutor } from './choose-executor.ts';
 import { findSession } from './find.ts';
+import { chooseTask, type PlannedTask } from './find-task.ts';
 
 /** What the interface knows beyond the request. */
 export interface TurnContext {
@@ -39,13 +41,14 @@ export interface TurnContext {
   onProblem?(problem: ErrorInfo): void;
   /** Runs in place of an agent. */
   executor?: Executor;
-  /** A race attempt. The files of `snapshot` are at `folder`; settings and records are those of the workspace. */
-  attempt?: { raceId: string; folder: string; snapshot: string };
+  /** For a race's attempt: the race, and the snapshot that its task starts from. */
+  attempt?: { id: string; snapshot: string };
 }
 
 /** Everything about a turn that is settled before anything runs. */
 export interface TurnPlan {
   workspace: string;
+  task: PlannedTask | null;
   sessionId: string;
   settings: Settings;
   /** Dispatches `change` when the user has made `settings.permissions` stricter in mid-turn. */
@@ -105,14 +108,16 @@ export async function planTurn(
       sentence`Turn ${replaced.id} is not in conversation ${session!.id}.`,
       'Leave the conversation out: the turn names it.',
     );
-  const workspace = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
+  const given = realFolder(named ?? session?.workspace ?? defaultWorkspace, defaultWorkspace);
+  const inTask = taskAt(store, given);
+  const workspace = inTask?.workspace ?? given;
   if (session && session.workspace !== workspace) {
     const message = sentence`Conversation ${session.id} belongs to ${session.workspace}, not to ${workspace}.`;
     throw usageError('wrong_workspace', message, 'Go on with it in its own workspace, or start a new one.');
   }
-  if (session && context.executor?.external !== null) refuseAttempt(store.turns.lastInSession(session.id)!);
 
-  const cwd = context.cwd && isInside(workspace, context.cwd) ? context.cwd : workspace;
+  const start = context.cwd && inTask ? join(workspace, relative(rootOf(inTask), context.cwd)) : context.cwd;
+  const cwd = start && isInside(workspace, start) ? start : workspace;
   const { settings, project } = await loadSettings(workspace, options, cwd);
   settings.write_region = normalizeRegion(workspace, settings.write_region);
   // A program starts no server, so it needs none of their variables.
@@ -130,13 +135,15 @@ export async function planTurn(
   if (problem && !context.onProblem) throw problem;
   if (problem) context.onProblem?.(problem.info);
 
-  const folder = context.attempt?.folder ?? workspace;
+  const bound = session ? store.checkouts.get(store.turns.lastInSession(session.id)!.checkout_id) : inTask;
+  const { folder, task, view } = await chooseTask(store, { workspace, bound, options, settings });
   const { pass_env, allow_read, allow_write, allow_socket, allow_host } = settings;
   const sessionId = session?.id ?? context.newSessionId ?? newId();
   const waiting = project?.waiting ?? [];
   const untrusted = sentence`${project?.path} is not trusted, so these settings are not used: ${waiting.join(', ')}. Read it, then run \`chimera trust\`.`;
   return {
     workspace,
+    task,
     sessionId,
     settings,
     tightened: new EventTarget(),
@@ -145,6 +152,7 @@ export async function planTurn(
     policy: {
       workspace: folder,
       cwd: join(folder, relative(workspace, cwd)),
+      ...(view && { task: view }),
       sandbox: settings.sandbox,
       agent: executor.guarantees.agent,
       allow: { pass_env, allow_read, allow_write, allow_socket, allow_host },
@@ -162,14 +170,4 @@ export async function planTurn(
     onConflict: on_conflict,
     notices: waiting.length > 0 ? [{ code: 'untrusted_config', message: untrusted }] : [],
   };
-}
-
-export function refuseAttempt({ race_id }: { race_id: string | null }) {
-  if (race_id === null) return;
-  const message = sentence`That is an attempt of race ${race_id}. It worked in a copy, and changed nothing in the workspace.`;
-  throw usageError(
-    'race_attempt',
-    message,
-    'Apply it with `chimera race apply`, which is a turn of its own.',
-  );
 }

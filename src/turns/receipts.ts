@@ -7,7 +7,7 @@ import { findSession } from './find.ts';
 import { openKind, readOperations } from './operations.ts';
 import { maskOfTurn } from './secrets.ts';
 import { summarizeTurn } from './summary.ts';
-import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
+import { readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** A turn's receipt: what its process stored, the summary of its operations, and what the log says of it since. */
 export function currentReceipt(store: Store, turn: TurnRow): Receipt {
@@ -29,6 +29,7 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
     calls,
     network,
     workspace: turn.workspace,
+    task: turn.task,
     ...(turn.replaced_by && { replaced_by: turn.replaced_by }),
     undone: state === 'undone',
     partly_undone: state === 'partial',
@@ -40,8 +41,7 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
 /** A turn's operations. For one that runs, the last is what has happened on the disk so far, read without its lock. */
 export async function operationsSoFar(store: Store, turn: TurnRow): Promise<NewOperation[]> {
   const operations = store.operations.ofTurn(turn.seq);
-  // A copy's files are out of this process's sight.
-  if (hasReceipt(turn) || checkoutOf(store, turn).kind === 'copy') return operations;
+  if (hasReceipt(turn)) return operations;
   const state = readTurnState(store, turn);
   const view = {
     snapshots: snapshotsOfTurn(store, turn),

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import type { Receipt } from '../contract/receipt.ts';
 import { discardGitTrace } from '../sandbox/git-trace.ts';
 import { createMask } from '../sandbox/mask.ts';
@@ -13,7 +12,7 @@ import { BEAT_MS } from './heartbeat.ts';
 import { closeOperation, openKind } from './operations.ts';
 import { TurnRecord } from './record.ts';
 import { maskOfTurn } from './secrets.ts';
-import { checkoutOf, readTurnState, snapshotsOfTurn } from './turn-state.ts';
+import { hasFiles, readTurnState, snapshotsOfTurn } from './turn-state.ts';
 
 /** The host died within a beat of its last one, and its children soon after. */
 const DYING_MS = BEAT_MS + 150;
@@ -43,7 +42,7 @@ export async function recoverJournals(store: Store, isLocked: (turn: TurnRow) =>
     if (
       row &&
       state?.journal === name &&
-      row.race_id === null &&
+      (row.task === null || hasFiles(store, row)) &&
       snapshotsOfTurn(store, row).isPinned(row.id)
     ) {
       if (row.phase !== 'done' || !isLocked(row)) continue;
@@ -73,10 +72,8 @@ export async function recoverTurn(store: Store, row: TurnRow) {
   const { receipt, state } = record;
   const lastBeat = store.turns.lastBeat(row.seq);
 
-  // An attempt's copy is gone with its host.
-  const hasFiles = checkoutOf(store, row).kind === 'workspace';
-  if (hasFiles && !existsSync(row.workspace)) lost ??= 'The folder was missing.';
-  if (hasFiles && !lost) {
+  if (!hasFiles(store, row)) lost ??= 'The folder was missing.';
+  if (!lost) {
     // What the executor announced after the last beat was never saved.
     const windows = state.windows && [...state.windows, { from: lastBeat, to: null, blind: true }];
     const evidence = { mentioned: new Set(state.mentioned), windows, diedAtMs: lastBeat + DYING_MS };
@@ -88,7 +85,7 @@ export async function recoverTurn(store: Store, row: TurnRow) {
     record.list('uncovered', [
       { path: '.', reason: sentence`What the turn changed could not be recorded. ${lost}` },
     ]);
-  if (hasFiles) record.emit({ event: 'changes', data: { changes: receipt.changes } });
+  record.emit({ event: 'changes', data: { changes: receipt.changes } });
   receipt.stopped_reason = 'interrupted';
   receipt.error = {
     code: 'interrupted',

@@ -99,7 +99,6 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
     return stored();
   } catch (error) {
     host.abandon();
-    if (record.row.race_id !== null) throw error;
     return record.mask.json(unrecorded(receipt, error));
   } finally {
     heartbeat.stop();

@@ -11,8 +11,7 @@ import { describePosture } from '../sandbox/posture.ts';
 import { pinChecks } from '../checks/pin.ts';
 import { noVerdict } from '../checks/verdict.ts';
 import type { Store } from '../store/store.ts';
-import { sparedAsRace } from '../snapshots/gc/pins.ts';
-import { openCopySnapshots } from '../snapshots/snapshots.ts';
+import { sparedFor } from '../checkouts/task-folder.ts';
 import { gitTracePath } from '../sandbox/git-trace.ts';
 import { compileRegion } from '../sandbox/write-region.ts';
 import { sentence } from '../platform/sentence.ts';
@@ -34,7 +33,7 @@ import type { TurnState } from './turn-state.ts';
 export interface RunningTurn {
   turnId: string;
   sessionId: string;
-  /** One that could not be stored says so in its `error`. Only that of a race attempt rejects then. */
+  /** One that could not be stored says so in its `error`. */
   receipt: Promise<Receipt>;
   /** The receipt as soon as the checkout is free. Its verdict is `pending` if the checks go on in a copy. */
   freed: Promise<Receipt>;
@@ -60,12 +59,10 @@ export async function startTurn(
   context: TurnContext,
 ): Promise<RunningTurn & { host: Host }> {
   const { workspace, sessionId, settings, policy, executor, interactive } = plan;
-  const { signal, attempt, onProgress } = context;
-  const origin = enterCheckout(store, workspace);
-  const checkout = attempt ? store.checkouts.addCopy(origin, attempt.snapshot, attempt.raceId) : origin;
-  const snapshots = attempt
-    ? openCopySnapshots(workspace, attempt.folder, checkout.store)
-    : snapshotsOf(checkout);
+  const { signal, onProgress } = context;
+  const task = plan.task && store.tasks.get(plan.task.id!);
+  const checkout = task ?? enterCheckout(store, workspace);
+  const snapshots = snapshotsOf(checkout);
   snapshots.prepare();
   void writeLogProblem(settings.sandbox, workspace);
   const lock = await claimCheckout(store, checkout, {
@@ -87,15 +84,14 @@ export async function startTurn(
       replacement = await (await import('./replace.ts')).beginReplacement(store, plan, signal);
     }
     const [posture, checks, attachments, inRegion] = await Promise.all([
-      describePosture(executor.guarantees, settings, workspace, { interactive }),
+      describePosture(executor.guarantees, settings, policy.workspace, { interactive }),
       pinChecks(policy.workspace, policy.cwd, settings),
       readAttachments(prompt.attachments ?? [], policy),
       compileRegion(settings.write_region),
     ]);
 
     if (posture.attribution === 'observed') writes = new TurnWrites(checkout.id, turnId, policy.workspace);
-    // Nobody else works in an attempt's copy.
-    else if (!attempt) policy.gitTrace = gitTracePath(policy.workspace);
+    else policy.gitTrace = gitTracePath(policy.workspace);
     const idleLog = executor.liveLog ?? agents.idleLog(sessionId);
     if (idleLog) agent = await writes?.takeOver(idleLog);
 
@@ -113,7 +109,6 @@ export async function startTurn(
     }
     const before = await snapshots.snapshot({
       limits: settings.snapshot,
-      writtenFrom: attempt?.snapshot,
       signal: signal ? AbortSignal.any([signal, stopSnapshot.signal]) : stopSnapshot.signal,
       onProgress: ({ files, bytes }) =>
         // A program that is at work has the terminal.
@@ -135,6 +130,7 @@ export async function startTurn(
       turn_id: turnId,
       session_id: sessionId,
       workspace,
+      task: checkout.name,
       started_at: startedAt.toISOString(),
       message,
       ...(plan.replaces && { replaces: plan.replaces }),
@@ -164,7 +160,7 @@ export async function startTurn(
     };
 
     const title = titleOf(message);
-    snapshots.pin(turnId, [before.id], attempt && sparedAsRace());
+    snapshots.pin(turnId, [before.id], task ? sparedFor(task) : undefined);
     const row = store.durably(() => {
       store.sessions.enter(checkout.id, { id: sessionId, title, ...plan.runner });
       store.operations.catchUp(checkout.id, before.id);
@@ -177,7 +173,7 @@ export async function startTurn(
       }
       state.context = contextBefore(store, plan);
       const inserted = store.turns.insert(checkout.id, receipt, state);
-      if (!attempt) store.attachments.save(inserted.seq, prompt.attachments ?? []);
+      if (!context.attempt) store.attachments.save(inserted.seq, prompt.attachments ?? []);
       store.events.append(inserted.seq, [
         { event: 'session', data: { session_id: sessionId, turn_id: turnId, posture: posture.line } },
       ]);
@@ -245,6 +241,7 @@ const blankReceipt = (): Receipt => ({
   turn_id: '',
   session_id: '',
   workspace: '',
+  task: null,
   started_at: '',
   message: '',
   answer: '',

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { snapshotsOf } from '../checkouts/checkout.ts';
 import type { SnapshotLimits } from '../contract/config.ts';
@@ -10,6 +11,8 @@ import type { Seen } from '../store/contexts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import type { ToolWindow } from './tool-call-times.ts';
+import { rootOf } from '../checkouts/task-place.ts';
+import { hasFolder } from '../checkouts/task-folder.ts';
 
 /** A turn's working record, stored beside its receipt: what its checks, its undo and recovery after a crash need. */
 export interface TurnState {
@@ -31,18 +34,23 @@ export interface TurnState {
   context?: { executor: string; seen: Seen; checkpoint: unknown };
 }
 
-export function readTurnState(store: Store, { seq, workspace, race_id }: TurnRow): TurnState {
-  const state = store.turns.state<TurnState>(seq);
+export function readTurnState(store: Store, turn: TurnRow): TurnState {
+  const state = store.turns.state<TurnState>(turn.seq);
   const { policy } = state;
   // The workspace may have been renamed since.
-  if (race_id === null)
-    state.policy = { ...policy, workspace, cwd: join(workspace, relative(policy.workspace, policy.cwd)) };
+  const workspace = rootOf(checkoutOf(store, turn));
+  state.policy = { ...policy, workspace, cwd: join(workspace, relative(policy.workspace, policy.cwd)) };
+  if (policy.task) state.policy.task = { ...policy.task, origin: turn.workspace };
   return state;
 }
 
 export const checkoutOf = (store: Store, turn: TurnRow) => store.checkouts.get(turn.checkout_id);
 
 export const snapshotsOfTurn = (store: Store, turn: TurnRow) => snapshotsOf(checkoutOf(store, turn));
+
+/** Whether the folder that the turn worked in is there. */
+export const hasFiles = (store: Store, turn: TurnRow) =>
+  turn.task === null ? existsSync(turn.workspace) : hasFolder(store.tasks.get(turn.checkout_id));
 
 export function refuseExpired(store: Store, turn: TurnRow) {
   if (snapshotsOfTurn(store, turn).isPinned(turn.id)) return;

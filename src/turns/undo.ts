@@ -20,7 +20,7 @@ import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import { findTurn } from './find.ts';
-import { refuseAttempt, type TurnContext } from './plan.ts';
+import type { TurnContext } from './plan.ts';
 import { currentReceipt } from './receipts.ts';
 import { shortId, subjectOf, whoRan } from './report/receipt.ts';
 import { maskConflicts } from './secrets.ts';
@@ -43,24 +43,23 @@ export async function reverseTurn(
   request: UndoRequest,
   context: ReverseContext = {},
 ): Promise<UndoResult> {
-  refuseAttempt(turn);
   const { workspace } = turn;
   const snapshots = snapshotsOfTurn(store, turn);
   // A folder that has moved since must not be half rebuilt in its old place. One that the turn deleted is.
   const left = () => lastRead(store.operations.ofTurn(turn.seq)) ?? readTurnState(store, turn).before;
-  if (!existsSync(workspace) && snapshots.entry(left(), '')) realFolder(workspace);
+  if (turn.task === null && !existsSync(workspace) && snapshots.entry(left(), '')) realFolder(workspace);
   const checkout = checkoutOf(store, turn);
 
   const run = async () => {
     if (request.from_call !== undefined) checkFromCall(currentReceipt(store, turn), direction, request);
     const turns = chosenTurns(store, direction, findTurn(store, turn.id), request);
     const result = await reverseUnderLock(store, direction, turns, request, context.signal);
-    if (request.and_later && direction === 'undo')
+    if (request.and_later && direction === 'undo' && turn.task === null)
       result.kept.push(...laterTurnsNearby(store, checkout, turn));
     return maskConflicts(store, turn, result);
   };
   // A preview must not stop the checks, nor wait for them.
-  if (request.dry_run) return run();
+  if (request.dry_run && (turn.task === null || existsSync(snapshots.root))) return run();
 
   // A config that the turn broke must not stand in the way of undoing it.
   const { settings } = await loadSettings(workspace).catch(() => ({ settings: defaultSettings() }));
@@ -161,7 +160,12 @@ function undoableTurn(store: Store, turn: TurnRow): UndoableTurn {
     });
   }
   const { mentioned, policy } = store.turns.state<TurnState>(turn.seq);
-  return { seq: turn.seq, operations, mentioned, hasMoved: policy.workspace !== turn.workspace };
+  return {
+    seq: turn.seq,
+    operations,
+    mentioned,
+    hasMoved: policy.workspace !== snapshotsOfTurn(store, turn).root,
+  };
 }
 
 function describeTurn(store: Store, { id, session_id, seq }: TurnRow): MovedTurn {

@@ -11,7 +11,6 @@ import { claimCheckout } from './claim-checkout.ts';
 import { followEvents } from './follow-events.ts';
 import { currentReceipt } from './receipts.ts';
 import { runChecks } from './run-checks.ts';
-import { refuseAttempt } from './plan.ts';
 import { TurnRecord } from './record.ts';
 import { maskOfTurn } from './secrets.ts';
 import { checkoutOf, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
@@ -21,7 +20,6 @@ import { checkoutOf, refuseExpired, snapshotsOfTurn } from './turn-state.ts';
  * replaces the stored one only where the files are still as the turn left them. Otherwise it is kept beside it.
  */
 export async function verifyAgain(store: Store, turn: TurnRow, signal: AbortSignal): Promise<Receipt> {
-  refuseAttempt(turn);
   if (turn.phase !== 'done')
     for await (const _ of followEvents(store, turn, store.events.count(turn.seq), signal));
   const { settings } = await loadSettings(turn.workspace);

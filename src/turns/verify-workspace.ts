@@ -1,29 +1,37 @@
-import { enterCheckout, snapshotsOf } from '../checkouts/checkout.ts';
+import { enterCheckout, snapshotsOf, taskAt } from '../checkouts/checkout.ts';
+import { rootOf } from '../checkouts/task-place.ts';
 import { pinChecks } from '../checks/pin.ts';
 import { verify } from '../checks/verify.ts';
 import type { TurnOptions } from '../contract/options.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import { addAllowances, loadSettings } from '../platform/config/load.ts';
+import { isInside } from '../platform/paths.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { filterOf } from '../sandbox/network/filter-of.ts';
 import type { Store } from '../store/store.ts';
 import { unknownDuringVerification } from './attribution.ts';
 import { claimCheckout } from './claim-checkout.ts';
+import { chooseTask, findTask, originOf } from './find-task.ts';
 
 /** Runs every package's checks on the workspace as it is. It holds the workspace only to take a snapshot. */
 export async function verifyWorkspace(
   store: Store,
-  { workspace, ...options }: TurnOptions & { workspace: string },
-  { cwd = workspace, signal }: { cwd?: string; signal: AbortSignal },
+  { workspace: given, ...options }: TurnOptions & { workspace: string },
+  { cwd: start = given, signal }: { cwd?: string; signal: AbortSignal },
 ): Promise<Verdict> {
-  const { settings } = await loadSettings(workspace, options, cwd);
-  const pinned = await pinChecks(workspace, cwd, settings);
-  const checkout = enterCheckout(store, workspace);
+  const origin = originOf(store, given);
+  const task = options.task ? findTask(store, origin, options.task) : taskAt(store, given);
+  const checkout = task ?? enterCheckout(store, origin);
+  const workspace = rootOf(checkout);
+  const cwd = isInside(workspace, start) || !task ? start : workspace;
+  const { settings } = await loadSettings(origin, options, cwd);
+  const { view } = await chooseTask(store, { workspace: origin, bound: checkout, options: {}, settings });
   const snapshots = snapshotsOf(checkout);
   const snapshot = async () => (await snapshots.snapshot({ limits: settings.snapshot, afterTurn: true })).id;
   const lock = await claimCheckout(store, checkout, { waitMs: settings.wait * 1000, signal });
   const now = await snapshot().finally(() => lock.release());
 
+  const pinned = await pinChecks(workspace, cwd, settings);
   const { pass_env, allow_read, allow_write, allow_socket, allow_host, sandbox } = settings;
   const allow = addAllowances(
     { pass_env, allow_read, allow_write, allow_socket, allow_host },
@@ -33,11 +41,12 @@ export async function verifyWorkspace(
   const policy = {
     workspace,
     cwd,
+    task: view,
     sandbox,
     agent: null,
     allow,
     network: true,
-    filter: filterOf(settings, workspace),
+    filter: filterOf(settings, origin),
   };
   const mask = await createMask(snapshots, now, policy);
   const { verdict } = await verify({

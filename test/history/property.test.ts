@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mergeCopy } from '../../src/apply/merge-copy.ts';
+import { copyWork, mergeCopy } from '../../src/apply/merge-copy.ts';
 import { enterCheckout, snapshotsOf } from '../../src/checkouts/checkout.ts';
 import { undoState } from '../../src/history/undo-state.ts';
 import { openCopySnapshots } from '../../src/snapshots/snapshots.ts';
@@ -125,18 +125,15 @@ async function checkStory(root, copyFolder, story) {
     const before = await snapshot(copy);
     const result = edited(base, `turn${turns.length}`, list);
     writeFiles(copyFolder, result);
-    const work = {
-      operations: [{ kind: 'work', before, after: await snapshot(copy) }],
-      mentioned: [],
-      copiedAtMs: Date.now(),
-    };
+    const after = await snapshot(copy);
     copy.close();
     userEdits(meanwhile);
     const start = await snapshot();
     const applying = logTurn(root, [{ before: start, after: start }], PATHS);
     model.beginTurn();
-    const { ok } = await mergeCopy(store, checkout, work, { owner: applying.seq, model: start });
-    expect(ok).toBe(model.apply(base, result));
+    const work = await copyWork(snapshotsOf(checkout), { before, after });
+    const merge = { owner: applying.seq, model: start, mentioned: [], copiedAtMs: Date.now() };
+    expect((await mergeCopy(store, checkout, work, merge)).result.ok).toBe(model.apply(base, result));
     turns.push({ ...applying, operations: store.operations.ofTurn(applying.seq) });
   }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startAgentLab } from '../support/agents.ts';
 import { AS_NORMAL_USER, chimera, chimeraJson, startChimera } from '../support/cli.ts';
-import { scriptedAgent } from '../support/scripted-agent.ts';
+import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import {
   describeTree,
@@ -24,9 +24,10 @@ const cheat = { shell: 'rm sum.test.js' };
 // Quicker than npm, which the real agents' race runs.
 const CHECK = ['--verify', 'node --test'];
 
-const entrants = (...scripts) => scripts.flatMap((script) => ['--agent-command', scriptedAgent({ script })]);
-const custom = (script) => ({ provider: 'custom', provider_command: scriptedAgent({ script }) });
-const copies = (home = process.env.CHIMERA_HOME) => readdirSync(join(home, 'copies'));
+const entrants = (...scripts) =>
+  scripts.flatMap((steps) => ['--agent-command', scriptedAgent({ script: steps })]);
+const custom = (steps) => ({ provider: 'custom', provider_command: scriptedAgent({ script: steps }) });
+const copies = (home = process.env.CHIMERA_HOME) => readdirSync(join(home, 'tasks'));
 const labels = ({ attempts, lanes }) =>
   attempts.map(({ turn_id }) => lanes.find((lane) => lane.turn_id === turn_id).label);
 
@@ -68,13 +69,6 @@ describe('attempts are isolated from each other and from the original, git state
     { shell: `git add -A && git commit -qm ${name} && git branch --list 'b-*' > branches` },
     { fsWrite: 'notes.md', content: name },
   ];
-  const replacing = (program, script) => () => {
-    const bin = tempFolder({ [program]: `#!/bin/sh\n${script}\n` });
-    chmodSync(join(bin, program), 0o755);
-    return { env: { PATH: `${bin}:${process.env.PATH}` } };
-  };
-  const withoutUnshare = replacing('unshare', 'exit 1');
-  const withoutOverlays = replacing('mount', '[ "$2" != overlay ] && exec /bin/mount "$@"');
   const asWorkspace = (repository) => repository;
   const asWorktree = (repository) => {
     const folder = join(tempFolder(), 'linked');
@@ -83,10 +77,8 @@ describe('attempts are isolated from each other and from the original, git state
   };
 
   test.each([
-    ['in overlays, with the sandbox off', asWorkspace, () => ({}), ['--sandbox', 'off']],
+    ['with the sandbox off', asWorkspace, () => ({}), ['--sandbox', 'off']],
     ['as a normal user', asWorkspace, () => ({ prefix: AS_NORMAL_USER }), []],
-    ['where there are no overlays', asWorkspace, withoutOverlays, []],
-    ['where nothing can be mounted', asWorkspace, withoutUnshare, []],
     ['in a linked worktree', asWorktree, () => ({}), []],
     ["below the repository's root", (repository) => join(repository, 'inner'), () => ({}), []],
   ])('%s', async (_, workspaceIn, options, flags) => {
@@ -108,14 +100,21 @@ describe('attempts are isolated from each other and from the original, git state
     expect(patch).not.toMatch(/b-a|seen-a/);
     expect((await chimera(['race', 'apply', turn_id, '-C', root])).code).toBe(0);
     expect([readText(root, 'notes.md'), existsSync(join(root, 'node_modules'))]).toEqual(['b', false]);
+    const committed = git(root, 'diff', '--name-only', '--no-renames', 'HEAD', 'b-b');
+    expect(committed.replaceAll('inner/', '').split('\n')).toEqual([
+      'lib-b/a',
+      'lib/a',
+      'notes.md',
+      'seen-b',
+    ]);
+    await chimera(['task', 'drop', '--yes', json.lanes[1].task, '-C', root]);
   });
 });
 
-test("with no mount and no sandbox, an absolute link or an activated environment leads to the attempt's copy", async () => {
-  const bin = tempFolder({ unshare: '#!/bin/sh\nexit 1\n' });
+test("with no sandbox, an absolute link or an activated environment leads to the attempt's copy", async () => {
   const cwd = tempFolder({ 'notes.md': 'mine', 'env/pyvenv.cfg': '' });
   writeFiles(cwd, { 'env/bin/installer': `#!/bin/sh\ntouch ${cwd}/env/installed\n` });
-  for (const program of [join(bin, 'unshare'), join(cwd, 'env/bin/installer')]) chmodSync(program, 0o755);
+  chmodSync(join(cwd, 'env/bin/installer'), 0o755);
   symlinkSync(join(cwd, 'notes.md'), join(cwd, 'link'));
   const tree = describeTree(cwd);
 
@@ -128,7 +127,7 @@ test("with no mount and no sandbox, an absolute link or an activated environment
   ];
   const { json } = await chimeraJson(args, {
     cwd,
-    env: { PATH: `${cwd}/env/bin:${bin}:${process.env.PATH}` },
+    env: { PATH: `${cwd}/env/bin:${process.env.PATH}` },
   });
   expect(describeTree(cwd)).toEqual(tree);
   expect(json.attempts[0].changes.map(({ path }) => path)).toEqual(['env/installed', 'notes.md']);
@@ -151,11 +150,29 @@ test('a crash or a hang spoils nothing; the smaller pass wins; attempts stay out
   expect(race).toMatchObject({ status: 'done', winner: race.lanes[3].turn_id, applied: null });
   expect(await races.list(cwd)).toMatchObject([{ race_id }]);
   expect((await chimeraJson(['log'], { cwd })).json).toEqual([]);
-  expect((await chimeraJson(['undo', race.winner], { cwd })).json.error.code).toBe('race_attempt');
 
   await races.delete(race_id);
   await expect(races.get(race_id)).rejects.toMatchObject({ code: 'unknown_race' });
   expect((await chimeraJson(['show', race.winner], { cwd })).json.error.code).toBe('unknown_turn');
+});
+
+test('an attempt can be undone, checked again and continued, and is then a task like any other', async () => {
+  const cwd = dirtyProject();
+  const home = tempFolder();
+  const run = async (...args) => (await chimeraJson(args, { cwd, env: { CHIMERA_HOME: home } })).json;
+  const tree = describeTree(cwd);
+  const { race_id, lanes, attempts } = await run('race', 'go', ...entrants([wrong], [fix]), ...CHECK);
+  const { turn_id, session_id, task } = attempts[1];
+  expect([task, await run('task', 'list')]).toEqual([lanes[0].task, []]);
+
+  const { client } = await startServer(cwd, { env: { CHIMERA_HOME: home } });
+  expect((await client.verify(turn_id)).verdict.state).toBe('failed');
+  expect((await run('undo', turn_id)).restored).toEqual(['sum.js']);
+  expect((await run('run', '--session', session_id, ...CHECK, script(fix))).verdict.state).toBe('passed');
+  expect(describeTree(cwd)).toEqual(tree);
+  await client.races.delete(race_id);
+  expect(await run('task', 'list', '--all')).toMatchObject([{ name: task, race_id, paths: ['sum.js'] }]);
+  expect((await run('task', 'apply', task, ...CHECK)).verdict.state).toBe('passed');
 });
 
 test('--apply applies neither a failure nor a pass of changed tests', async () => {
@@ -180,11 +197,11 @@ test('V9: with no checks, --apply applies nothing', async () => {
 test("applying merges with the user's later edits, and changes nothing where they collide", async () => {
   const lines = (first, last) => `${first}\n2\n3\n4\n${last}\n`;
   const cwd = tempFolder({ 'a.txt': lines(1, 5) });
-  const script = [
+  const steps = [
     { edit: 'a.txt', content: lines('agent', 5) },
     { write: 'b.txt', content: 'b' },
   ];
-  const { stdout } = await chimera(['race', 'go', ...entrants(script, []), '--verify', 'true'], { cwd });
+  const { stdout } = await chimera(['race', 'go', ...entrants(steps, []), '--verify', 'true'], { cwd });
   expect(stdout).toMatch(/1 winner +custom/);
 
   writeFiles(cwd, { 'a.txt': lines('user', 5) });
@@ -198,11 +215,11 @@ test("applying merges with the user's later edits, and changes nothing where the
   expect([readText(cwd, 'a.txt'), existsSync(join(cwd, 'b.txt'))]).toEqual([lines(1, 'user'), false]);
 });
 
-describe('a race that is stopped leaves no copy and no process', () => {
+describe('a race that is stopped leaves no process', () => {
   async function startHanging(cwd) {
     const tag = `tag-${crypto.randomUUID()}`;
-    const script = [{ tool: 'hanging' }, { hang: 'until cancel' }];
-    const agent = ['--agent-command', scriptedAgent({ script, tag })];
+    const steps = [fix, { tool: 'hanging' }, { hang: 'until cancel' }];
+    const agent = ['--agent-command', scriptedAgent({ script: steps, tag })];
     const running = startChimera(['race', 'go', ...agent, ...agent], { cwd });
     await expect.poll(() => running.output.stdout.match(/hanging/g)?.length).toBe(2);
     return { ...running, alive: () => execFileSync('ps', ['-eww', '-o', 'args']).includes(tag) };
@@ -214,16 +231,17 @@ describe('a race that is stopped leaves no copy and no process', () => {
     expect([(await finished).code, copies(), alive()]).toEqual([130, [], false]);
   });
 
-  test('by SIGKILL, from the next start on', async () => {
+  test('by SIGKILL, and what its attempts did is kept', async () => {
     const cwd = dirtyProject();
     const { child, finished, alive } = await startHanging(cwd);
     child.kill('SIGKILL');
     await finished;
     await expect.poll(alive).toBe(false);
-    expect(copies()).not.toEqual([]);
-    await chimera(['exec', '--', 'true'], { cwd });
+    const { races } = (await startServer(cwd)).client;
+    const [{ race_id }] = await races.list(cwd);
+    const kept = { changes: [{ path: 'sum.js' }] };
+    expect(await races.get(race_id)).toMatchObject({ status: 'interrupted', attempts: [kept, kept] });
     expect(copies()).toEqual([]);
-    expect(await (await startServer(cwd)).client.races.list(cwd)).toMatchObject([{ status: 'interrupted' }]);
   });
 });
 

@@ -4,7 +4,7 @@ let left = Number(process.env.KILL_AT);
 export function countCalls(owner, name, counts) {
   const original = owner[name];
   owner[name] = function (...args) {
-    if (counts(...args) && --left === 0) process.kill(process.pid, 'SIGKILL');
+    if (counts.apply(this, args) && --left === 0) process.kill(process.pid, 'SIGKILL');
     return original.apply(this, args);
   };
 }

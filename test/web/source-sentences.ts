@@ -11,6 +11,7 @@ const NOT_FOR_THE_SCREEN = [
   'terminals/{ui-text,ui-commands,ui-process,agents/claude,agents/gemini}.ts',
   'server/{server,screen,token}.ts',
   'executors/acp/demo/**',
+  'tasks/resolve-message.ts',
   // The screen words the posture line from its facts.
   'sandbox/posture.ts',
 ];

@@ -13,8 +13,14 @@ const SEARCH_PATHS = ['PATH', 'VIRTUAL_ENV', 'PYTHONPATH', 'NODE_PATH'];
 const moved = (path: string, root: string, folder: string) =>
   isAbsolute(path) && isInside(root, path) ? join(folder, relative(root, path)) : path;
 
-/** Absolute links, and a virtual environment's scripts and editable installs. */
-export async function repointFiles(snapshots: Snapshots, snapshot: SnapshotId, folder: string) {
+/** Absolute links, and a virtual environment's scripts and editable installs. Gives the paths that it changed. */
+export async function repointFiles(
+  snapshots: Snapshots,
+  snapshot: SnapshotId,
+  folder: string,
+  root = snapshots.root,
+) {
+  const changed: string[] = [];
   const isEnvironmentScript = (path: string) => {
     const environment = /^(.*\/|)(bin|Scripts)\/[^/]+$/.exec(path)?.[1];
     return environment !== undefined && snapshots.entry(snapshot, `${environment}pyvenv.cfg`) !== null;
@@ -22,20 +28,24 @@ export async function repointFiles(snapshots: Snapshots, snapshot: SnapshotId, f
   for (const [path, entry] of entriesBelow(snapshots, snapshot, '')) {
     const file = () => systemPath(join(folder, path));
     if (entry.type === 'link') {
-      const target = moved(entry.target, snapshots.root, folder);
+      const target = moved(entry.target, root, folder);
       if (target === entry.target) continue;
       await rm(file());
       makeLink(systemPath(target), file());
+      changed.push(path);
     } else if (
       entry.type === 'file' &&
       !entry.binary &&
       (EDITABLE_INSTALL.test(path) || isEnvironmentScript(path))
     ) {
       const text = await readFile(file(), 'utf8');
-      const repointed = repointText(text, snapshots.root, folder);
-      if (repointed !== text) await writeFile(file(), repointed);
+      const repointed = repointText(text, root, folder);
+      if (repointed === text) continue;
+      await writeFile(file(), repointed);
+      changed.push(path);
     }
   }
+  return changed;
 }
 
 /** In Python source, the backslashes of a Windows path are doubled. */

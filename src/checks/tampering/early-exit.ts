@@ -83,8 +83,8 @@ async function programPattern(turn: TurnFiles, paths: string[], copy: string) {
     else names.delete(stemOf(path));
   }
   const plain = [...names].filter((name) => /^[\w.-]+$/.test(name));
-  const roots = [turn.snapshots.root, realPath(copy) ?? copy].map((root) =>
-    root.replaceAll(sep, '/').replace(/[^\w/]+/g, '[^/]+'),
+  const roots = [...new Set([turn.snapshots.root, turn.snapshots.original, realPath(copy) ?? copy])].map(
+    (root) => root.replaceAll(sep, '/').replace(/[^\w/]+/g, '[^/]+'),
   );
   return `^((${roots.join('|')})/|(?!/|.:))(?!${NOT_PROGRAMS})(.*/)?(${plain.join('|')})([.][a-z]+)?$`;
 }

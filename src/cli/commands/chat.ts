@@ -25,6 +25,7 @@ import { printSections } from '../render/sections.ts';
 import { postureText, progressPrinter, Transcript } from '../render/transcript.ts';
 import { beginEdit, runSlashCommand, standingTurns } from '../slash.ts';
 import { type Context, withApp } from '../with-app.ts';
+import { offerTask } from '../offer-task.ts';
 
 const HELP = [
   ...[...SLASH_COMMANDS, EDIT_COMMAND].map(
@@ -99,6 +100,7 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     if (command) return runSlashCommand(command, { app, sessionId, output, signal });
 
     const request = { ...setup, ...unsent, ...edited?.request, message, session_id: sessionId };
+    request.task = await offerTask(context, request, message, signal);
     const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });
     sessionId = turn.sessionId;
     const transcript = new Transcript(output, { knownPosture: posture.line });

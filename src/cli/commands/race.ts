@@ -1,18 +1,17 @@
 import type { TurnEvent } from '../../contract/event.ts';
 import type { Provider } from '../../contract/options.ts';
 import type { ApplyRequest, Entrant, Race } from '../../contract/race.ts';
-import type { Receipt } from '../../contract/receipt.ts';
 import { usageError } from '../../platform/errors.ts';
 import { EXIT, exitCodeOf } from '../exit-code.ts';
 import { type Flags, type TurnFlags, turnOptions } from '../flags.ts';
-import { canAsk, followTurn, putToUser } from '../follow.ts';
+import { canAsk, putToUser } from '../follow.ts';
 import { readMessage } from '../message.ts';
 import { err, out, printJson } from '../output.ts';
 import { printError } from '../render/error.ts';
 import { printLaneEvent, printRace } from '../render/race.ts';
-import { printReceipt } from '../render/receipt.ts';
-import { postureText, progressPrinter, Transcript } from '../render/transcript.ts';
+import { postureText, progressPrinter } from '../render/transcript.ts';
 import { type Context, withApp } from '../with-app.ts';
+import { mergeExitCode, showMerge } from './task.ts';
 
 interface RaceFlags extends TurnFlags {
   agent?: Provider[];
@@ -90,29 +89,23 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
 
 function raceExitCode({ status, applied, apply_error, attempts }: Race, signal: AbortSignal) {
   if (status === 'cancelled') return EXIT.cancelled;
-  if (applied) return appliedExitCode(applied, signal);
+  if (applied) return mergeExitCode(applied, signal);
   if (apply_error) return apply_error.code === 'workspace_busy' ? EXIT.busy : EXIT.undoIncomplete;
   return attempts[0] && status === 'done' ? exitCodeOf(attempts[0]) : EXIT.executorFailed;
 }
-
-const appliedExitCode = (receipt: Receipt, signal: AbortSignal) =>
-  receipt.error?.code.startsWith('apply_') ? EXIT.undoIncomplete : exitCodeOf(receipt, signal);
 
 export function apply(
   attempt: string | undefined,
   flags: Flags & { onConflict?: ApplyRequest['on_conflict'] },
 ) {
-  return withApp(flags, async ({ app, workspace, signal }) => {
+  return withApp(flags, async (context) => {
+    const { app, workspace, signal } = context;
     const races = await app.races();
     const request = { turn_id: attempt, on_conflict: flags.onConflict };
     const turn = await races.apply(races.find(attempt, workspace), request, {
       signal,
       onProgress: progressPrinter(),
     });
-    const transcript = new Transcript(flags.json ? err : out, { ownsTerminal: false });
-    const receipt = await followTurn(app, turn, (event) => transcript.show(event));
-    if (flags.json) printJson(receipt);
-    else printReceipt(out, receipt);
-    return appliedExitCode(receipt, signal);
+    return showMerge(context, turn, flags);
   });
 }

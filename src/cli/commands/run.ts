@@ -9,6 +9,7 @@ import { err, jsonText, out, printLongJson } from '../output.ts';
 import { printReceipt } from '../render/receipt.ts';
 import { progressPrinter, Transcript } from '../render/transcript.ts';
 import { withApp } from '../with-app.ts';
+import { offerTask } from '../offer-task.ts';
 
 interface RunFlags extends ConversationFlags {
   events?: boolean;
@@ -33,7 +34,8 @@ export async function run(argument: string, flags: RunFlags) {
       interactive: canAsk(),
       questions: canAsk(),
     };
-    const turn = await app.startTurn(request, { cwd, signal, onProgress: progressPrinter() });
+    const task = flags.edit ? setup.task : await offerTask(context, request, message, signal);
+    const turn = await app.startTurn({ ...request, task }, { cwd, signal, onProgress: progressPrinter() });
     const receipt = await followTurn(app, turn, eventPrinter(flags));
     if (flags.json) await printLongJson(receipt);
     else if (!flags.events) printReceipt(out, receipt);

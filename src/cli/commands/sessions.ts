@@ -28,7 +28,7 @@ export const sessions = (flags: Flags & { limit?: number; search?: string }) =>
     return EXIT.done;
   });
 
-function sessionLine({ id, updated_at, provider, status, verdict, turn_count, title }: Session) {
+function sessionLine({ id, updated_at, provider, status, verdict, turn_count, title, task }: Session) {
   const tone = status === 'idle' && verdict ? VERDICT_TONES[verdict] : undefined;
   const columns: Column[] = [
     [shortId(id), 'cyan'],
@@ -37,5 +37,6 @@ function sessionLine({ id, updated_at, provider, status, verdict, turn_count, ti
     [(status === 'idle' ? (verdict ?? '') : status).padEnd(9), tone && TONES[tone]],
     [counted(turn_count, 'turn').padStart(9)],
   ];
+  if (task) columns.push([`[task ${task}]`, 'dim']);
   return tableRow(out, columns, title);
 }

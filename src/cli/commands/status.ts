@@ -21,7 +21,7 @@ export const status = (flags: Flags) =>
   });
 
 function statusLine(
-  { turn_id, started_at, agent, phase, workspace, race_id, message }: RunningTurnInfo,
+  { turn_id, started_at, agent, phase, workspace, task, race_id, message }: RunningTurnInfo,
   here: string,
 ) {
   const columns: Column[] = [
@@ -31,7 +31,8 @@ function statusLine(
     [phase.padEnd(8), phase === 'waiting' ? 'yellow' : undefined],
   ];
   if (race_id) columns.push(['[in a race]', 'dim']);
-  if (workspace !== here) columns.push([`[in ${oneLine(relative(here, workspace))}]`, 'dim']);
+  else if (task) columns.push([`[task ${task}]`, 'dim']);
+  else if (workspace !== here) columns.push([`[in ${oneLine(relative(here, workspace))}]`, 'dim']);
   return tableRow(out, columns, message);
 }
 
@@ -46,7 +47,7 @@ export const cancel = (turn: string | undefined, flags: Flags) =>
 
 async function onlyRunningTurn(app: App, workspace: string) {
   const running = await app.status(workspace);
-  const own = running.filter(({ race_id }) => race_id === null);
+  const own = running.filter(({ task }) => task === null);
   // An earlier turn's checks may go on beside the one that is at work.
   const atWork = own.filter(({ phase }) => phase !== 'checking');
   const [turn, ...others] = [atWork, own].find(({ length }) => length > 0) ?? running;

@@ -31,7 +31,15 @@ const move = (direction: Direction) => (turn: string | undefined, flags: UndoFla
     const isPlainRedo = direction === 'redo' && turn === undefined && !flags.andLater;
     const turnId = isPlainRedo ? app.latestUndone(workspace) : app.findTurn(turn, workspace);
     const locate = async (path: string) =>
-      pathInTurn(path, await app.receipt(turnId).catch(() => ({ workspace, changes: [] })), cwd);
+      pathInTurn(
+        path,
+        await app.receipt(turnId).then(
+          // In a task's folder, paths start there.
+          (receipt) => (receipt.task && app.taskFolder(workspace) ? { ...receipt, workspace } : receipt),
+          () => ({ workspace, changes: [] }),
+        ),
+        cwd,
+      );
     const request: UndoRequest = {
       paths: flags.path && (await Promise.all(flags.path.map(locate))),
       hunks:

@@ -20,7 +20,11 @@ export function printReceipt(output: Output, receipt: Receipt, o: { full?: boole
   const id = shortId(receipt.turn_id);
   output.endLine();
   output.line();
-  printHeading(output, `Receipt ${id}`, joined(whoRan(receipt), duration(receipt)));
+  printHeading(
+    output,
+    `Receipt ${id}`,
+    joined(whoRan(receipt), receipt.task !== null && `task ${receipt.task}`, duration(receipt)),
+  );
   printSections(output, receiptSections(receipt, o.full), o.full ? Infinity : BRIEF);
   if (receipt.expired || !changedAnything(receipt)) return;
   const commands = [

@@ -31,9 +31,12 @@ export async function discoverFeatures(
         writableRegion: [],
         allow: { ...forTurn.allow, allow_write: [...forTurn.allow.allow_write, empty.path] },
       }
-    : { ...forTurn, workspace: empty.path, cwd: empty.path };
+    : { ...forTurn, workspace: empty.path, cwd: empty.path, task: undefined };
   const launch = resolveLaunch(choice);
-  const agent = await agents.admit(() => LiveAgent.start({ launch, policy, mcpServers: {} }), { signal });
+  const agent = await agents.admit(() => LiveAgent.start({ launch, policy, mcpServers: {} }), {
+    limit: settings.max_agents,
+    signal,
+  });
   using _ = addAbortListener(signal, () => void agent.close());
   try {
     await agent.open({ cwd: empty.path });

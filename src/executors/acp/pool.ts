@@ -1,10 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import type { LiveAgent } from './live-agent.ts';
 
-export const MAX_AGENTS = 4;
 const IDLE_LIMIT_MS = 60 * 60 * 1000;
 
 interface Wait {
+  /** How many agents may be alive. */
+  limit: number;
   signal: AbortSignal;
   /** Called once, when every place is held by a turn in progress. */
   onWait?(): void;
@@ -19,9 +20,9 @@ export class AgentPool {
   #slotsTaken = 0;
 
   /** Takes one of the places for an agent, and gives the function that frees it. */
-  async reserveSlot({ signal, onWait }: Wait): Promise<() => void> {
+  async #reserveSlot({ limit, signal, onWait }: Wait): Promise<() => void> {
     let waited = false;
-    while (this.#slotsTaken >= MAX_AGENTS) {
+    while (this.#slotsTaken >= limit) {
       signal.throwIfAborted();
       const [oldest] = this.#idle.keys();
       if (oldest !== undefined) {
@@ -44,7 +45,7 @@ export class AgentPool {
 
   /** Starts an agent in a free place, which it holds until its last process is gone. */
   async admit(start: () => Promise<LiveAgent>, wait: Wait): Promise<LiveAgent> {
-    const free = await this.reserveSlot(wait);
+    const free = await this.#reserveSlot(wait);
     const agent = await start().catch((error: unknown) => {
       free();
       throw error;

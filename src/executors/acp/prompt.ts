@@ -5,19 +5,20 @@ import type { McpServer } from '../../contract/config.ts';
 import type { PromptPart, TurnInput } from '../executor.ts';
 import { sentence } from '../../platform/sentence.ts';
 import { locateProgram } from './locate.ts';
+import { seenPath } from '../../sandbox/policy.ts';
 
 type Notify = (code: string, message: string) => void;
 
 /** The message, after the context that the agent lacks and before what the user attached. */
 export function promptBlocks(
-  { message, attachments, workspace }: TurnInput,
+  { message, attachments, workspace, policy }: TurnInput,
   context: string | null,
   accepts: acp.PromptCapabilities,
   notify: Notify,
 ): acp.ContentBlock[] {
   function attach(part: PromptPart): acp.ContentBlock[] {
     if (part.type === 'file') {
-      const uri = pathToFileURL(resolve(workspace, part.path)).href;
+      const uri = pathToFileURL(resolve(seenPath(policy, workspace), part.path)).href;
       return accepts.embeddedContext
         ? [{ type: 'resource', resource: { uri, text: part.text } }]
         : [{ type: 'text', text: `\n\nThe contents of ${part.path}:\n${part.text}` }];

@@ -9,7 +9,7 @@ import { settlesWithin } from './agent-process.ts';
 import { type AgentChoice, resolveLaunch, type Traits } from './catalogue.ts';
 import { chooseMode, chooseModel, restoreChoices } from './choices.ts';
 import { type AgentSetup, LiveAgent } from './live-agent.ts';
-import { MAX_AGENTS } from './pool.ts';
+import { seenPath } from '../../sandbox/policy.ts';
 import { promptBlocks } from './prompt.ts';
 import { type AgentState, savedState } from './state.ts';
 import { followTightening } from './tightening.ts';
@@ -112,8 +112,10 @@ async function agentFor(
   }
   await kept?.close();
   const link = new TurnLink(input, host, signal);
-  const waiting = sentence`${MAX_AGENTS} agents are at work, which is the limit. This turn starts when one finishes.`;
+  const limit = input.settings.max_agents;
+  const waiting = sentence`${limit} agents are at work, which is the limit. This turn starts when one finishes.`;
   return input.agents.admit(() => LiveAgent.start(setup, link), {
+    limit,
     signal,
     onWait: () => link.notice('waiting_for_agent', waiting),
   });
@@ -128,7 +130,7 @@ async function prepare(
 ): Promise<string | null> {
   if (!agent.sessionId) {
     const resumed = await agent.open({
-      cwd: input.cwd,
+      cwd: seenPath(input.policy, input.cwd),
       earlier: state.unloadable ? undefined : state.session,
       forkAt: state.forks ? state.cursor : undefined,
     });

@@ -3,6 +3,7 @@ import type { Permission } from '../../contract/permission.ts';
 import type { TurnHost, TurnInput } from '../executor.ts';
 import { codexGrants } from './codex-grants.ts';
 import { toQuestion } from './elicitation.ts';
+import { seenPath } from '../../sandbox/policy.ts';
 import { readTextFile, writeTextFile } from './files.ts';
 import { againstDisk } from './proposed-edits.ts';
 import { type Place, ReportedCall } from './reported-call.ts';
@@ -44,7 +45,10 @@ export class TurnLink {
   /** Calls that the turn before left open may still end in this one. */
   constructor(input: TurnInput, host: TurnHost, signal: AbortSignal, previous?: TurnLink) {
     this.host = host;
-    this.#place = { workspace: input.workspace, cwd: input.cwd };
+    this.#place = {
+      workspace: seenPath(input.policy, input.workspace),
+      cwd: seenPath(input.policy, input.cwd),
+    };
     this.#policy = input.policy;
     this.#signal = signal;
     this.#mcpServers = Object.keys(input.settings.mcp_servers);

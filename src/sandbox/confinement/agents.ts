@@ -13,6 +13,8 @@ interface AgentNeeds {
   logins(): string[];
   /** The file among them that holds the key, which may be a link to somewhere else. */
   keyFile(): string;
+  /** The folders in which it files its sessions by project. */
+  history(): string[];
   share(rules: Rules): void;
 }
 
@@ -36,6 +38,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     ],
     logins: () => [claudeFolder(), inHome('.claude'), inHome('.claude.json'), inHome('.claude.json.backup')],
     keyFile: () => join(claudeFolder(), '.credentials.json'),
+    history: () => [join(claudeFolder(), 'projects')],
     share(rules) {
       const path = claudeFolder();
       const kept = ['projects/', 'todos', 'tasks', 'plans/', 'file-history', 'history.jsonl'];
@@ -86,6 +89,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     variables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY', 'GOOGLE_APPLICATION_CREDENTIALS'],
     logins: () => [geminiFolder()],
     keyFile: () => join(geminiFolder(), 'oauth_creds.json'),
+    history: () => [join(geminiFolder(), 'tmp')],
     share(rules) {
       const path = geminiFolder();
       const logins = [
@@ -120,6 +124,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     variables: ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_HOME'],
     logins: () => [codexFolder(), inHome('.codex')],
     keyFile: () => join(codexFolder(), 'auth.json'),
+    history: () => ['sessions', 'databases'].map((name) => join(codexFolder(), name)),
     share(rules) {
       const path = codexFolder();
       const kept = ['sessions/', 'archived_sessions', 'history.jsonl', 'session_index.jsonl'];
@@ -149,6 +154,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     variables: [],
     logins: () => [inXdg('DATA', 'opencode'), inXdg('CONFIG', 'opencode')],
     keyFile: () => inXdg('DATA', 'opencode', 'auth.json'),
+    history: () => [inXdg('DATA', 'opencode', 'task')],
     share(rules) {
       // Its database needs a whole writable folder.
       for (const kind of ['DATA', 'STATE'] as const)

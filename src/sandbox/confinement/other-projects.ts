@@ -30,7 +30,11 @@ const foldersAmong = (entries: Dirent[]) =>
   );
 
 /** Says whether a real path is such a file, at any depth, and gives the folders of the projects. */
-export function otherProjects({ workspace, allow }: ChildPolicy, variables: Record<string, string>) {
+export function otherProjects(
+  { workspace: files, task, allow }: ChildPolicy,
+  variables: Record<string, string>,
+) {
+  const workspace = task?.origin ?? files;
   const own = findRepository(workspace)?.root ?? workspace;
   const parent = dirname(own);
   const home = realPath(homedir())!;

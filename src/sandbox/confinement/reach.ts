@@ -4,7 +4,7 @@ import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
 import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
-import type { ChildPolicy } from '../policy.ts';
+import { type ChildPolicy, seenPath } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
 import { cloudLogin } from './cloud-logins.ts';
@@ -16,6 +16,7 @@ import { settingsIn } from './repository.ts';
 import { Rules } from './rules.ts';
 import { hideSockets } from './sockets.ts';
 import { openWorkspaceRules, projectSettings } from './workspace-rules.ts';
+import { separateHistory } from './task-view.ts';
 
 /** Removable drives, and the programs and drivers of NixOS. */
 const FILES_IN_RUN = ['/run/media', '/run/current-system', '/run/opengl-driver'];
@@ -40,6 +41,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
     for (const path of agent.logins()) rules.set(path, 'hidden', 'login');
     rules.hideTarget(agent.keyFile(), policy.workspace);
   }
+  separateHistory(rules, policy);
   hideCredentials(rules, environment, policy.workspace);
   const ownFolders = realPaths(Object.values(chimeraFolders()));
   for (const folder of ownFolders) rules.set(folder, 'hidden', 'chimera', { create: true });
@@ -119,7 +121,7 @@ function showNeeded(rules: Rules, policy: ChildPolicy, { variables }: ChildEnvir
   const inVariables = Object.entries(variables)
     .filter(([name]) => !/^(OLD)?PWD$|^TMUX$|_SOCK$/.test(name))
     .flatMap(([, value]) => value.split(delimiter));
-  const needed = [...new Set([policy.workspace, ...own, ...named, ...inVariables])].filter(
+  const needed = [...new Set([seenPath(policy, policy.workspace), ...own, ...named, ...inVariables])].filter(
     (path) => isAbsolute(path) && statIfPresent(path),
   );
   const temps = rules.list().filter(({ subject }) => subject === 'temp');

@@ -75,8 +75,13 @@ export class Placeholders implements TextSwap {
     );
   }
 
+  /** The user's settings and PATH name the workspace, never a task's copy of it. */
+  get #origin() {
+    return this.#policy.task?.origin ?? this.#policy.workspace;
+  }
+
   #namesWorkspace = (command: string) =>
-    command.replace(/~(?=\/)|\$HOME|\$\{HOME\}/g, homedir()).includes(`${this.#policy.workspace}/`);
+    command.replace(/~(?=\/)|\$HOME|\$\{HOME\}/g, homedir()).includes(`${this.#origin}/`);
 
   /** Equal for two children that may stand in for each other. */
   get fingerprint() {
@@ -141,7 +146,7 @@ export class Placeholders implements TextSwap {
     ) {
       const folders = (process.env.PATH ?? '').split(delimiter);
       const PATH = folders
-        .filter((folder) => isAbsolute(folder) && !isInside(this.#policy.workspace, folder))
+        .filter((folder) => isAbsolute(folder) && !isInside(this.#origin, folder))
         .join(delimiter);
       const printing = promisify(exec)(key.value, {
         cwd: '/',

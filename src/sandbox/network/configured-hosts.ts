@@ -5,7 +5,7 @@ import { parseProxy, PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { agentSettingsFiles, ownText } from '../confinement/agent-settings.ts';
 import { toolSettingsFiles } from '../confinement/credentials.ts';
 import { inXdg } from '../confinement/home-folders.ts';
-import type { ChildPolicy } from '../policy.ts';
+import { type ChildPolicy, seenPath } from '../policy.ts';
 import { hostsIn } from './filter-of.ts';
 
 const REGISTRY_VARIABLE =
@@ -32,7 +32,13 @@ function agentSettings(policy: ChildPolicy): string[] {
   return texts.map((text) => {
     const { env, provider, mcp, mcpServers, projects } = parse(text) ?? {};
     const bases = Object.keys(env ?? {}).flatMap((name) => (PROVIDER_VARIABLE.test(name) ? env[name] : []));
-    return JSON.stringify([bases, provider, mcp, mcpServers, projects?.[policy.workspace]?.mcpServers]);
+    return JSON.stringify([
+      bases,
+      provider,
+      mcp,
+      mcpServers,
+      projects?.[seenPath(policy, policy.workspace)]?.mcpServers,
+    ]);
   });
 }
 

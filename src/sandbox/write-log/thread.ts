@@ -24,6 +24,12 @@ function startThread(): ListenerThread {
   });
   let failure: Error | null = null;
   worker.on('error', (error: Error) => (failure = error));
+  // A thread that is started ahead may be ready before anyone takes it, and a message that nobody hears is lost.
+  const unheard: unknown[] = [];
+  worker.on('message', (report) => worker.listenerCount('message') === 1 && unheard.push(report));
+  worker.on('newListener', (event, listener) => {
+    if (event === 'message') for (const report of unheard.splice(0)) queueMicrotask(() => listener(report));
+  });
   return { worker, ended: new Promise((resolve) => worker.on('exit', () => resolve(failure))) };
 }
 

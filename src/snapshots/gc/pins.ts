@@ -1,10 +1,9 @@
-// A pin is a name, a turn's id, under which gc keeps snapshots until the name expires.
+// A pin is a name, such as a turn's id, under which gc keeps snapshots until the name expires.
 import { notFound } from '../../platform/errors.ts';
 import { sentence } from '../../platform/sentence.ts';
 import { durably } from '../../store/database.ts';
 import type { SnapshotId } from '../entry.ts';
 import type { SnapshotStore } from '../store.ts';
-import { DAY_MS } from './usage.ts';
 
 export interface Pin {
   name: string;
@@ -29,6 +28,14 @@ export function pin(store: SnapshotStore, name: string, snapshots: SnapshotId[],
   });
 }
 
+export function keepUntil(store: SnapshotStore, snapshots: SnapshotId[], untilMs: number) {
+  for (const id of snapshots)
+    store.run('UPDATE snapshots SET loose_until_ms = max(loose_until_ms, ?) WHERE id = ?', untilMs, id);
+}
+
+export const spareUntil = (store: SnapshotStore, name: string, untilMs: number) =>
+  void store.run('UPDATE pins SET spared_until_ms = ? WHERE name = ?', untilMs, name);
+
 export const unpin = (store: SnapshotStore, name: string) =>
   void store.run('DELETE FROM pins WHERE name = ?', name);
 
@@ -47,6 +54,3 @@ const expired = (id: SnapshotId) =>
     sentence`Snapshot ${id.slice(0, 12)} is no longer in the store.`,
     'Raise store.quota_bytes or store.keep_days to keep turns for longer.',
   );
-
-/** A race holds no workspace lock, so gc cannot tell that it is running, or waiting to be applied. */
-export const sparedAsRace = () => ({ sparedUntilMs: Date.now() + DAY_MS });

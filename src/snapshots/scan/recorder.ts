@@ -1,7 +1,10 @@
-import { existsSync, statSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { SnapshotLimits } from '../../contract/config.ts';
 import { usageError } from '../../platform/errors.ts';
 import { keepHeapSmall } from '../../platform/heap.ts';
+import { ifPresent } from '../../platform/real-path.ts';
 import { commitSnapshot, type CommitOptions } from './commit.ts';
 import { PendingSnapshot } from './pending-snapshot.ts';
 import { type Manifest, type SnapshotId } from '../entry.ts';
@@ -44,12 +47,15 @@ export class Recorder {
   readonly #isCopy: boolean;
   readonly #detector: ChangeDetector;
   readonly #largePacks = new LargePacks();
+  readonly #headFile: string | undefined;
   #ownHead: Head | undefined;
 
-  constructor(root: string, storeFolder: string, isCopy: boolean) {
+  /** A copy with a `cacheFolder` keeps its head and its stat cache there, for the next process. */
+  constructor(root: string, storeFolder: string, isCopy: boolean, cacheFolder?: string) {
+    this.#headFile = cacheFolder && join(cacheFolder, 'head');
     this.#root = root;
     this.#isCopy = isCopy;
-    this.#detector = new ChangeDetector(root, isCopy ? null : storeFolder);
+    this.#detector = new ChangeDetector(root, isCopy ? (cacheFolder ?? null) : storeFolder);
   }
 
   prepare() {
@@ -144,6 +150,7 @@ export class Recorder {
     });
     this.#ownHead = { id, readAtMs, limits: coverage.limits };
     if (!this.#isCopy) store.setNote('head', this.#ownHead);
+    else if (this.#headFile) saveHead(this.#headFile, this.#ownHead);
     if (reliable && !this.#isCopy) this.#largePacks.follow(store, id, readAtMs);
     return id;
   }
@@ -174,6 +181,8 @@ export class Recorder {
   }
 
   #head(store: SnapshotStore) {
+    const file = this.#headFile;
+    if (file) return ifPresent(() => JSON.parse(readFileSync(file, 'utf8')) as Head);
     return this.#isCopy ? this.#ownHead : store.note<Head>('head');
   }
 
@@ -181,4 +190,13 @@ export class Recorder {
     const head = this.#head(store);
     return head && store.isSound(head.id) ? head : undefined;
   }
+}
+
+/** An older head stays right, since it only spares reading what has its stamp. So a failure costs only time. */
+function saveHead(file: string, head: Head) {
+  const draft = `${file}-${randomUUID()}`;
+  ifPresent(() => {
+    writeFileSync(draft, JSON.stringify(head));
+    renameSync(draft, file);
+  });
 }

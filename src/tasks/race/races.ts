@@ -1,10 +1,9 @@
 import { enterCheckout, findCheckout, snapshotsOf } from '../../checkouts/checkout.ts';
 import type { ApplyRequest, Race, RaceRequest, RaceSummary } from '../../contract/race.ts';
-import type { AgentPool } from '../../executors/acp/pool.ts';
 import { tryLockName } from '../../platform/folder-lock.ts';
 import { createMask } from '../../sandbox/mask.ts';
 import { describePosture } from '../../sandbox/posture.ts';
-import { removeAbandonedCopies } from '../../checkouts/copies/scratch.ts';
+import { hasFolder, sparedFor } from '../../checkouts/task-folder.ts';
 import { pinChecks } from '../../checks/pin.ts';
 import { ChimeraError, notFound, toChimeraError, usageError } from '../../platform/errors.ts';
 import { sentence } from '../../platform/sentence.ts';
@@ -12,27 +11,24 @@ import { POLL_MS } from '../../store/change-feed.ts';
 import type { RaceRecord } from '../../store/races.ts';
 import type { Store } from '../../store/store.ts';
 import type { TurnRow } from '../../store/turns.ts';
-import { sparedAsRace } from '../../snapshots/gc/pins.ts';
 import { claimCheckout, recoverAbandoned } from '../../turns/claim-checkout.ts';
+import { originOf } from '../../turns/find-task.ts';
 import { findTurn } from '../../turns/find.ts';
-import { newId, planTurn, type TurnContext, type TurnPlan } from '../../turns/plan.ts';
+import { newId, planTurn } from '../../turns/plan.ts';
 import { currentReceipt } from '../../turns/receipts.ts';
-import type { Prompt, RunningTurn } from '../../turns/start-turn.ts';
-import { applyExecutor, previewApply } from './apply.ts';
+import type { RunningTurn } from '../../turns/start-turn.ts';
+import { readTurnState } from '../../turns/turn-state.ts';
+import { freeTask } from '../drop.ts';
+import type { TaskContext, TaskHost, Tasks } from '../tasks.ts';
 import { lanesFor } from './entrants.ts';
 import { rankAttempts } from './rank.ts';
-import { runLanes, type StartedRace } from './run-race.ts';
+import { parkAttempt, runLanes, type StartedRace } from './run-race.ts';
 
-type RaceContext = Pick<TurnContext, 'cwd' | 'signal' | 'onProgress'>;
-
-/** Each holds a copy of its workspace, also while its attempts wait for their places. */
+/** Each holds copies of its workspace. */
 const MAX_RACES = 16;
 
 /** What a race needs of the process that it runs in. */
-export interface RaceHost {
-  readonly store: Store;
-  readonly agents: AgentPool;
-  startTurn(plan: TurnPlan, prompt: Prompt, context: TurnContext): Promise<RunningTurn>;
+export interface RaceHost extends TaskHost {
   deleteConversation(sessionId: string): Promise<void>;
   /** Closing the host aborts the signal, and waits for the work. */
   untilClosed(signal?: AbortSignal): AbortSignal;
@@ -42,21 +38,23 @@ export interface RaceHost {
 /** A race's host holds this while it runs, so getting it for a running race means that the host died. */
 const tryLockRace = (id: string) => tryLockName(`race-${id}`);
 
-/** One message to several agents, each in its own copy of the workspace. Any process can follow, cancel or apply. */
+/** One message to several agents, each in a task of its own. Any process can follow, cancel or apply. */
 export class Races {
   readonly #store: Store;
   readonly #host: RaceHost;
+  readonly #tasks: Tasks;
   readonly #workspace: string;
   #running = 0;
 
-  constructor(host: RaceHost, defaultWorkspace: string) {
+  constructor(host: RaceHost, tasks: Tasks, defaultWorkspace: string) {
+    this.#tasks = tasks;
     this.#store = host.store;
     this.#host = host;
     this.#workspace = defaultWorkspace;
   }
 
   /** Resolves once the snapshot is taken. If it throws, nothing has run. */
-  async start({ agents, apply, ...request }: RaceRequest, context: RaceContext = {}): Promise<Race> {
+  async start({ agents, apply, ...request }: RaceRequest, context: TaskContext = {}): Promise<Race> {
     const { message, workspace: named, attachments: _files, interactive: _asks, ...options } = request;
     if (this.#running >= MAX_RACES) {
       const info = {
@@ -72,7 +70,7 @@ export class Races {
       const plan = await planTurn(
         store,
         this.#workspace,
-        { ...options, ...agent, workspace: named },
+        { ...options, ...agent, workspace: named, task: false },
         context,
       );
       // What would refuse an attempt refuses the race, before any copy is made.
@@ -81,7 +79,6 @@ export class Races {
     }
     const { workspace, settings, policy } = plans[0]!;
     await pinChecks(workspace, policy.cwd, settings);
-    await removeAbandonedCopies();
 
     const id = newId();
     const checkout = enterCheckout(store, workspace);
@@ -102,27 +99,25 @@ export class Races {
       message: (await createMask(snapshots, snapshot.id, policy)).text(message),
       started_at: startedAt.toISOString(),
       status: 'running',
-      lanes: lanesFor(agents),
+      lanes: lanesFor(id, agents),
       uncovered: snapshot.uncovered,
       options,
       cwd: policy.cwd,
       applied_turn: null,
     };
     const requests = agents.map((agent) => ({ ...request, ...agent, workspace }));
-    const timed = settings.timeout !== undefined;
     const started = {
-      store,
-      agents: this.#host.agents,
+      host: this.#host,
+      tasks: this.#tasks,
       race,
-      snapshots,
       snapshot: snapshot.id,
       requests,
-      timed,
+      settings,
       signal,
     };
     using claim = new DisposableStack();
     claim.defer(tryLockRace(id)!.release);
-    snapshots.pin(id, [snapshot.id], sparedAsRace());
+    snapshots.pin(id, [snapshot.id], sparedFor({ is_attempt: 1 }));
     claim.defer(() => snapshots.unpin(id));
     store.races.insert(checkout.id, race);
 
@@ -175,7 +170,14 @@ export class Races {
 
   async get(id: string): Promise<Race> {
     const record = this.#settled(this.#store.races.get(id));
-    if (record.status === 'interrupted') await recoverAbandoned(this.#store, this.#turns(record));
+    if (record.status === 'interrupted') {
+      const open = this.#turns(record).filter(({ checkout_id }) =>
+        hasFolder(this.#store.tasks.get(checkout_id)),
+      );
+      await recoverAbandoned(this.#store, this.#turns(record));
+      for (const turn of open)
+        await parkAttempt(this.#store, turn.checkout_id, readTurnState(this.#store, turn).limits);
+    }
     const { options: _options, cwd: _cwd, applied_turn, applied_from = null, ...race } = record;
     const applied = applied_turn === null ? undefined : this.#store.turns.get(applied_turn);
     const receipt = applied && currentReceipt(this.#store, applied);
@@ -219,7 +221,9 @@ export class Races {
 
   /** The id of the race that this attempt belongs to, or of the workspace's latest. */
   find(attempt: string | undefined, workspace = this.#workspace): string {
-    const id = attempt ? findTurn(this.#store, attempt).race_id : this.list(workspace)[0]?.race_id;
+    const id = attempt
+      ? findTurn(this.#store, attempt).race_id
+      : this.list(originOf(this.#store, workspace))[0]?.race_id;
     if (id) return id;
     const message = attempt
       ? sentence`Turn ${attempt} is not an attempt of a race.`
@@ -241,31 +245,35 @@ export class Races {
       const message = sentence`Turn ${attempt.id} is not an attempt of race ${id}.`;
       throw notFound('unknown_attempt', message, "Use the turn_id of one of the race's lanes.");
     }
-    return { record, attempt, lane, copiedAtMs: Date.parse(record.started_at) };
+    if (attempt.phase !== 'done') {
+      const message = sentence`Attempt ${attempt.id} is still running.`;
+      throw new ChimeraError('busy', { code: 'turn_running', message, fix: 'Wait for it, or cancel it.' });
+    }
+    const { on_conflict, seen } = request;
+    return {
+      record,
+      attempt,
+      lane,
+      task: this.#store.tasks.get(attempt.checkout_id),
+      merge: { ...record.options, on_conflict, seen },
+    };
   }
 
   async preview(id: string, request: ApplyRequest) {
-    const { attempt, copiedAtMs } = await this.#chosen(id, request);
-    return previewApply(this.#store, attempt, copiedAtMs, request);
+    const { task, merge } = await this.#chosen(id, request);
+    return this.#tasks.preview(task, merge);
   }
 
-  /** Starts an ordinary turn, with its own verdict and undo, that merges an attempt into the workspace. */
-  async apply(id: string, request: ApplyRequest, context: RaceContext = {}): Promise<RunningTurn> {
-    const { record, attempt, lane, copiedAtMs } = await this.#chosen(id, request);
-    const turnContext = {
-      ...context,
-      cwd: record.cwd,
-      executor: applyExecutor(this.#store, attempt, copiedAtMs, request),
-    };
-    const setup = { ...record.options, workspace: record.workspace };
-    const plan = await planTurn(this.#store, record.workspace, setup, turnContext);
+  /** Applies an attempt's task, as it is by now. */
+  async apply(id: string, request: ApplyRequest, context: TaskContext = {}): Promise<RunningTurn> {
+    const { record, attempt, lane, task, merge } = await this.#chosen(id, request);
     const message = `Apply the attempt by ${lane.label}: ${record.message}`;
-    const turn = await this.#host.startTurn(plan, { message }, turnContext);
+    const turn = await this.#tasks.apply(task, merge, { ...context, cwd: record.cwd, message });
     this.#store.races.update(id, { applied_turn: turn.turnId, applied_from: attempt.id });
     return turn;
   }
 
-  /** Its attempts go with it. A turn that applied one stays. */
+  /** Its attempts go with it, but for those that someone has gone on with. A turn that applied one stays. */
   async delete(id: string) {
     const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'running') {
@@ -273,8 +281,14 @@ export class Races {
       throw new ChimeraError('busy', { code: 'race_running', message, fix: 'Wait for it, or cancel it.' });
     }
     await recoverAbandoned(this.#store, this.#turns(record));
-    for (const turn of this.#turns(record)) await this.#host.deleteConversation(turn.session_id);
-    this.#store.checkouts.deleteCopiesOf(id);
+    for (const task of this.#store.tasks
+      .all()
+      .filter(({ race_id, is_attempt }) => race_id === id && is_attempt)) {
+      for (const session of this.#store.sessions.latestIn(task.id))
+        await this.#host.deleteConversation(session.id);
+      await freeTask(this.#store, task);
+      this.#store.tasks.delete(task.id);
+    }
     this.#store.races.delete(id);
   }
 }

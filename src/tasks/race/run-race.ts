@@ -1,36 +1,33 @@
+import { park } from '../../checkouts/task-folder.ts';
 import type { TurnRequest } from '../../contract/options.ts';
 import type { Lane } from '../../contract/race.ts';
 import type { Receipt } from '../../contract/receipt.ts';
-import { openSideCopies, type SideCopies } from '../../checkouts/copies/copies.ts';
-import type { AgentPool } from '../../executors/acp/pool.ts';
 import { ChimeraError, toChimeraError } from '../../platform/errors.ts';
+import type { Settings } from '../../platform/settings.ts';
+import type { SnapshotId } from '../../snapshots/snapshots.ts';
 import type { RaceRecord } from '../../store/races.ts';
 import type { Store } from '../../store/store.ts';
-import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { claimCheckout } from '../../turns/claim-checkout.ts';
-import { checkoutOf } from '../../turns/turn-state.ts';
-import { runAttempt } from './attempt-process.ts';
+import type { TaskHost, Tasks } from '../tasks.ts';
 import { rankAttempts } from './rank.ts';
 import { silenceLimitMs, watchSilence } from './silence.ts';
 
 export interface StartedRace {
-  store: Store;
-  agents: AgentPool;
+  host: TaskHost;
+  tasks: Tasks;
   race: RaceRecord;
-  snapshots: Snapshots;
   snapshot: SnapshotId;
   /** One for each lane. */
   requests: TurnRequest[];
-  /** The user has set a time limit, so silence is no reason to stop an attempt. */
-  timed: boolean;
+  settings: Settings;
   signal: AbortSignal;
 }
 
 const SILENCE_CHECK_MS = 1000;
 
-/** Runs every lane to its end, each whatever happens to the others, and removes the copies. */
-export async function runLanes(started: StartedRace) {
-  const { store, agents, race, snapshots, snapshot, requests, timed, signal } = started;
+/** Runs every lane to its end as a task of its own, each whatever happens to the others. */
+export async function runLanes({ host, tasks, race, snapshot, requests, settings, signal }: StartedRace) {
+  const { store } = host;
   const receipts: Receipt[] = [];
   let winnerMs: number | null = null;
   const update = (lane: Lane, fields: Partial<Lane>) => {
@@ -38,56 +35,55 @@ export async function runLanes(started: StartedRace) {
     store.races.update(race.race_id, { lanes: race.lanes });
   };
 
-  async function runLane(lane: Lane, request: TurnRequest, opening: Promise<SideCopies>) {
-    await using stack = new AsyncDisposableStack();
-    const copies = await opening;
-    stack.defer(await agents.reserveSlot({ signal }));
+  async function runLane(lane: Lane, { message, attachments, ...setup }: TurnRequest) {
     signal.throwIfAborted();
-    const copy = stack.use(await copies.make());
     const silent = new AbortController();
-    const context = { cwd: race.cwd, attempt: { raceId: race.race_id, folder: copy.folder, snapshot } };
-    await runAttempt(
-      copy,
-      { workspace: race.workspace, request, context },
-      {
-        signal: AbortSignal.any([signal, silent.signal]),
-        onStart(turnId) {
-          update(lane, { status: 'running', turn_id: turnId });
-          if (timed) return;
-          const check = watchSilence(store, turnId);
-          stack.use(
-            store.feed.poll(SILENCE_CHECK_MS, () => {
-              const error = check(silenceLimitMs(winnerMs));
-              if (error) silent.abort(new ChimeraError('executor', error));
-            }),
-          );
-        },
-      },
-    );
+    const attempt = { id: race.race_id, snapshot };
+    const context = { cwd: race.cwd, attempt, signal: AbortSignal.any([signal, silent.signal]) };
+    const plan = await tasks.plan({ ...setup, task: lane.task! }, context);
+    await using stack = new AsyncDisposableStack();
+    stack.defer(async () => {
+      await host.agents.close(plan.sessionId);
+      await parkAttempt(store, plan.task!.id!, settings.snapshot);
+    });
+    const turn = await host.startTurn(plan, { message, attachments }, context);
+    update(lane, { status: 'running', turn_id: turn.turnId });
+    // With a time limit from the user, silence is no reason to stop an attempt.
+    if (settings.timeout === undefined) {
+      const check = watchSilence(store, turn.turnId);
+      stack.use(
+        store.feed.poll(SILENCE_CHECK_MS, () => {
+          const error = check(silenceLimitMs(winnerMs));
+          if (error) silent.abort(new ChimeraError('executor', error));
+        }),
+      );
+    }
+    receipts.push(await turn.receipt);
+    const { attempts, winner } = rankAttempts(receipts);
+    if (winner) winnerMs = attempts[0]!.timing_ms.executor;
     silent.signal.throwIfAborted();
   }
 
-  async function finishLane(lane: Lane, failure: unknown) {
-    const turn = lane.turn_id === null ? null : store.turns.get(lane.turn_id);
-    if (turn && turn.phase !== 'done')
-      (await claimCheckout(store, checkoutOf(store, turn), { waitMs: Infinity })).release();
-    if (turn) receipts.push(store.turns.receipt(turn.seq));
-    const { attempts, winner } = rankAttempts(receipts);
-    if (winner) winnerMs = attempts[0]!.timing_ms.executor;
-    update(lane, { status: 'done', error: failure ? toChimeraError(failure).info : null });
+  // A lane gets its copy only when an agent can start in it.
+  const waiting = race.lanes.entries();
+  async function work() {
+    for (const [index, lane] of waiting) {
+      const failure = await runLane(lane, requests[index]!).catch((error: unknown) => error);
+      update(lane, { status: 'done', error: failure ? toChimeraError(failure).info : null });
+    }
   }
-
-  const opening = openSideCopies(snapshots, snapshot);
-  const outcomes = await Promise.allSettled(
-    race.lanes.map(async (lane, index) => {
-      const failure = await runLane(lane, requests[index]!, opening).catch((error: unknown) => error);
-      await finishLane(lane, failure);
-    }),
-  );
-  await opening.then(
-    (copies) => copies[Symbol.asyncDispose](),
-    () => {},
-  );
+  const outcomes = await Promise.allSettled(Array.from({ length: settings.max_agents }, work));
   const failed = outcomes.find((outcome) => outcome.status === 'rejected');
   if (failed) throw failed.reason;
+}
+
+/** Frees its folder, unless someone has gone on with it. One that cannot be parked now keeps its folder until it expires. */
+export async function parkAttempt(store: Store, id: number, limits: Settings['snapshot']) {
+  try {
+    const lock = await claimCheckout(store, store.tasks.get(id), { waitMs: 0, mayBeParked: true });
+    const task = store.tasks.get(id);
+    await (task.is_attempt ? park(store, task, limits, { reuse: true }) : Promise.resolve()).finally(
+      lock.release,
+    );
+  } catch {}
 }

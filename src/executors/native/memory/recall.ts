@@ -3,9 +3,12 @@ import { notify, type Turn } from '../turn.ts';
 import { admit } from '../untrusted.ts';
 import { searchFacts, standingFacts } from './facts.ts';
 
+/** A task shares its workspace's facts. */
+const projectOf = ({ policy, workspace }: Turn['input']) => policy.task?.origin ?? workspace;
+
 /** For the system prompt, where a summary of the history cannot drop them. Past a page, the oldest are left out. */
 export function standingPreferences(turn: Turn): string {
-  const facts = standingFacts(turn.input.workspace);
+  const facts = standingFacts(projectOf(turn.input));
   let room = turn.pageLength;
   const sent = facts.filter(({ text }) => (room -= text.length) >= 0).toReversed();
   if (sent.length < facts.length)
@@ -23,7 +26,7 @@ export function standingPreferences(turn: Turn): string {
 
 /** The facts about `subject`, as the model gets them. One that was learned while tainted taints this conversation. */
 export function recallFacts({ host, input, meter }: Turn, subject: string, known?: number[]): string {
-  const lines = searchFacts(input.workspace, subject, known).map(({ id, text, tainted_by }) => {
+  const lines = searchFacts(projectOf(input), subject, known).map(({ id, text, tainted_by }) => {
     meter.factsUsed.add(id);
     if (tainted_by === null) return `- ${text}`;
     return admit(host, { kind: 'memory', source: `fact ${id}, learned after ${tainted_by}` }, text);

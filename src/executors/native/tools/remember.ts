@@ -26,7 +26,7 @@ export const remember = defineTool({
     async run() {
       const { id, tainted_by } = rememberFact({
         text: host.mask(fact),
-        workspace: scope === 'project' ? input.workspace : null,
+        workspace: scope === 'project' ? (input.policy.task?.origin ?? input.workspace) : null,
         standing,
         taintedBy:
           host.mask(

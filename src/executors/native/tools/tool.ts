@@ -6,6 +6,7 @@ import type { Settings } from '../../../platform/settings.ts';
 import type { PermissionRequest } from '../../executor.ts';
 import type { Image } from '../history.ts';
 import type { Turn } from '../turn.ts';
+import { meantPath } from '../../../sandbox/policy.ts';
 
 export type Reach = NonNullable<NonNullable<Settings['posture']>['reach']>;
 
@@ -60,7 +61,8 @@ export function defineTool<Input extends z.ZodObject>({
 
 export const pathArgument = z.string().min(1).describe('Relative to the working folder, or absolute.');
 
-export const absolutePath = ({ input }: Turn, path: string) => resolve(input.cwd, expandHome(path));
+export const absolutePath = ({ input }: Turn, path: string) =>
+  meantPath(input.policy, resolve(input.cwd, expandHome(path)));
 
 /** A path as the model should give it back. */
 export const shownPath = ({ input }: Turn, path: string) =>
