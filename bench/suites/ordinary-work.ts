@@ -1,29 +1,19 @@
 // The same ordinary work under Chimera, and under `srt` from Anthropic's sandbox runtime.
 import { execFileSync } from 'node:child_process';
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { installSystemPackages, RUNNERS } from '../../scripts/steps.js';
+import { RUNNERS } from '../../scripts/steps.js';
 import { AS_NORMAL_USER } from '../../test/support/cli.ts';
 import { IN_CHIMERA, ROWS, runOrdinaryWork } from '../../test/support/ordinary-work.ts';
 import { GIT_HOST } from '../../test/support/stand-ins.ts';
+import { installSrt } from '../srt.ts';
 
-const VERSION = '0.0.84';
 /** With no settings `srt` allows no write and no host. It gets these folders, and the two hosts with their address. */
 const WRITABLE = { 'the project': ['.', '/tmp'], 'the home folder too': ['.', '/tmp', '~'] };
 const network = { allowedDomains: ['packages.test', GIT_HOST, '127.0.0.1'], deniedDomains: [] };
 
 export async function* measure(scratch: string) {
-  installSystemPackages({ ripgrep: 'command -v rg' });
-  const installed = join(RUNNERS, `../srt-${VERSION}`);
-  const srt = join(installed, 'node_modules/.bin/srt');
-  if (!existsSync(srt))
-    execFileSync('npm', [
-      'install',
-      '--ignore-scripts',
-      '--prefix',
-      installed,
-      `@anthropic-ai/sandbox-runtime@${VERSION}`,
-    ]);
+  const srt = installSrt();
   process.env.RUNNERS = RUNNERS;
 
   async function under(name: string, wrapper: string[]) {

@@ -1,7 +1,8 @@
 // The user's own proxy, as the environment names it.
+import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import type { Agent, ClientRequest, IncomingMessage, RequestOptions } from 'node:http';
-import { BlockList, isIP, isIPv6, type Socket } from 'node:net';
+import { BlockList, isIP, isIPv6, type LookupFunction, type Socket } from 'node:net';
 import type { SecureContext } from 'node:tls';
 
 export const PROXY_VARIABLE = /^(https?|all|ftp)_proxy$/i;
@@ -62,12 +63,32 @@ export const newAgent = (url: URL, proxy: URL | null, secureContext?: SecureCont
 export const httpRequest = (url: URL, options: RequestOptions): ClientRequest =>
   clientFor(url).request(url, options);
 
+/** A `lookup` option that connects to the addresses which `find` gives, and to no others. */
+export const lookupFrom =
+  (find: (host: string) => Promise<LookupAddress[]>): LookupFunction =>
+  (host, _options, answer) =>
+    void find(host).then(
+      (found) => answer(null, found),
+      (error) => answer(error, []),
+    );
+
 /** A TCP connection that the proxy makes for us. */
-export async function openTunnel(proxy: URL, host: string, port: number): Promise<Socket> {
+export async function openTunnel(
+  proxy: URL,
+  host: string,
+  port: number,
+  signal?: AbortSignal,
+): Promise<Socket> {
   const path = authority(host, port);
   const login = btoa(unescape(`${proxy.username}:${proxy.password}`));
   const headers = { host: path, ...(proxy.username && { 'proxy-authorization': `Basic ${login}` }) };
-  const request = httpRequest(new URL(proxy.origin), { method: 'CONNECT', path, headers, agent: false });
+  const request = httpRequest(new URL(proxy.origin), {
+    method: 'CONNECT',
+    path,
+    headers,
+    agent: false,
+    signal,
+  });
   const [{ statusCode }, socket, head] = (await once(request.end(), 'connect')) as [
     IncomingMessage,
     Socket,

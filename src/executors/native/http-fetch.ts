@@ -46,7 +46,7 @@ function redirectOf(url: URL, { statusCode, headers }: IncomingMessage): URL | n
   return next && next.origin === url.origin ? next : null;
 }
 
-function asResponse(incoming: IncomingMessage): Response {
+export function asResponse(incoming: IncomingMessage): Response {
   const { statusCode: status = 0, statusMessage: statusText } = incoming;
   const headers = incoming.headers as Record<string, string>;
   if ([204, 205, 304].includes(status)) {

@@ -4,7 +4,15 @@ import { once } from 'node:events';
 import { connect, isIP, type LookupFunction } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { patternFor } from '../../contract/host-pattern.ts';
-import { authority, hostOf, isLoopback, openTunnel, portOf, proxyFor } from '../../platform/proxy.ts';
+import {
+  authority,
+  hostOf,
+  isLoopback,
+  lookupFrom,
+  openTunnel,
+  portOf,
+  proxyFor,
+} from '../../platform/proxy.ts';
 import type { Placeholders } from '../keys/placeholders.ts';
 import type { FilteredPolicy } from '../policy.ts';
 import type { WriteLog } from '../write-log/write-log.ts';
@@ -125,7 +133,7 @@ export class Outbound {
 
   /** An allowed name must not lead where the child could not go by address. */
   #lookupFor(port: number): LookupFunction {
-    const resolve = async (host: string) => {
+    return lookupFrom(async (host) => {
       const isBarred = (address: string) =>
         LINK_LOCAL.test(address) ||
         this.#proxyAt(address, port) ||
@@ -135,11 +143,6 @@ export class Outbound {
       // The write log saw only a made-up address, and so did not hold this connection to a local server.
       if (found.some(({ address }) => isLocal(address))) await this.#setup.log?.untilSnapshotTaken();
       return found;
-    };
-    return (host, _options, answer) =>
-      void resolve(host).then(
-        (found) => answer(null, found),
-        (error) => answer(error, []),
-      );
+    });
   }
 }

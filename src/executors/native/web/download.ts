@@ -1,11 +1,11 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP } from 'node:net';
-import { fetch, type Response } from 'undici';
 import { errorMessage, systemCode } from '../../../platform/errors.ts';
-import { proxyFor } from '../../../platform/proxy.ts';
+import { hostOf, proxyFor } from '../../../platform/proxy.ts';
+import { asResponse } from '../http-fetch.ts';
 import { isAllowedHost, isPublicAddress } from './addresses.ts';
-import { routeTo } from './route.ts';
+import { get, type Route } from './route.ts';
 
 const MAX_REDIRECTS = 5;
 const MAX_BYTES = 5 * 2 ** 20;
@@ -34,16 +34,17 @@ export interface Download {
 async function checkedRoute(
   url: URL,
   { allowed, resolve = (host) => lookup(host, { all: true }) }: DownloadOptions,
-) {
+): Promise<Route> {
   if (!/^https?:$/.test(url.protocol))
     throw new AddressRefused(`Only http and https are fetched, not ${url.protocol}`);
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  if (isAllowedHost(url, allowed)) return routeTo(url, () => resolve(host), true);
+  const host = hostOf(url);
+  if (url.username || url.password) throw new AddressRefused('A URL with a login in it is not fetched.');
+  if (isAllowedHost(url, allowed)) return { addresses: () => resolve(host), byName: true };
   const addresses = isIP(host)
     ? [{ address: host, family: isIP(host) }]
     : await resolve(host).catch((error) => Promise.reject(unreachable(url, error, allowed)));
   if (addresses.every(({ address }) => isPublicAddress(address)))
-    return routeTo(url, async () => addresses, false);
+    return { addresses: async () => addresses, byName: false };
   throw new AddressRefused(
     `${url.host} is a private or loopback address. To allow it: --allow-fetch ${url.host}`,
   );
@@ -74,13 +75,16 @@ async function readBody({ body }: Response) {
 export async function download(start: URL, options: DownloadOptions): Promise<Download> {
   const signal = AbortSignal.any([options.signal, AbortSignal.timeout(TIME_LIMIT_MS)]);
   for (let url = start, hop = 0; hop <= MAX_REDIRECTS; hop++) {
-    const dispatcher = await checkedRoute(url, options);
+    const route = await checkedRoute(url, options);
+    const done = new AbortController();
     try {
       const headers = { 'user-agent': 'Chimera', accept: 'text/markdown, text/*;q=0.9, */*;q=0.5' };
-      const response = await fetch(url, { dispatcher, signal, headers, redirect: 'manual' }).catch((error) =>
-        Promise.reject(unreachable(url, error, options.allowed)),
-      );
+      const incoming = await get(url, route, {
+        headers,
+        signal: AbortSignal.any([signal, done.signal]),
+      }).catch((error) => Promise.reject(unreachable(url, error, options.allowed)));
       options.onResponse();
+      const response = asResponse(incoming);
       const location = REDIRECTS.has(response.status) && response.headers.get('location');
       if (!location) {
         const contentType = response.headers.get('content-type') ?? 'text/plain';
@@ -88,7 +92,7 @@ export async function download(start: URL, options: DownloadOptions): Promise<Do
       }
       url = new URL(location, url);
     } finally {
-      await dispatcher.destroy();
+      done.abort();
     }
   }
   throw new Error(`The page redirects more than ${MAX_REDIRECTS} times.`);

@@ -1,42 +1,50 @@
 import type { LookupAddress } from 'node:dns';
-import type { LookupFunction } from 'node:net';
-import { type Dispatcher, EnvHttpProxyAgent, Pool } from 'undici';
-import { proxyFor } from '../../../platform/proxy.ts';
+import { once } from 'node:events';
+import type { IncomingMessage, RequestOptions } from 'node:http';
+import { isIP, type LookupFunction } from 'node:net';
+import { connect } from 'node:tls';
+import {
+  hostOf,
+  httpRequest,
+  lookupFrom,
+  newAgent,
+  openTunnel,
+  portOf,
+  proxyFor,
+} from '../../../platform/proxy.ts';
+
+export interface Route {
+  addresses(): Promise<LookupAddress[]>;
+  /** A proxy may be given the name. */
+  byName: boolean;
+}
 
 /**
- * Connects to `addresses` and no others, directly or by the user's proxy. A proxy would resolve a name again,
- * after the check, so it is asked for a tunnel to the address. Only with `byName` does it get the name.
+ * A GET from `addresses` and no others, directly or by the user's proxy. A proxy would resolve a name again, after
+ * the check, so it is asked for a tunnel to the address. The connection ends when `signal` aborts.
  */
-export function routeTo(url: URL, addresses: () => Promise<LookupAddress[]>, byName: boolean): Dispatcher {
-  const lookup: LookupFunction = (_host, _options, answer) =>
-    void addresses().then(
-      (found) => answer(null, found),
-      (error) => answer(error, []),
-    );
-
-  class PinnedTunnel extends Pool {
-    override async connect(request: Dispatcher.ConnectOptions) {
-      const [{ address, family }] = (await addresses()).toSorted((a, b) => a.family - b.family) as [
-        LookupAddress,
-      ];
-      const path = request.path.replace(/.*(?=:\d+$)/, family === 6 ? `[${address}]` : address);
-      return super.connect({
-        ...request,
-        path,
-        headers: { ...request.headers, host: path } as Record<string, string>,
-      });
-    }
+export async function get(
+  url: URL,
+  { addresses, byName }: Route,
+  options: RequestOptions & { signal: AbortSignal },
+): Promise<IncomingMessage> {
+  const { signal } = options;
+  const proxy = proxyFor(url);
+  let way: RequestOptions & { lookup?: LookupFunction };
+  if (proxy && !byName) {
+    const [{ address }] = (await addresses()).toSorted((a, b) => a.family - b.family) as [LookupAddress];
+    const socket = await openTunnel(proxy, address, portOf(url), signal);
+    const host = hostOf(url);
+    const secured = () => connect({ socket, host, servername: isIP(host) ? undefined : host });
+    way = {
+      createConnection: url.protocol === 'https:' ? secured : () => socket,
+      defaultPort: url.protocol === 'https:' ? 443 : 80,
+    };
+  } else {
+    const agent = newAgent(url, proxy);
+    signal.addEventListener('abort', () => agent.destroy());
+    way = { agent, lookup: proxy ? undefined : lookupFrom(addresses) };
   }
-
-  const proxy = proxyFor(url)?.href ?? '';
-  return new EnvHttpProxyAgent({
-    httpProxy: proxy,
-    httpsProxy: proxy,
-    noProxy: '',
-    connect: { lookup, autoSelectFamily: true },
-    ...(!byName && {
-      proxyTunnel: true,
-      clientFactory: (origin, options) => new PinnedTunnel(origin, options) as Dispatcher,
-    }),
-  });
+  const request = httpRequest(url, { ...options, ...way }).on('error', () => {});
+  return (await once(request.end(), 'response', { signal }))[0];
 }
