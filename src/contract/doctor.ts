@@ -19,6 +19,7 @@ export const Doctor = z
     model_providers: z.array(ModelProviderStatus).describe('For the native loop.'),
     sandbox: SandboxStatus,
     write_log: z.object({ available: z.boolean(), reason: z.string().nullable() }),
+    network_filter: z.object({ available: z.boolean(), reason: z.string().nullable() }),
     config: z.object({ path: z.string(), problems: z.array(PathReason) }),
     store: z.object({
       path: z.string(),

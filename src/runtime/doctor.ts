@@ -1,7 +1,8 @@
 import type { Doctor } from '../contract/doctor.ts';
 import { agentStatuses } from '../executors/acp/catalogue.ts';
 import { modelProviderStatuses } from '../executors/native/providers.ts';
-import { sandboxStatus, writeLogProblem } from '../sandbox/confinement/probe.ts';
+import { chooseBackend, sandboxStatus, writeLogProblem } from '../sandbox/confinement/probe.ts';
+import { filterProblem } from '../sandbox/network/private-network.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { userConfigFile } from '../platform/paths.ts';
@@ -28,6 +29,7 @@ export async function doctor(workspace: string): Promise<Doctor> {
     sandboxStatus(),
     writeLogProblem('auto'),
   ]);
+  const noFilter = filterProblem(await chooseBackend('auto', workspace));
   return {
     version: version(),
     node: process.versions.node,
@@ -35,6 +37,7 @@ export async function doctor(workspace: string): Promise<Doctor> {
     model_providers: modelProviderStatuses(),
     sandbox,
     write_log: { available: reason === null, reason },
+    network_filter: { available: noFilter === null, reason: noFilter },
     config: { path: userConfigFile(), problems },
     store: storeSizes(loaded?.settings.store ?? {}),
   };

@@ -1,6 +1,7 @@
 // A turn's side of the network filter: it lists the hosts on the receipt, and asks about those that are not allowed.
 import { isatty } from 'node:tty';
 import { patternFor } from '../contract/host-pattern.ts';
+import { errorMessage } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { ShownPort } from '../sandbox/network/host-ports.ts';
 import { type NetworkWatcher, watchers } from '../sandbox/network/watchers.ts';
@@ -64,6 +65,11 @@ export class TurnNetwork implements NetworkWatcher {
       else if (isWanted)
         host.addBlocked([{ reason: sentence`A connection to ${pattern} was refused.`, allow }]);
     });
+  }
+
+  failed(cause: unknown) {
+    const message = sentence`The network filter could not start, so a program has no network (${errorMessage(cause)}). To run without the filter: --network open`;
+    this.#withTurn((record) => record.notice('network_failed', message));
   }
 
   shown({ port, hostPort }: ShownPort) {

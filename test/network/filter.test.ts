@@ -60,6 +60,8 @@ test.each(SETUPS)('B1: only listed hosts are reached, by any client, as %s', asy
     'software version world',
   ]);
   expect(receipt.output).toContain('The user can allow it with: chimera allow other.test');
+  if (as.length <= AS_NORMAL_USER.length)
+    expect(receipt.output).toContain('refused other.test:443. The user can');
   expect(receipt.output).toMatch(/alert access denied[^]*no such name\n.*Couldn't connect/);
   expect(world.requests().filter(({ path }) => path === '/secret')).toEqual([]);
   expect(hostsOf(receipt, false)).toEqual([

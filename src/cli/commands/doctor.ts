@@ -34,6 +34,7 @@ function printReport({
   model_providers,
   sandbox,
   write_log,
+  network_filter,
   config,
   store,
 }: Doctor) {
@@ -51,6 +52,7 @@ function printReport({
   heading('Sandbox');
   row(sandbox.fix === null, sandbox.backend ?? 'none', sandbox.fix ?? 'A test write outside was refused.');
   row(write_log.available, 'write log', write_log.reason ?? 'The kernel reports who writes each file.');
+  row(network_filter.available, 'network', network_filter.reason ?? 'A turn reaches only the listed hosts.');
 
   heading('Config');
   out.line(`  ${oneLine(config.path)}`);

@@ -7,6 +7,7 @@ import { parseHostPattern } from '../../contract/host-pattern.ts';
 import { authority, isLoopback } from '../../platform/proxy.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import type { SocketCall } from '../write-log/messages.ts';
+import { tellProgram } from '../write-log/tell-program.ts';
 import { type Endpoint, reachableAt } from './addresses.ts';
 import { serverPorts, shownPorts } from './host-ports.ts';
 import { Inbound } from './inbound.ts';
@@ -19,15 +20,18 @@ const POLL_MS = 200;
 const RELAY_MS = 10_000;
 /** What a child sent just before its end gets this long to go out. */
 const FLUSH_MS = 1000;
+const FLUSH_STEP_MS = 5;
+/** A child must not use up this process's descriptors. */
 const MAX_RELAYS = 2000;
+const MAX_CONNECTIONS = 10_000;
 /** Without the write log nothing tells the port in advance. */
 const USUAL_PORTS = [22, 80, 443];
 
 interface Relay {
   at: Endpoint;
   server: Server;
-  /** Connections to come. Infinity without the write log. */
-  expected: number;
+  /** The threads whose connections are still to come, where the write log tells. */
+  callers: number[];
   timer?: NodeJS.Timeout;
 }
 
@@ -77,7 +81,7 @@ export class Forwarder {
     } else if (call.name === 'connect') {
       const to = { address: reachableAt(call.address), port: call.port };
       const isOwn = () => this.#ownListeners().some(({ port }) => port === to.port);
-      if (!isLoopback(to.address) || (!isOwn() && this.#onHost(to))) this.#relay(to);
+      if (!isLoopback(to.address) || (!isOwn() && this.#onHost(to))) this.#relay(to, call.thread);
     }
   }
 
@@ -96,15 +100,15 @@ export class Forwarder {
       : undefined;
   }
 
-  #relay(at: Endpoint) {
+  #relay(at: Endpoint, caller?: number) {
     const key = keyOf(at);
     if (!this.#relays.has(key) && this.#relays.size < MAX_RELAYS) {
       const server = ifPresent(() => this.#namespace.listen(at, (client) => this.#accept(client, at)));
-      if (server) this.#relays.set(key, { at, server, expected: this.#isTold ? 0 : Infinity });
+      if (server) this.#relays.set(key, { at, server, callers: [] });
     }
     const relay = this.#relays.get(key);
-    if (!relay || !this.#isTold) return;
-    relay.expected++;
+    if (!relay || caller === undefined) return;
+    relay.callers.push(caller);
     relay.timer = relay.timer?.refresh() ?? setTimeout(() => this.#closeRelay(relay), RELAY_MS);
   }
 
@@ -116,11 +120,13 @@ export class Forwarder {
 
   #accept(client: Socket, at: Endpoint) {
     const relay = this.#relays.get(keyOf(at));
-    if (relay && --relay.expected === 0) this.#closeRelay(relay);
+    const caller = relay?.callers.shift();
+    if (caller && relay!.callers.length === 0) this.#closeRelay(relay!);
     this.#clients.add(client.on('error', () => {}).on('close', () => this.#clients.delete(client)));
     const to = isLoopback(at.address) ? this.#onHost(at) : at;
-    if (to) this.#outbound.carry(client, this.#names.nameOf(to.address) ?? to.address, to.port);
-    else client.resetAndDestroy();
+    if (!to || this.#clients.size > MAX_CONNECTIONS) return void client.resetAndDestroy();
+    const tell = (line: string) => caller && this.#namespace.holds(caller) && tellProgram(caller, line);
+    this.#outbound.carry(client, this.#names.nameOf(to.address) ?? to.address, to.port, { tell });
   }
 
   #pollSoon() {
@@ -157,11 +163,11 @@ export class Forwarder {
     clearTimeout(this.#poll);
     this.#outbound.gate.close();
     await this.#inbound.close();
-    const isSending = () =>
-      (this.#isTold && this.#relays.size > 0 && waitedMs === 0) ||
-      this.#clients.values().some((client) => !client.readableEnded);
-    let waitedMs = 0;
-    for (; waitedMs < FLUSH_MS && isSending(); waitedMs += 5) await pause(5);
+    // A last connection may not have been accepted yet.
+    if (this.#relays.size > 0) await pause(FLUSH_STEP_MS);
+    const isSending = () => this.#clients.values().some((client) => !client.readableEnded);
+    for (let waitedMs = 0; waitedMs < FLUSH_MS && isSending(); waitedMs += FLUSH_STEP_MS)
+      await pause(FLUSH_STEP_MS);
     for (const relay of this.#relays.values()) this.#closeRelay(relay);
     for (const client of this.#clients) client.destroy();
     this.#dns.close();

@@ -1,5 +1,5 @@
 import { createSocket } from 'node:dgram';
-import { closeSync } from 'node:fs';
+import { closeSync, fstatSync, statSync } from 'node:fs';
 import { createServer, isIPv6, type Server, Socket } from 'node:net';
 import { constants } from 'node:os';
 import { isLoopback } from '../../platform/proxy.ts';
@@ -41,6 +41,9 @@ export class Namespace {
   }
 
   listeners = () => listeners(this.#table, this.#pid);
+
+  holds = (thread: number) =>
+    ifPresent(() => statSync(`/proc/${thread}/ns/net`).ino) === fstatSync(this.#descriptor).ino;
 
   /** At any address: the namespace takes it for its own. */
   listen(at: Endpoint, onConnection: (socket: Socket) => void): Server {

@@ -29,6 +29,13 @@ export interface OutboundSetup {
   keys: Placeholders | undefined;
 }
 
+interface Caller {
+  /** The proxy that it asked for a tunnel, which has been granted. */
+  via?: URL;
+  /** Adds a line to its error output. */
+  tell?(line: string): unknown;
+}
+
 /** A cloud's metadata service, which hands out the machine's credentials, has such an address. */
 const LINK_LOCAL = /^(::ffff:)?169\.254\.|^fe[89ab]|^fd00:ec2:/;
 
@@ -52,15 +59,14 @@ export class Outbound {
     ...this.gate.configuredPorts(host),
   ];
 
-  /** `via` is the proxy that the client asked for. */
-  carry(client: Duplex, host: string, port: number, via?: URL) {
-    this.#carry(client, host, port, via).catch(() => client.destroy());
+  carry(client: Duplex, host: string, port: number, caller: Caller) {
+    this.#carry(client, host, port, caller).catch(() => client.destroy());
   }
 
-  async #carry(client: Duplex, host: string, port: number, via?: URL) {
+  async #carry(client: Duplex, host: string, port: number, { via, tell }: Caller) {
     const proxy = via ? undefined : this.#proxyAt(host, port);
     if (proxy) return this.#standInFor(proxy, client);
-    if (!via && !(await this.#admit(host, port))) return refuse(client, port, refusal(host, port));
+    if (!via && !(await this.#admit(host, port))) return refuse(client, port, refusal(host, port), tell);
     const { keys } = this.#setup;
     const provider = keys?.providerAt(host, port);
     if (provider) {
@@ -110,7 +116,7 @@ export class Outbound {
         const [host, port] = [hostOf(url), portOf(url)];
         if (!(await this.#admit(host, port))) return void client.end(httpRefusal(refusal(host, port)));
         client.write('HTTP/1.1 200 OK\r\n\r\n');
-        this.carry(client, host, port, through(host) ?? undefined);
+        this.carry(client, host, port, { via: through(host) ?? undefined });
       },
     );
   }

@@ -11,6 +11,7 @@ import type { FilteredPolicy } from '../policy.ts';
 import type { WriteLog } from '../write-log/write-log.ts';
 import type { Forwarder } from './forwarder.ts';
 import { watchRemotes } from './remote-hosts.ts';
+import { watchers } from './watchers.ts';
 
 let hasGlibc: boolean | undefined;
 
@@ -65,12 +66,15 @@ export class PrivateNetwork {
     log.beforeSocketCall = async (call) => (await this.start())?.prepare(call);
   }
 
-  /** If this fails, the child has no network at all. */
   start() {
-    return (this.#forwarder ??= Promise.all([import('./forwarder.ts'), this.#namespace.promise]).then(
-      ([{ Forwarder }, namespace]) =>
-        namespace && new Forwarder(namespace, { policy: this.#policy, log: this.#log, keys: this.#keys }),
+    return (this.#forwarder ??= this.#startForwarder().catch(
+      (error: unknown) => void watchers.get(this.#policy.filter.watcher)?.failed(error),
     ));
+  }
+
+  async #startForwarder() {
+    const [{ Forwarder }, namespace] = await Promise.all([import('./forwarder.ts'), this.#namespace.promise]);
+    return namespace && new Forwarder(namespace, { policy: this.#policy, log: this.#log, keys: this.#keys });
   }
 
   async close() {
@@ -78,7 +82,7 @@ export class PrivateNetwork {
     this.#namespace.resolve(undefined);
     const forwarder = this.#forwarder;
     this.#forwarder = Promise.resolve(undefined);
-    await (await forwarder?.catch(() => undefined))?.close();
+    await (await forwarder)?.close();
     const namespace = await this.#namespace.promise;
     if (namespace) closeSync(namespace.descriptor);
   }

@@ -43,8 +43,14 @@ export const httpRefusal = (reason: string, status = 403) =>
 /** TLS has no room for a reason. This is its fatal alert `access_denied`. */
 const TLS_REFUSAL = Buffer.from([21, 3, 3, 0, 2, 2, 49]);
 
-/** Ends a connection, and tells the client why as far as its protocol allows. */
-export async function refuse(client: Duplex, port: number, reason: string): Promise<void> {
+/** Ends a connection, and says why: in the answer to an HTTP request, else through `tell`. */
+export async function refuse(
+  client: Duplex,
+  port: number,
+  reason: string,
+  tell?: (line: string) => unknown,
+): Promise<void> {
   const protocol = await sniff(client, patienceFor(port));
+  if (protocol !== 'http') tell?.(reason);
   client.resume().end({ tls: TLS_REFUSAL, http: httpRefusal(reason), other: `${reason}\r\n` }[protocol]);
 }

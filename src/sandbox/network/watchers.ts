@@ -6,6 +6,8 @@ export interface NetworkWatcher {
   ask(host: string, port: number, withdrawn: AbortSignal): Promise<boolean>;
   /** `isWanted` is false for a host that nobody would want to allow. */
   note(host: string, port: number, allowed: boolean, isWanted: boolean): void;
+  /** The child has no network at all. */
+  failed(cause: unknown): void;
   shown(port: ShownPort): void;
 }
 

@@ -37,7 +37,9 @@ export const NEWS = 0;
 export const DEPENDS_ON_PATH = 1;
 
 /** `lookup`: it opens a datagram socket, as for a name server. */
-export type SocketCall = { name: 'lookup' } | { name: 'connect' | 'listen'; address: string; port: number };
+export type SocketCall =
+  | { name: 'lookup' }
+  | { name: 'connect' | 'listen'; thread: number; address: string; port: number };
 
 export type Command =
   | ({ type: 'spawn' } & SpawnRequest)

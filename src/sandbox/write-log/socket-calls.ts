@@ -1,10 +1,11 @@
 // The calls that a child's private network must know of before they happen.
-import { closeSync, readFileSync } from 'node:fs';
+import { closeSync } from 'node:fs';
 import { ifPresent } from '../../platform/real-path.ts';
 import { endpointFromBytes } from '../network/addresses.ts';
 import { SOCKET_CALLS } from './calls.ts';
 import { architecture, copyDescriptor, type Notification, readMemory, tcpSocketName } from './kernel.ts';
 import type { SocketCall } from './messages.ts';
+import { processOf } from './resolve-path.ts';
 
 const LONGEST_ADDRESS = 128;
 
@@ -14,8 +15,7 @@ export const addressOfConnect = (connect: Notification) =>
 
 /** Where the call's socket is bound. null unless it is a TCP socket. */
 function boundTo(notification: Notification) {
-  const pid = /^Tgid:\s*(\d+)/m.exec(readFileSync(`/proc/${notification.thread}/status`, 'latin1'))![1];
-  const socket = copyDescriptor(Number(pid), notification.int(0));
+  const socket = copyDescriptor(processOf(notification.thread), notification.int(0));
   const name = tcpSocketName(socket);
   closeSync(socket);
   return name && endpointFromBytes(name);
@@ -25,11 +25,12 @@ function boundTo(notification: Notification) {
 export const decodeSocketCall = (notification: Notification): SocketCall | undefined =>
   ifPresent(() => {
     const { listen, socket } = SOCKET_CALLS[architecture];
+    const { thread } = notification;
     if (notification.number === socket) return { name: 'lookup' };
     if (notification.number === listen) {
       const at = boundTo(notification);
-      return at ? { name: 'listen', ...at } : undefined;
+      return at ? { name: 'listen', thread, ...at } : undefined;
     }
     const to = endpointFromBytes(addressOfConnect(notification));
-    return to && boundTo(notification) ? { name: 'connect', ...to } : undefined;
+    return to && boundTo(notification) ? { name: 'connect', thread, ...to } : undefined;
   });
