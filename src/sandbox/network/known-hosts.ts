@@ -82,10 +82,13 @@ const OPENCODE_PROVIDERS = [
   'api.githubcopilot.com',
 ];
 
-/** The agents' usage reports. They are refused without a question. */
+/** The agents' usage reports, and what a browser does in the background. They are refused without a question. */
 export const TELEMETRY = list(`
   statsig.anthropic.com *.statsig.com statsigapi.net *.datadoghq.com *.sentry.io cdn.growthbook.io
   play.googleapis.com ab.chatgpt.com
+  clients2.google.com clients4.google.com *.clients.google.com *.gvt1.com *.gvt2.com mtalk.google.com
+  update.googleapis.com clientservices.googleapis.com safebrowsing.googleapis.com content-autofill.googleapis.com
+  optimizationguide-pa.googleapis.com *.telemetry.mozilla.org *.services.mozilla.com detectportal.firefox.com
 `);
 
 export const knownHosts = (policy: ChildPolicy): string[] => [
