@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isHarmlessUrl } from '../../src/sandbox/confinement/git-keys.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
-import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
+import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { SANDBOXES } from './setting.ts';
 
 const exec = (script, cwd, prefix) => chimeraJson(['exec', '--', 'sh', '-ec', script], { cwd, prefix });
@@ -59,6 +59,24 @@ test('B2: in a linked worktree, the user’s later value wins over a held one, a
   git(main, 'config', 'core.editor', 'later');
   const { stderr } = await exec('git config --get-regexp "core.(pager|editor)"', cwd);
   expect(stderr.match(/^core\..*/gm)).toEqual(['core.editor later']);
+});
+
+test('B3: the user changes the config in mid-turn, which takes the mount away, and still nothing goes live', async () => {
+  const cwd = tempRepository({ a: '' });
+  const script = `git config agent.first held; git config user.name First; touch ready; until test -e go; do sleep 0.02; done
+    git config core.fsmonitor planted; git remote add agent ../agent; echo '[core] pager = planted' >> .git/config`;
+  const turn = exec(script, cwd);
+  await expect.poll(() => existsSync(join(cwd, 'ready'))).toBe(true);
+  git(cwd, 'config', 'alias.mine', 'status');
+  writeFiles(cwd, { go: '' });
+  const { json } = await turn;
+  expect(json.inside_only.map(({ key }) => key)).toEqual(['agent.first', 'core.fsmonitor']);
+  expect(readText(cwd, '.git/config')).toMatch(
+    /^(?![^]*(planted|held))[^]*First[^]*mine = status[^]*remote "agent"/,
+  );
+
+  await chimera(['undo'], { cwd });
+  expect(readText(cwd, '.git/config')).toContain('mine = status');
 });
 
 test('B3: an address is held back where a push could run a program through it', () => {
