@@ -34,6 +34,7 @@ test.each([
     read: 'cat ~/notes',
     npm: 'touch $npm_config_cache/_cacache/a',
     cleaned: 'git config --global user.name',
+    socketIsMissing: `${await listenOn(join(tempFolder(), 'agent'))} 2>&1 | grep ENOENT`,
     signals: 'sh -c "kill -PIPE \\$$"; test $? = 141',
   };
   const closed = {

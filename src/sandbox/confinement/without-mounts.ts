@@ -8,6 +8,7 @@ import { ifPresent, realPath, smallFileText } from '../../platform/real-path.ts'
 import type { Confinement } from './backend.ts';
 import { childFolder, inHome, inXdg, removeFolder, sandboxStore } from './home-folders.ts';
 import { type Rule, Rules } from './rules.ts';
+import { hideSockets } from './sockets.ts';
 import { mirrorState } from './state-mirror.ts';
 
 export interface PlainRules {
@@ -98,6 +99,8 @@ export function withoutMounts({ rules: given, workspace, agent }: Confinement): 
     writeFileSync(env[variable], texts.join('\n'));
     rules.set(env[variable], 'read', 'system');
   }
+  // The host's sockets in /tmp, such as the ssh agent's, are in view again.
+  hideSockets(rules, []);
   rules.set(temp, 'write', 'allowed');
   return { rules, env, cleanUp: () => closers.forEach((close) => close()) };
 }

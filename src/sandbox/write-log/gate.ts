@@ -8,6 +8,8 @@ import { systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { narrowestPath, type Need } from '../confinement/narrowest-path.ts';
 import type { Attempt, Located } from './decode-call.ts';
+import type { Notification } from './kernel.ts';
+import { socketFileOf } from './local-server.ts';
 import type { GateRule, GateRules, Report } from './messages.ts';
 import { lstatOf, type Place, type Root } from './places.ts';
 import { seenBy, withoutLinks } from './resolve-path.ts';
@@ -69,6 +71,13 @@ export class Gate {
 
   /** Outside the roots it may still have links. */
   #named = ({ target, absolute }: Located) => (target ? this.inSandbox(target) : normalize(absolute));
+
+  /** Landlock guards a socket only from its version 9. */
+  hidesSocket(connect: Notification): boolean {
+    const named = !this.#given.hasMounts && socketFileOf(connect);
+    const path = named && withoutLinks(connect.thread, named);
+    return !!path && this.#ruleAt(path).access === 'hidden';
+  }
 
   refuseConfig(thread: number, config: Place) {
     this.#refuse(thread, this.inSandbox(config), 'file');

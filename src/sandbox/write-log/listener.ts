@@ -250,6 +250,8 @@ export class Listener {
 
   #handleSocketCall(notification: Notification) {
     const isConnect = notification.number === SOCKET_CALLS[architecture].connect;
+    if (isConnect && ifPresent(() => this.#gate?.hidesSocket(notification)))
+      return notification.answer(this.#descriptor, system.errno.ENOENT);
     if (
       isConnect &&
       this.#hasRoots &&

@@ -3,19 +3,29 @@ import { statSync } from 'node:fs';
 import { nameFromBytes, systemPath } from '../../snapshots/names.ts';
 import { endpointFromBytes, isLocal } from '../network/addresses.ts';
 import type { Notification } from './kernel.ts';
-import { seenBy } from './resolve-path.ts';
+import { AT_FDCWD, descriptorPath, seenBy } from './resolve-path.ts';
 import { addressOfConnect } from './socket-calls.ts';
 
 const AF_UNIX = 1;
 /** A remote host's name is often looked up through a resolver on this machine. */
 const DNS_PORT = 53;
 
-function isSocket(thread: number, name: Buffer) {
-  // An abstract socket has no file.
-  if (name[0] === 0) return true;
+/** null for an abstract socket, which has no file. */
+function socketPath(thread: number, name: Buffer) {
+  if (name[0] === 0) return null;
   const path = nameFromBytes(name.includes(0) ? name.subarray(0, name.indexOf(0)) : name);
-  const seen = path.startsWith('/') ? seenBy(thread, path) : `/proc/${thread}/cwd/${path}`;
-  return statSync(systemPath(seen), { throwIfNoEntry: false })?.isSocket() ?? false;
+  return path.startsWith('/') ? path : `${descriptorPath(thread, AT_FDCWD)}/${path}`;
+}
+
+function isSocket(thread: number, name: Buffer) {
+  const path = socketPath(thread, name);
+  return path === null || !!statSync(systemPath(seenBy(thread, path)), { throwIfNoEntry: false })?.isSocket();
+}
+
+/** The file that a stopped `connect` names, if any. */
+export function socketFileOf(connect: Notification): string | null {
+  const address = addressOfConnect(connect);
+  return address.readUInt16LE() === AF_UNIX ? socketPath(connect.thread, address.subarray(2)) : null;
 }
 
 /** Whether a stopped `connect` may reach a server on this machine. True where that cannot be known. */
