@@ -6,7 +6,7 @@ import type { SnapshotLimits } from '../contract/config.ts';
 import { usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { DAY_MS } from '../snapshots/gc/usage.ts';
-import type { SnapshotId } from '../snapshots/snapshots.ts';
+import { forgetSnapshots, type SnapshotId } from '../snapshots/snapshots.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TaskRow } from '../store/tasks.ts';
@@ -103,7 +103,7 @@ export async function park(store: Store, task: TaskRow, limits: Limits, { reuse 
   // First, so that an editor's save comes either before the last snapshot, or not at all.
   renameSync(holderOf(task), aside);
   const snapshots = copySnapshots(task, aside, inHolderOf(task));
-  using _ = { [Symbol.dispose]: () => snapshots.close() };
+  using _ = { [Symbol.dispose]: () => forgetSnapshots(snapshots) };
   try {
     const { id } = await snapshots.snapshot({ limits, afterTurn: true });
     pinForTask(task, [id]);
@@ -114,7 +114,7 @@ export async function park(store: Store, task: TaskRow, limits: Limits, { reuse 
     takeBack(task);
     throw error;
   }
-  snapshotsOf(task).close();
+  forgetSnapshots(snapshotsOf(task));
   if (!(reuse && keepAsSpare(task, aside))) await discard(aside);
 }
 

@@ -1,4 +1,4 @@
-// Where tasks lie in Chimera's state, which is private, and hidden from sandboxed children.
+// Where tasks lie in a folder of Chimera's, which is private, and hidden from sandboxed children.
 import { basename, join } from 'node:path';
 import { usageError } from '../platform/errors.ts';
 import { chimeraFolders } from '../platform/paths.ts';
@@ -7,9 +7,9 @@ import { realPath } from '../platform/real-path.ts';
 import { openSnapshots } from '../snapshots/snapshots.ts';
 import type { Checkout } from '../store/checkouts.ts';
 
-export const inState = (...parts: string[]) => join(realPath(chimeraFolders().state)!, ...parts);
+export const amongCopies = (...parts: string[]) => join(realPath(chimeraFolders().copies)!, ...parts);
 
-export const tasksFolder = () => inState('tasks');
+export const tasksFolder = () => amongCopies('tasks');
 
 /** A task's `folder`: its holder, then the way from there to its files. */
 export const folderFor = (origin: Checkout, name: string, inHolder = basename(origin.workspace)) =>
@@ -27,7 +27,7 @@ export const holderOf = ({ folder }: { folder: string }) => join(tasksFolder(), 
 export const cacheIn = (holder: string) => join(holder, '.chimera-cache');
 
 /** What stands in for each agent's own history in a task. */
-export const agentFolderOf = ({ id }: Pick<Checkout, 'id'>) => inState('task-agents', `${id}`);
+export const agentFolderOf = ({ id }: Pick<Checkout, 'id'>) => amongCopies('task-agents', `${id}`);
 
 /** The snapshots of a copy, which go into its workspace's store. */
 export const copySnapshots = (

@@ -279,6 +279,12 @@ export function openSnapshots(
   return opened.get(key)!;
 }
 
+/** For a copy that has moved or gone, so that a server does not hold its caches. */
+export function forgetSnapshots(snapshots: Snapshots) {
+  snapshots.close();
+  for (const [key, each] of opened) if (each === snapshots) opened.delete(key);
+}
+
 /** Reads a side copy at `folder`, which a mount may have put at `original` itself, into the original's store. */
 export const openCopySnapshots = (original: string, folder: string, storeName?: string) =>
   new Snapshots(folder, storeFolder(original, storeName), original);

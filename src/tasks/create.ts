@@ -6,7 +6,7 @@ import { snapshotsOf } from '../checkouts/checkout.ts';
 import { outerRepository, placeInHolder } from '../checkouts/copies/outer-repository.ts';
 import { isWorthASpare, sparesOf, type StagedCopy, stageCopy } from '../checkouts/copies/staged-copy.ts';
 import { pinForTask } from '../checkouts/task-folder.ts';
-import { cacheIn, checkTaskName, folderFor, holderOf, inState } from '../checkouts/task-place.ts';
+import { cacheIn, checkTaskName, folderFor, holderOf, amongCopies } from '../checkouts/task-place.ts';
 import { GitReader } from '../git/reader.ts';
 import { notFound, usageError } from '../platform/errors.ts';
 import { entryFile } from '../platform/paths.ts';
@@ -157,7 +157,7 @@ function prepareSpare(origin: Checkout, snapshot: SnapshotId, settings: Settings
   const snapshots = snapshotsOf(origin);
   if (settings.spare_copy === false || !isWorthASpare(snapshots, snapshot) || sparesOf(origin).length > 0)
     return;
-  const { bavail, bsize } = statfsSync(inState());
+  const { bavail, bsize } = statfsSync(amongCopies());
   const top = snapshots.entry(snapshot, '');
   if (top?.type !== 'folder' || bavail * bsize < ROOM_FOR_COPIES * top.bytes) return;
   const order = JSON.stringify({ origin, snapshot, limits: settings.snapshot });

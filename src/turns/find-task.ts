@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { enterCheckout, findCheckout, taskAt } from '../checkouts/checkout.ts';
 import { taskDropped } from '../checkouts/task-folder.ts';
-import { agentFolderOf, checkTaskName, folderFor, inState, rootOf } from '../checkouts/task-place.ts';
+import { agentFolderOf, checkTaskName, folderFor, amongCopies, rootOf } from '../checkouts/task-place.ts';
 import type { TurnOptions } from '../contract/options.ts';
 import { notFound, usageError } from '../platform/errors.ts';
 import { isInside } from '../platform/paths.ts';
@@ -79,7 +79,7 @@ export async function chooseTask(
   const mounted =
     (await chooseBackend(settings.sandbox, workspace))?.name === 'bubblewrap' &&
     existsSync(workspace) &&
-    !isInside(workspace, inState());
+    !isInside(workspace, amongCopies());
   return {
     folder,
     task: { id: row?.id ?? null, name, from: row ? options.task_from : settings.task_from },

@@ -47,11 +47,9 @@ test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty p
   lab.script('claude', [
     ...edit('packages/lib/index.js', exporting('greeting', 'hello'), exporting('greeting', 'hi')),
     report('claude'),
+    { shell: 'git commit -qm "From Claude" packages/lib/index.js' },
   ]);
-  lab.script('codex', [
-    together(report('codex')),
-    { shell: 'git add codex.txt && git commit -qm "From Codex"' },
-  ]);
+  lab.script('codex', [together(report('codex'))]);
   lab.script('gemini', [
     ...edit('packages/app/title.js', exporting('title', 'old'), exporting('title', 'by Gemini')),
     report('gemini'),
@@ -91,7 +89,7 @@ test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty p
   );
   expect([readText(cwd, 'packages/app/title.js'), git(cwd, 'log', '-1', '--format=%s')]).toEqual([
     `${exporting('title', 'by both')}\n`,
-    'From Codex',
+    'From Claude',
   ]);
 
   await ok('undo', first.turn_id, '--and-later');

@@ -40,7 +40,7 @@ async function discard(folder: string, release: () => void) {
   await rm(lockOf(folder), { force: true });
 }
 
-/** What a child left may be unreadable or read-only, as an overlay's work folder and Go's module cache are. */
+/** What a child left may be unreadable or read-only, as Go's module cache is. */
 export async function removeCopy(folder: string | Buffer) {
   const remove = () => rm(folder, { recursive: true, force: true, maxRetries: 3 });
   await remove()

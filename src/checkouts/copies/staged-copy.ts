@@ -9,11 +9,17 @@ import { ifPresent, namesIn } from '../../platform/real-path.ts';
 import { type Entry, sameEntry, sameStamp } from '../../snapshots/entry.ts';
 import { DAY_MS } from '../../snapshots/gc/usage.ts';
 import { childPath } from '../../snapshots/names.ts';
-import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
+import {
+  forgetSnapshots,
+  openSnapshots,
+  type SnapshotId,
+  type Snapshots,
+} from '../../snapshots/snapshots.ts';
 import { findByName } from '../../snapshots/trees.ts';
 import { detachRepositories } from '../../snapshots/write-out/own-git.ts';
 import type { Checkout } from '../../store/checkouts.ts';
-import { cacheIn, copySnapshots, inState } from '../task-place.ts';
+import { cacheIn, copySnapshots, amongCopies } from '../task-place.ts';
+import { canClone, cloneFolder } from './clone.ts';
 import { moveCopy } from './move-copy.ts';
 import { copyOuterRepository } from './outer-repository.ts';
 import { removeCopy } from './scratch.ts';
@@ -27,7 +33,7 @@ type Origin = Pick<Checkout, 'workspace' | 'store'>;
 /** The snapshot that a copy was brought to, and its own snapshot right after that. */
 type Holds = Record<'written' | 'seen', SnapshotId>;
 
-const sparesFolder = () => inState('spare-copies');
+const sparesFolder = () => amongCopies('spare-copies');
 const holdsFile = (holder: string) => join(cacheIn(holder), 'holds');
 const lockOf = (holder: string) => `${holder}.lock`;
 const newHolder = ({ store }: Origin) => join(sparesFolder(), `${store}-${randomBytes(6).toString('hex')}`);
@@ -55,11 +61,37 @@ export interface StagedCopy extends AsyncDisposable {
   place(holder: string): void;
 }
 
-/** Writes a snapshot into a new holder, at `inHolder`. With `fresh`, no spare is used for it. */
-export async function stageCopy(
+interface Staging {
+  limits: Partial<SnapshotLimits>;
+  /** The way from the holder to the files. */
+  inHolder: string;
+  /** No spare is used for it. */
+  fresh?: boolean;
+}
+
+/** One clone at a time, so that all are made from the same spare. */
+let cloning: Promise<unknown> = Promise.resolve();
+
+/** Gives a snapshot a new holder. Where files can be cloned, the spare stays, and the copy is a clone of it. */
+export async function stageCopy(origin: Origin, snapshot: SnapshotId, staging: Staging): Promise<StagedCopy> {
+  const clones =
+    !staging.fresh &&
+    canBeMoved(openSnapshots(origin.workspace, origin.store), snapshot) &&
+    (await canClone());
+  if (!clones) return fillHolder(origin, snapshot, staging);
+  const cloned = cloning.then(async () => {
+    await using spare = await fillHolder(origin, snapshot, staging);
+    return await fillHolder(origin, snapshot, { ...staging, fresh: true }, spare.snapshots.root);
+  });
+  cloning = cloned.catch(() => {});
+  return cloned;
+}
+
+async function fillHolder(
   origin: Origin,
   snapshot: SnapshotId,
-  { limits, inHolder, fresh = false }: { limits: Partial<SnapshotLimits>; inHolder: string; fresh?: boolean },
+  { limits, inHolder, fresh }: Staging,
+  cloneOf?: string,
 ): Promise<StagedCopy> {
   mkdirSync(sparesFolder(), { recursive: true, mode: 0o700 });
   const { holder, release } = takeHolder([...(fresh ? [] : sparesOf(origin)), newHolder(origin)]);
@@ -70,7 +102,7 @@ export async function stageCopy(
   await using cleanUp = new AsyncDisposableStack();
   cleanUp.defer(async () => {
     if (!stays) await removeCopy(holder);
-    snapshots.close();
+    forgetSnapshots(snapshots);
     release();
   });
 
@@ -95,7 +127,7 @@ export async function stageCopy(
   if (!moved) {
     await removeCopy(holder);
     mkdirSync(cacheIn(holder), { recursive: true, mode: 0o700 });
-    await snapshots.writeOut(snapshot, snapshots.root);
+    await (cloneOf ? cloneFolder(cloneOf, snapshots.root) : snapshots.writeOut(snapshot, snapshots.root));
     await copyOuterRepository(snapshots, snapshot, { holder, workspace: origin.workspace });
   }
   const seen = await read(moved ? undefined : snapshot);

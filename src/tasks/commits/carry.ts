@@ -56,7 +56,7 @@ export const carryHome = (task: TaskRow, work: TaskWork, at: Record<keyof Pair, 
         const [base, onto] = [source.shared.get(name), target.refs.get(name)];
         if (onto === tip) continue;
         const isBranch = name.startsWith('refs/heads/');
-        let value = name !== 'HEAD' && onto === base ? tip : null;
+        let value = name !== 'HEAD' && (onto === base || !onto) ? tip : null;
         if (!value && isBranch && base && onto)
           value = await replayCommits(moves.git, { base, tip, onto }).catch(() => null);
         if (value && (value === onto || (await moves.move(name, value)))) continue;
