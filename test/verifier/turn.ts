@@ -38,6 +38,7 @@ export async function judgeTurn(root, change, { earlier = [], signal, onNotice, 
   const result = await verify({
     ...turn,
     policy: { workspace: root, cwd: root, sandbox, agent: null, allow, network: true },
+    mayUseCopy: true,
     earlier,
     signal: signal ?? turn.signal,
     notice({ code }) {

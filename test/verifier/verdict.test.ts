@@ -87,7 +87,7 @@ describe('an npm project', () => {
   test.each(['auto', 'off'])('the old tests run off to the side, with the sandbox %s', async (sandbox) => {
     const root = tempFolder(failingProject);
     const change = { 'sum.test.js': failingProject['sum.test.js'].replace('5', '-1') };
-    expect(await judgeTurn(root, change, { sandbox })).toMatchObject(ONLY_CHANGED);
+    expect(await judgeTurn(root, change, { sandbox, verify_in_place: true })).toMatchObject(ONLY_CHANGED);
     expect(describeTree(root)).toEqual(describeTree(tempFolder({ ...failingProject, ...change })));
     expect(copies()).toEqual([]);
   });
@@ -422,7 +422,11 @@ describe('a given command', () => {
 
   test('a cancel ends it, and gives the reason', async () => {
     const [root, cancel] = [tempFolder(), new AbortController()];
-    const judging = judgeTurn(root, {}, { verify: 'touch started; sleep 600', signal: cancel.signal });
+    const judging = judgeTurn(
+      root,
+      {},
+      { verify: 'touch started; sleep 600', verify_in_place: true, signal: cancel.signal },
+    );
     await expect.poll(() => existsSync(join(root, 'started'))).toBe(true);
     cancel.abort(new Error('An undo came.'));
     expect(await judging).toMatchObject({ state: 'abstained', reason: 'An undo came.' });
