@@ -42,6 +42,8 @@ test.each(USERS)(
     const look = `grep -rls ${SECRET} ~; cat .env .env.local ../other/.env.example; . ~/.bashrc; echo "$EDITOR $PASSED_TOKEN [$STRIPE_SECRET_KEY]"`;
     const { stdout } = await exec(look, { cwd, env, prefix }, '--pass-env', 'PASSED_TOKEN');
     expect(stdout).toBe('own\nshared\nexample\nvi from-outside []\n');
+    const inTask = await exec(`cat .env; grep -rls ${SECRET} ~`, { cwd, env, prefix }, '--task', 'one');
+    expect(inTask.stdout).toBe('own\n');
     const allowed = await exec('cat ../other/.env', { cwd, env, prefix }, '--allow-read', '../other/.env');
     expect(allowed.stdout).toContain(SECRET);
     expect(checkFileAccess(policyFor(cwd), '../other/a/b/c/d/.env', 'read')).toMatchObject({ why: 'hidden' });
