@@ -224,7 +224,7 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     /** Takes a snapshot ahead of the first turn. A failure is left for that turn to report. */
     async warm(folder = workspace) {
       try {
-        const { settings } = await loadSettings(folder);
+        const { settings } = await loadSettings(originOf(store, folder));
         await snapshotsOf(enterCheckout(store, folder)).snapshot({
           limits: settings.snapshot,
           signal: runtime.untilClosed(),

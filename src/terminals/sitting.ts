@@ -13,6 +13,7 @@ import {
   UNPROMPTED,
 } from './agents/agent-ui.ts';
 import { type News, notifyDesktop } from './news.ts';
+import { historyOnHost } from '../sandbox/confinement/task-view.ts';
 import { TranscriptWatch } from './transcript-watch.ts';
 import { runCommand } from './ui-commands.ts';
 import type { UiProcess } from './ui-process.ts';
@@ -191,9 +192,13 @@ export class Sitting {
     this.turnCount++;
     turn.model = origin.model ?? null;
     this.#catchUp(turn, origin);
-    if (ui.transcripts && origin.transcript)
-      open.transcript = new TranscriptWatch(ui.transcripts, origin.transcript, (ending) =>
-        this.#later(() => this.#open === open && this.#closeUnheard(ending)),
+    const { transcripts } = ui;
+    const onHost = (path: string) => historyOnHost(this.#parts.series.plan.policy, path);
+    if (transcripts && origin.transcript)
+      open.transcript = new TranscriptWatch(
+        { ...transcripts, folder: () => onHost(transcripts.folder()) },
+        onHost(origin.transcript),
+        (ending) => this.#later(() => this.#open === open && this.#closeUnheard(ending)),
       );
     turn.receipt.then(
       (receipt) => this.#showVerdict(receipt),

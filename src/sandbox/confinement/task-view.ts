@@ -8,14 +8,25 @@ import type { Mount } from './mounts.ts';
 import type { Rules } from './rules.ts';
 
 /** Agents file their history by the project's path, which all tasks share. So each task has folders of its own for it. */
-export function separateHistory(rules: Rules, { task, agent }: ChildPolicy) {
-  if (!task?.mounted || !agent) return;
-  for (const [index, path] of AGENTS[agent].history().entries()) {
-    const source = join(task.agentFolder, `${agent}-${index}`);
-    rules.set(realPath(path) ?? path, 'write', 'agent', { source, create: true });
-  }
+const historyFolders = ({ task, agent }: ChildPolicy) =>
+  (task?.mounted && agent ? AGENTS[agent].history() : []).map((path, index) => ({
+    path: realPath(path) ?? path,
+    source: join(task!.agentFolder, `${agent}-${index}`),
+  }));
+
+/** Where the host has a file of the agent's history, which the agent names by `path`. */
+export function historyOnHost(policy: ChildPolicy, path: string) {
+  const real = realPath(path) ?? path;
+  const folder = historyFolders(policy).find((each) => isInside(each.path, real));
+  return folder ? join(folder.source, relative(folder.path, real)) : path;
+}
+
+export function separateHistory(rules: Rules, policy: ChildPolicy) {
+  const folders = historyFolders(policy);
+  for (const { path, source } of folders) rules.set(path, 'write', 'agent', { source, create: true });
   // OpenCode has one database, beside its login.
-  if (agent === 'opencode') rules.variables.OPENCODE_DB = join(AGENTS.opencode.history()[0]!, 'opencode.db');
+  if (policy.agent === 'opencode' && folders[0])
+    rules.variables.OPENCODE_DB = join(folders[0].path, 'opencode.db');
 }
 
 /** Repeats at the workspace's path all that is mounted in the task's folder, in place of what the workspace has. */
