@@ -111,6 +111,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
   async function startLogged(first: string, rest: string[], spawnOptions: SpawnOptions) {
     log = await takeWriteLog();
     log.findings = findings;
+    log.endsWithTree = !!launch.reportsInit;
     network?.follow(log);
     const gate = findings?.gateRules(launch.enforced ?? mounts, hasMounts);
     return log.spawn([first, ...rest], spawnOptions, findings ? loggedRoots(policy, mounts) : [], gate);

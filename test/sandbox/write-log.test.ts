@@ -252,6 +252,17 @@ test('a hard-linked file that the sandbox keeps read-only stays as it is', async
   expect(git(workspace, 'status', '--short')).toBe('');
 });
 
+test('children that follow each other share two threads, and each has a log of its own', async () => {
+  const onThread = vi.fn();
+  process.on('worker', onThread);
+  for (const name of 'abcdef') {
+    const { paths } = await runLogged(`echo > ${name}; (sleep 5; echo > late) &`, tempFolder());
+    expect(paths('end')).toEqual([name]);
+  }
+  process.off('worker', onThread);
+  expect(onThread.mock.calls.length).toBeLessThanOrEqual(2);
+});
+
 test('the probe names what rules the log out', () => {
   const program = join(tempFolder(), 'bwrap');
   writeFileSync(program, readFileSync('/bin/true'));

@@ -1,5 +1,6 @@
-// The thread that starts one child under the filter and answers its calls. The filter binds this thread too, which
-// would wait for itself: once it is installed, nothing here may open a file for writing, rename or remove one.
+// The thread that starts one child at a time under the filter and answers its calls. The filter binds this
+// thread too, which would wait for itself: once it is installed, nothing here may open a file for writing, rename or
+// remove one.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readSync } from 'node:fs';
@@ -109,15 +110,26 @@ function listen(listener: Listener, pid: number): boolean {
   }
 }
 
-async function serve(request: SpawnRequest) {
-  const { pid, listener } = await start(request);
-  const end = () => {
-    report({ type: 'finished' });
-    port.close();
-    listener.writes.events.close();
-  };
-  if (listen(listener, pid)) port.on('message', (command: Command) => obey(listener, command) || end());
-  else end();
+/** Of the child that has exited, until `finish` comes. */
+let draining: Listener | undefined;
+
+function end(listener: Listener, isReusable: boolean) {
+  report({ type: 'finished', isReusable });
+  listener.writes.events.close();
+  draining = undefined;
 }
 
-port.once('message', (first: Command) => first.type === 'spawn' && void serve(first));
+async function serve(request: SpawnRequest) {
+  const { pid, listener } = await start(request);
+  if (listen(listener, pid)) draining = listener;
+  else {
+    end(listener, false);
+    port.close();
+  }
+}
+
+port.on('message', (command: Command) => {
+  if (command.type === 'spawn') void serve(command);
+  else if (command.type === 'close') port.close();
+  else if (draining && !obey(draining, command)) end(draining, true);
+});

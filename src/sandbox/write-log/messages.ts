@@ -54,7 +54,9 @@ export type Command =
   /** In place of `copied`: the turn made the file's links, which have had these names. */
   | { type: 'kept'; names: Place[] }
   /** The child's tree is gone, or Chimera is about to exit. */
-  | { type: 'finish' };
+  | { type: 'finish' }
+  /** Ends a thread that has no child. */
+  | { type: 'close' };
 
 export type Report =
   /** The filter is installed. The main thread owns both descriptors, and writes to `wake` after each command. */
@@ -69,7 +71,8 @@ export type Report =
   | { type: 'waiting'; isReleased: boolean }
   /** The journal is complete and no longer used. `open` files can still change. */
   | { type: 'held'; open: string[] }
-  | { type: 'finished' }
+  /** `isReusable`: the child had exited, and the thread waits for another, or for `close`. */
+  | { type: 'finished'; isReusable: boolean }
   | GateReport
   /** Git is about to replace its config, which the child finds at `seen`. The answer is `copied`. */
   | { type: 'config'; onHost: string; seen: string }

@@ -1,12 +1,15 @@
 // The command line loads this before all else, so it must stay small.
+import { closeSync } from 'node:fs';
 import type { Worker } from 'node:worker_threads';
 import { SMALL_THREAD } from '../../platform/thread-limits.ts';
 import { entryFile } from '../../platform/paths.ts';
 
 export interface ListenerThread {
   worker: Worker;
-  /** Gives what it died of, if anything. */
-  ended: Promise<Error | null>;
+  /** Set once its filter is installed, and closed when it ends. */
+  descriptors?: { listener: number; wake: number };
+  /** Of the log that has it now. `failure` is what it died of, if anything. */
+  onEnd?(failure: Error | null): void;
 }
 
 let spare: ListenerThread | undefined;
@@ -30,7 +33,15 @@ function startThread(): ListenerThread {
   worker.on('newListener', (event, listener) => {
     if (event === 'message') for (const report of unheard.splice(0)) queueMicrotask(() => listener(report));
   });
-  return { worker, ended: new Promise((resolve) => worker.on('exit', () => resolve(failure))) };
+  const thread: ListenerThread = { worker };
+  worker.on('exit', () => {
+    if (spare === thread) spare = undefined;
+    thread.onEnd?.(failure);
+    // From here on a stopped call fails: none goes on unrecorded.
+    for (const descriptor of Object.values(thread.descriptors ?? {})) closeSync(descriptor);
+    thread.descriptors = undefined;
+  });
+  return thread;
 }
 
 /** A thread takes some 30 ms to start. This lets it do so beside other work. */
@@ -42,4 +53,13 @@ export function takeThread(): ListenerThread {
   const thread = spare ?? startThread();
   spare = undefined;
   return thread;
+}
+
+/** Keeps a thread for the next child, unless one waits already. No process may be left under its filter. */
+export function keepThread(thread: ListenerThread): boolean {
+  if (spare) return false;
+  spare = thread;
+  thread.onEnd = undefined;
+  thread.worker.removeAllListeners('message').unref();
+  return true;
 }

@@ -1,10 +1,9 @@
 import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { EventEmitter } from 'node:events';
-import { closeSync, writeSync } from 'node:fs';
+import { writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Worker } from 'node:worker_threads';
 import { signalEach } from '../../platform/processes/tree.ts';
 import type { Findings } from '../findings.ts';
 import type { Destination } from './capture.ts';
@@ -17,7 +16,7 @@ import {
   type SpawnRequest,
 } from './messages.ts';
 import type { Place, Root } from './places.ts';
-import { takeThread } from './thread.ts';
+import { keepThread, takeThread } from './thread.ts';
 
 const ONE = new BigUint64Array([1n]);
 /** Turns of the event loop: how many without news show that all is heard, and how many a chatty child can take. */
@@ -48,7 +47,9 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   findings: Findings | undefined;
   /** Set before `spawn`, for a child with a private network. Each such call waits for it. */
   beforeSocketCall: ((call: SocketCall) => Promise<void>) | undefined;
-  readonly #worker: Worker;
+  /** Nothing that the child starts can outlive it, so its thread may serve another. */
+  endsWithTree = false;
+  readonly #thread = takeThread();
   /** While a connection to a local server has to wait. */
   #snapshot: PromiseWithResolvers<void> | undefined;
   readonly #ready = Promise.withResolvers<void>();
@@ -58,7 +59,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   readonly #child = new EventEmitter();
   readonly #signs = new Int32Array(new SharedArrayBuffer(8));
   #writerOf: ((path: string) => Promise<number>) | undefined;
-  #descriptors: { listener: number; wake: number } | undefined;
+  #hasSpawned = false;
   /** While the child runs. */
   #pid: number | undefined;
   #isComplete = false;
@@ -68,9 +69,9 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     this.ready = this.#ready.promise;
     for (const { promise } of [this.#ready, this.#spawned]) promise.catch(() => {});
     if (live.add(this).size === 1) process.on('exit', finishAll);
-    const { worker, ended } = takeThread();
-    this.#worker = worker.on('message', (report: Report) => this.#receive(report));
-    void ended.then((failure) => this.#onThreadEnd(failure));
+    this.#thread.worker.on('message', (report: Report) => this.#receive(report));
+    this.#thread.onEnd = (failure) => this.#onThreadEnd(failure);
+    if (this.#thread.descriptors) this.#onReady();
   }
 
   /** Starts the child, like Node's `spawn`. The result has only `pid`, the streams and the `exit` event. */
@@ -82,7 +83,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   ): Promise<ChildProcess> {
     const given = options.stdio as (SpawnRequest['stdio'][number] | 'inherit' | undefined)[];
     const stdio = given.map((each, index) => (each === 'inherit' ? index : (each ?? 'pipe')));
-    this.#worker.ref();
+    this.#thread.worker.ref();
+    this.#hasSpawned = true;
     this.#awaitSnapshot(roots.length > 0 && !this.isRecording);
     this.#send({
       type: 'spawn',
@@ -167,24 +169,31 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     return new Promise((resolve) => this.#holds.push(resolve));
   }
 
-  /** Records the end of every write, and ends the thread. For when the child's tree is gone. */
+  /** Records the end of every write, and gives up the thread. For when the child's tree is gone. */
   finish(): Promise<void> {
     this.isFinished = true;
-    this.#send({ type: 'finish' });
+    this.#send({ type: this.#hasSpawned ? 'finish' : 'close' });
     return this.#finished.promise;
   }
 
   #send(command: Command) {
-    this.#worker.postMessage(command);
-    if (this.#descriptors) writeSync(this.#descriptors.wake, ONE);
+    // The thread may be another child's by now.
+    if (this.#isComplete) return;
+    const { worker, descriptors } = this.#thread;
+    worker.postMessage(command);
+    if (descriptors) writeSync(descriptors.wake, ONE);
+  }
+
+  #onReady() {
+    this.#thread.worker.unref();
+    this.#ready.resolve();
   }
 
   #receive(report: Report) {
     switch (report.type) {
       case 'ready':
-        this.#descriptors = report;
-        this.#worker.unref();
-        return this.#ready.resolve();
+        this.#thread.descriptors = { listener: report.listener, wake: report.wake };
+        return this.#onReady();
       case 'spawned':
         this.#pid = report.pid;
         return this.#spawned.resolve(report);
@@ -204,6 +213,10 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
         for (const resolve of this.#holds.splice(0)) resolve(report.open);
         return;
       case 'finished':
+        // An exit that is yet to be reported would reach the next child's log.
+        if (report.isReusable && this.endsWithTree && this.#pid === undefined && keepThread(this.#thread))
+          this.#leave();
+        else this.#send({ type: 'close' });
         return this.#onFinished();
       case 'named':
         if (report.wasSingle) this.ownLinks.set(report.inode, new Map());
@@ -248,10 +261,14 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     this.#finished.resolve();
   }
 
-  #onThreadEnd(failure: Error | null) {
-    this.failure = failure;
+  #leave() {
     live.delete(this);
     if (live.size === 0) process.off('exit', finishAll);
+  }
+
+  #onThreadEnd(failure: Error | null) {
+    this.failure = failure;
+    this.#leave();
     // bubblewrap dies with the thread that started it, unless it had no time to ask for that.
     if (this.#pid !== undefined) {
       signalEach([this.#pid], 'SIGKILL');
@@ -259,10 +276,6 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
       this.#onExit(null, 'SIGKILL');
     }
     for (const { reject } of [this.#ready, this.#spawned]) reject(this.failure);
-    // From here on a stopped call fails: none goes on unrecorded.
-    for (const descriptor of this.#descriptors ? [this.#descriptors.listener, this.#descriptors.wake] : [])
-      closeSync(descriptor);
-    this.#descriptors = undefined;
     this.#onFinished();
   }
 }
