@@ -73,7 +73,7 @@ export async function runSitting(app: App, options: SittingOptions): Promise<Sit
   });
 
   options.onPosture?.(series.posture.line);
-  void app.warm(plan.policy.workspace);
+  if (!plan.task) void app.warm(plan.workspace);
   const restoreTerminal = await guardTerminal(hooks.folder);
   let exit: Exit | undefined;
   try {

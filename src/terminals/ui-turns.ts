@@ -38,6 +38,8 @@ export class UiTurns {
   async startPrompt(message: string, gone: AbortSignal) {
     const { settings } = this.#series.plan;
     const fix = Math.min(settings.fix, MAX_FIX_ROUNDS);
+    // What the UI was refused at its start, such as a desktop entry for itself, is not the first prompt's doing.
+    if (!this.latest) this.#process.child?.log?.findings?.take();
     const waiting = new AbortController();
     using _ = addAbortListener(gone, () => waiting.abort());
     return await this.#start(message, { settings: { ...settings, fix } }, waiting.signal);

@@ -183,9 +183,24 @@ test('a refused host and a refused path are shown with the way to allow each', a
     ['--no-verify'],
     ['unshare', '-rn', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'],
   );
+  await ui.step({ shell: 'touch ~/at-start.txt' });
   const { end } = await ui.prompt('reach out', 'curl -s https://unlisted.example; touch ~/outside.txt');
   expect(end.systemMessage).toContain('chimera allow unlisted.example');
+  expect(end.systemMessage).not.toContain('at-start');
   expect(end.systemMessage).toMatch(/start again with --allow-write \S+outside.txt/);
+});
+
+test('with --task, the prompts and their undo stay in that copy', async () => {
+  const { cwd, open, has } = project();
+  const ui = await open(['--no-verify', '--task', 'side']);
+  await ui.prompt('keep', 'touch kept.txt');
+  await ui.prompt('remove', 'rm a.txt');
+  expect([has('a.txt'), has('kept.txt')]).toEqual([true, false]);
+  expect(await ui.command('undo')).toMatch(/^Undone[^]*Restored: a.txt/);
+  expect(await chimera(['task', 'apply', 'side', '--no-verify'], { cwd })).toMatchObject({ code: 0 });
+  expect([has('a.txt'), has('kept.txt')]).toEqual([true, true]);
+  expect((await ui.prompt('go on', 'touch more.txt')).end.systemMessage).toContain('more.txt');
+  expect(await ui.exit()).toMatchObject({ code: 0 });
 });
 
 test('a killed agent leaves a usable terminal, no process, and a turn that can be undone', async () => {
