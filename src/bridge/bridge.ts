@@ -4,22 +4,28 @@ import * as acp from '@agentclientprotocol/sdk';
 import type { App } from '../runtime/app.ts';
 import type { TurnSetup } from '../contract/options.ts';
 import type { SessionDetail } from '../contract/session.ts';
-import { ChimeraError, type ErrorKind, notFound, toChimeraError, usageError } from '../platform/errors.ts';
+import { ChimeraError, type ErrorKind, notFound, toChimeraError } from '../platform/errors.ts';
 import { findWorkspace, realFolder } from '../platform/find-workspace.ts';
 import { isInside } from '../platform/paths.ts';
 import { version } from '../platform/version.ts';
 import { newId } from '../turns/plan.ts';
 import { Conversation } from './conversation.ts';
-import { configOptions, sessionState, SETTINGS } from './features.ts';
+import { configOptions, sessionState } from './features.ts';
 import { checkedInput } from './input.ts';
+import { authMethods } from './login.ts';
 import { readMcpServers } from './message.ts';
 
 const ERROR_CODES: Partial<Record<ErrorKind, number>> = { usage: -32602, not_found: -32002 };
 
+const AUTH_REQUIRED = -32000;
+
+const isLoggedOut = (cause: unknown) => toChimeraError(cause).code === 'agent_not_logged_in';
+
 /** Editors show only an error's message, so the fix goes there too. */
 function requestError(cause: unknown) {
   const { kind, info } = toChimeraError(cause);
-  return new acp.RequestError(ERROR_CODES[kind] ?? -32603, `${info.message}\n${info.fix}`, info);
+  const code = isLoggedOut(cause) ? AUTH_REQUIRED : (ERROR_CODES[kind] ?? -32603);
+  return new acp.RequestError(code, `${info.message}\n${info.fix}`, info);
 }
 
 const explained =
@@ -77,12 +83,16 @@ export async function serveBridge(
     } as const;
     void app.warm(workspace);
     const sameAgent = stored?.provider === provider && stored.provider_command === provider_command;
-    // An agent that cannot start says why at the first prompt, and /undo works without it.
+    // An agent that cannot start says why at the first prompt, and /undo works without it. For a new
+    // session, a missing login is the editor's cue to offer one.
     const features =
       (sameAgent && stored.features) ||
       (await app
         .discoverFeatures({ ...setup, session_id: stored?.id }, { cwd: context.cwd, signal })
-        .catch(() => null));
+        .catch((cause) => {
+          if (!stored && isLoggedOut(cause)) throw cause;
+          return null;
+        }));
     // What the editor shows is what the next turn gets, whatever mode the agent wakes up in.
     const resumed = sameAgent && features?.mode ? { mode: features.mode } : {};
     const opened = new Conversation(app, client, {
@@ -109,7 +119,7 @@ export async function serveBridge(
   });
   const connection = acp
     .agent({ name: 'chimera' })
-    .onRequest('initialize', ({ params }) => {
+    .onRequest('initialize', async ({ params }) => {
       editorShowsForms = Boolean(params.clientCapabilities?.elicitation?.form);
       return {
         protocolVersion: acp.PROTOCOL_VERSION,
@@ -120,7 +130,7 @@ export async function serveBridge(
           mcpCapabilities: { http: true },
           sessionCapabilities: { list: {}, resume: {}, close: {} },
         },
-        authMethods: [],
+        authMethods: await authMethods(app, given, params.clientCapabilities),
       };
     })
     .onRequest(
@@ -174,15 +184,8 @@ export async function serveBridge(
     .onRequest(
       'session/set_config_option',
       explained(async ({ params }) => {
-        const setting = SETTINGS.find((name) => name === params.configId);
-        if (!setting)
-          throw usageError(
-            'unknown_option',
-            `There is no option "${params.configId}".`,
-            'Set mode or model.',
-          );
         const chosen = conversation(params);
-        await chosen.choose(setting, String(params.value));
+        await chosen.choose(params.configId, String(params.value));
         return { configOptions: chosen.features ? configOptions(chosen.features) : [] };
       }),
     )

@@ -8,7 +8,7 @@ import type { Receipt, StoppedReason } from '../contract/receipt.ts';
 import type { SessionDetail } from '../contract/session.ts';
 import { toSchema } from '../executors/acp/elicitation.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
-import { commandsUpdate, featureUpdates, type Setting, SETTINGS } from './features.ts';
+import { commandsUpdate, featureUpdates, optionsOf, type Setting, SETTINGS } from './features.ts';
 import { readCommand, readPrompt } from './message.ts';
 import { slashReply } from './slash-replies.ts';
 import { aside, textUpdates, Transcript } from './transcript.ts';
@@ -42,6 +42,8 @@ export class Conversation {
   readonly #state: Opening;
   /** Picked in the editor, and not yet given to a turn. */
   #picked: Partial<Record<Setting, string>> = {};
+  /** The agent's other options, as picked. Every turn gets them, since its process may be a new one. */
+  #options: Record<string, string> = {};
   #running: AbortController | undefined;
   #shownPosture: string | undefined;
 
@@ -74,17 +76,26 @@ export class Conversation {
   }
 
   /** Takes effect with the next prompt. */
-  async choose(setting: Setting, value: string): Promise<void> {
+  async choose(id: string, value: string): Promise<void> {
     const { features } = this;
-    const ids = features?.[`${setting}s`].map(({ id }) => id) ?? [];
-    if (features && !ids.includes(value))
+    const setting = SETTINGS.find((name) => name === id);
+    const choices = setting
+      ? features?.[`${setting}s`]
+      : features?.options?.find((option) => option.id === id)?.choices;
+    if (!setting && !choices) {
+      const known = features ? optionsOf(features).map((option) => option.id) : SETTINGS;
+      throw usageError('unknown_option', `There is no option "${id}".`, `Set one of: ${known.join(', ')}.`);
+    }
+    const ids = choices?.map((choice) => choice.id);
+    if (ids && !ids.includes(value))
       throw usageError(
-        `unknown_${setting}`,
-        `The agent has no ${setting} "${value}".`,
+        `unknown_${setting ?? 'option'}`,
+        `The agent has no ${id} "${value}".`,
         ids.length > 0 ? `Choose one of: ${ids.join(', ')}.` : 'It offers no choice.',
       );
-    this.#picked[setting] = value;
-    if (features) await this.#showFeatures(features);
+    if (setting) this.#picked[setting] = value;
+    else this.#options[id] = value;
+    if (features) await this.#showFeatures(features, setting ? {} : { [id]: value });
   }
 
   cancel(): void {
@@ -134,7 +145,13 @@ export class Conversation {
     this.#picked = {};
     const { turnId, receipt } = await this.#app.startTurn(
       { ...setup, ...prompt, session_id: stored ? id : undefined },
-      { ...context, signal, newSessionId: id, onProgress: this.#progress() },
+      {
+        ...context,
+        agentOptions: { ...this.#options },
+        signal,
+        newSessionId: id,
+        onProgress: this.#progress(),
+      },
     );
     this.#state.stored = true;
 
@@ -239,9 +256,13 @@ export class Conversation {
     return this.#showFeatures(features);
   }
 
-  #showFeatures(features: AgentFeatures): Promise<void> {
+  #showFeatures(features: AgentFeatures, picked: Record<string, string> = {}): Promise<void> {
     const before = this.#state.features;
-    this.#state.features = { ...features, ...this.#picked };
+    const options = features.options?.map((option) => ({
+      ...option,
+      value: picked[option.id] ?? option.value,
+    }));
+    this.#state.features = { ...features, ...this.#picked, options };
     return this.#send(featureUpdates(before, this.#state.features));
   }
 

@@ -15,20 +15,27 @@ export function sessionState(features: AgentFeatures | null): acp.LoadSessionRes
   };
 }
 
+type AgentOption = NonNullable<AgentFeatures['options']>[number];
+
+/** The mode, the model and the agent's other options, in one shape. */
+export const optionsOf = (features: AgentFeatures): AgentOption[] => [
+  ...SETTINGS.flatMap((id) => {
+    const value = features[id];
+    const name = id === 'mode' ? 'Mode' : 'Model';
+    return value === null
+      ? []
+      : { id, name, description: null, category: id, value, choices: features[`${id}s`] };
+  }),
+  ...(features.options ?? []),
+];
+
 export const configOptions = (features: AgentFeatures): acp.SessionConfigOption[] =>
-  SETTINGS.flatMap((id) => {
-    const currentValue = features[id];
-    if (currentValue === null) return [];
-    const options = features[`${id}s`].map(({ id, ...rest }) => ({ value: id, ...rest }));
-    return {
-      type: 'select',
-      id,
-      category: id,
-      name: id === 'mode' ? 'Mode' : 'Model',
-      currentValue,
-      options,
-    };
-  });
+  optionsOf(features).map(({ value, choices, ...rest }) => ({
+    ...rest,
+    type: 'select',
+    currentValue: value,
+    options: choices.map(({ id, ...named }) => ({ value: id, ...named })),
+  }));
 
 export function commandsUpdate(features: AgentFeatures | null): acp.SessionUpdate {
   const agents = (features?.commands ?? []).filter(
@@ -52,7 +59,7 @@ export function featureUpdates(before: AgentFeatures | null, after: AgentFeature
   if (changed('commands')) updates.push(commandsUpdate(after));
   if (changed('mode') && after.mode)
     updates.push({ sessionUpdate: 'current_mode_update', currentModeId: after.mode });
-  if (changed('mode', 'modes', 'model', 'models'))
+  if (changed('mode', 'modes', 'model', 'models', 'options'))
     updates.push({ sessionUpdate: 'config_option_update', configOptions: configOptions(after) });
   return updates;
 }

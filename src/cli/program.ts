@@ -253,7 +253,7 @@ export function defineCommands(program: Command, finish: (code: number) => void)
         'acp',
         'Chimera as an ACP agent on stdio, for editors',
         async () => (await import('./commands/acp.ts')).acp,
-      ),
+      ).option('--login', "run the agent's own login on this terminal instead"),
     ),
   );
 

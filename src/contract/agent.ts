@@ -21,6 +21,10 @@ export const AgentFeatures = z
     mode: z.string().nullable(),
     models: z.array(Choice),
     model: z.string().nullable(),
+    options: z
+      .array(Choice.extend({ category: z.string().nullable(), value: z.string(), choices: z.array(Choice) }))
+      .optional()
+      .describe('Its other settings, such as how hard it thinks.'),
     commands: z.array(z.object({ name: z.string(), description: z.string(), hint: z.string().nullable() })),
     images: z.boolean(),
     login: z.array(Choice).describe('The ways to log in.'),

@@ -18,6 +18,8 @@ export type Settings = Omit<WorkspaceConfig, Defaulted | keyof Allowances | 'ver
   Allowances & {
     /** Where `verify` came from, for the verdict. */
     verify_source?: string;
+    /** An outside agent's options besides its mode and model, by id, as an editor has picked them. */
+    agent_options?: Record<string, string>;
     verifier: Allowances;
     mcp_servers: Record<string, McpServer>;
     /** The snapshot engine has the defaults of these two. */

@@ -35,6 +35,7 @@ export interface TurnContext {
   onPosture?(line: string): void;
   /** Added to those of the config. */
   mcpServers?: Record<string, McpServer>;
+  agentOptions?: Settings['agent_options'];
   /** The id for a new conversation, where the caller needs it before the first turn. */
   newSessionId?: string;
   /** Told of a missing agent or key, in place of a throw. */
@@ -123,6 +124,7 @@ export async function planTurn(
   // A program starts no server, so it needs none of their variables.
   if (!context.executor) settings.mcp_servers = withVariables(settings.mcp_servers);
   Object.assign(settings.mcp_servers, context.mcpServers);
+  settings.agent_options = context.agentOptions;
 
   const { runner, executor, problem } = context.executor
     ? {

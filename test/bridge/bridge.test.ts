@@ -133,15 +133,19 @@ test('--permissions allow, and a configured deny, ask nobody', async () => {
   expect([allowing.editor.questions, denying.editor.questions]).toEqual([[], []]);
 });
 
-test('modes, models, commands, images, mentions and MCP servers pass through', async () => {
+test('modes, models, other options, commands, images, mentions and MCP servers pass through', async () => {
   const root = tempRepository({ 'a.txt': 'one' });
   const cwd = join(root, 'package');
   mkdirSync(cwd);
-  const editor = await openEditor();
+  const editor = await openEditor({ agent: scriptedAgent({ effort: true }) });
   const server = { name: 'docs', command: '/bin/true', args: ['-x'], env: [{ name: 'A', value: '1' }] };
   expect(await editor.newSession(cwd, [server])).toMatchObject({
     modes: { currentModeId: 'default', availableModes: [{ id: 'auto' }, { id: 'default' }, { id: 'plan' }] },
-    configOptions: [{ id: 'mode' }, { id: 'model', currentValue: 'small' }],
+    configOptions: [
+      { id: 'mode' },
+      { id: 'model', currentValue: 'small' },
+      { id: 'effort', category: 'thought_level', currentValue: 'low' },
+    ],
   });
   await expect
     .poll(() =>
@@ -154,6 +158,9 @@ test('modes, models, commands, images, mentions and MCP servers pass through', a
 
   await editor.request('session/set_mode', { modeId: 'plan' });
   await editor.request('session/set_config_option', { configId: 'model', value: 'large' });
+  const setEffort = (value) => editor.request('session/set_config_option', { configId: 'effort', value });
+  expect((await setEffort('high')).configOptions.at(-1).currentValue).toBe('high');
+  await expect(setEffort('wild')).rejects.toThrow('Choose one of: low, high.');
   await expect(editor.request('session/set_mode', { modeId: 'wild' })).rejects.toMatchObject({
     code: -32602,
   });
@@ -162,6 +169,7 @@ test('modes, models, commands, images, mentions and MCP servers pass through', a
     cwd,
     mode: 'plan',
     model: 'large',
+    effort: 'high',
     mcpServers: [server],
     prompt: [{ type: 'text' }, image],
   });
@@ -261,8 +269,11 @@ test('bad input gets an error with its fix, and the bridge goes on', async () =>
 
   const missing = await openEditor({ agent: 'no-such-agent' });
   await expect(missing.newSession(cwd)).rejects.toMatchObject(refusal('agent_not_found'));
-  const loggedOut = await editorIn({}, { agent: scriptedAgent({ start: 'logged out' }) });
-  await expect(loggedOut.editor.prompt('hi')).rejects.toThrow('scripted login');
+  const loggedOut = await openEditor({ agent: scriptedAgent({ start: 'logged out' }) });
+  await expect(loggedOut.newSession(cwd)).rejects.toMatchObject({
+    code: -32000,
+    message: expect.stringContaining('scripted login'),
+  });
 });
 
 test('a request that is answered through the API is withdrawn from the editor; closing the session ends the agent', async () => {

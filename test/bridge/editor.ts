@@ -7,15 +7,22 @@ import { LAUNCHER } from '../support/cli.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 
 /** An editor, built on the protocol's SDK, that has started `chimera acp` in front of the scripted agent. */
-export async function openEditor({ flags = [], agent = scriptedAgent(), fillForm } = {}) {
-  const child = spawn(
+export async function openEditor({
+  flags = [],
+  agent = scriptedAgent(),
+  fillForm,
+  capabilities,
+  prefix = [],
+} = {}) {
+  const [program, ...args] = [
+    ...prefix,
     process.execPath,
-    [LAUNCHER, 'acp', ...(agent ? ['--agent-command', agent] : []), ...flags],
-    {
-      cwd: process.env.TEST_ROOT,
-      stdio: ['pipe', 'pipe', 'inherit'],
-    },
-  );
+    LAUNCHER,
+    'acp',
+    ...(agent ? ['--agent-command', agent] : []),
+    ...flags,
+  ];
+  const child = spawn(program, args, { cwd: process.env.TEST_ROOT, stdio: ['pipe', 'pipe', 'inherit'] });
   const exited = once(child, 'exit');
   onTestFinished(() => (child.kill(), exited));
   const editor = { child, exited, updates: [], questions: [], answer: () => 'allow_once' };
@@ -56,9 +63,9 @@ export async function openEditor({ flags = [], agent = scriptedAgent(), fillForm
     const response = await editor.request('session/prompt', { prompt: [{ type: 'text', text }, ...blocks] });
     return { ...response, text: editor.text() };
   };
-  await bridge.request('initialize', {
+  editor.initialized = await bridge.request('initialize', {
     protocolVersion: 1,
-    clientCapabilities: fillForm && { elicitation: { form: {} } },
+    clientCapabilities: { ...capabilities, ...(fillForm && { elicitation: { form: {} } }) },
   });
   return editor;
 }

@@ -162,6 +162,18 @@ const configOptions = () => [
     currentValue: self.model,
     options: choices('small', 'large'),
   },
+  ...(setup.effort
+    ? [
+        {
+          id: 'effort',
+          name: 'Effort',
+          category: 'thought_level',
+          type: 'select',
+          currentValue: self.effort ?? 'low',
+          options: choices('low', 'high'),
+        },
+      ]
+    : []),
 ];
 
 function openSession({ sessionId = randomUUID(), mcpServers }) {
@@ -201,7 +213,10 @@ const methods = {
     return openSession(params);
   },
   'session/set_mode': ({ modeId }) => ((self.mode = modeId), {}),
-  'session/set_config_option': ({ value }) => ((self.model = value), { configOptions: configOptions() }),
+  'session/set_config_option': ({ configId, value }) => (
+    (self[configId] = value),
+    { configOptions: configOptions() }
+  ),
   'session/cancel': () => (turn.cancelled = true),
   async 'session/prompt'({ prompt }) {
     turn = { cancelled: false, prompt };

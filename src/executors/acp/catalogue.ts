@@ -30,6 +30,8 @@ export interface Traits {
 
 interface KnownAgent extends Traits {
   argv: [string, ...string[]];
+  /** The arguments with which the same program logs in at a terminal. */
+  loginArgs: string[];
   npmPackage: string;
   notes?: string;
 }
@@ -39,6 +41,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
   claude: {
     label: 'Claude Code',
     argv: ['claude-agent-acp'],
+    loginArgs: ['--cli', 'auth', 'login'],
     npmPackage: '@agentclientprotocol/claude-agent-acp',
     login: 'Run `claude-agent-acp --cli auth login` in a terminal, or set ANTHROPIC_API_KEY.',
     askingMode: 'default',
@@ -46,6 +49,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
   gemini: {
     label: 'Gemini CLI',
     argv: ['gemini', '--acp'],
+    loginArgs: [],
     npmPackage: '@google/gemini-cli',
     notes: 'Its ACP mode is marked experimental upstream.',
     login: 'Run `gemini` in a terminal and choose how to sign in, or set GEMINI_API_KEY.',
@@ -63,6 +67,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
   codex: {
     label: 'Codex',
     argv: ['codex-acp'],
+    loginArgs: ['cli', 'login'],
     npmPackage: '@agentclientprotocol/codex-acp',
     login:
       'Run `codex-acp cli login` in a terminal, or `printenv OPENAI_API_KEY | codex-acp cli login --with-api-key`.',
@@ -72,6 +77,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
   opencode: {
     label: 'OpenCode',
     argv: ['opencode', 'acp'],
+    loginArgs: ['auth', 'login'],
     npmPackage: 'opencode-ai',
     login: 'Run `opencode auth login` in a terminal.',
     askingEnv: { OPENCODE_PERMISSION: '{"edit":"ask","bash":"ask","webfetch":"ask"}' },
@@ -111,6 +117,15 @@ export function resolveLaunch(choice: AgentChoice): Launch {
     env: { ...agent.env, ...pathEnv(found) },
     startLimitMs: 60_000,
   };
+}
+
+/** null for anything but a known agent. */
+export function loginLaunch(provider: string) {
+  if (!Object.hasOwn(CATALOGUE, provider)) return null;
+  const { label, argv: usual, loginArgs } = CATALOGUE[provider as AgentKey];
+  const { argv, env } = resolveLaunch({ provider: provider as AgentKey });
+  const start = argv.slice(0, argv.length - usual.length + 1);
+  return { label, argv: [...start, ...loginArgs], env: env.PATH ? { PATH: env.PATH } : {} };
 }
 
 function customLaunch(command: string): Launch {

@@ -48,6 +48,15 @@ export async function chooseModel(agent: LiveAgent, model: string): Promise<void
   });
 }
 
+/** Options come and go with the model, so one that is not offered now is passed over. */
+export async function chooseOptions(agent: LiveAgent, wanted: Record<string, string> = {}): Promise<void> {
+  for (const [id, value] of Object.entries(wanted)) {
+    const option = agent.declared.features.options?.find((offered) => offered.id === id);
+    if (option?.value !== value && option?.choices.some((choice) => choice.id === value))
+      await agent.changeOption(id, value);
+  }
+}
+
 /**
  * Leaves the mode as the user has it, except that `ask` and `deny` need one that asks.
  * `displaced` is the user's mode that an earlier turn set aside; the result is that for the next turn.

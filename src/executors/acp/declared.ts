@@ -25,6 +25,14 @@ const choices = <Key extends string>(
     return id === null ? [] : { id, name: text(entry.name) ?? id, description: text(entry.description) };
   });
 
+const selectChoices = ({ options }: acp.SessionConfigSelect) =>
+  choices(
+    entries<acp.SessionConfigSelectOption | acp.SessionConfigSelectGroup>(options).flatMap(
+      (entry) => (entry as acp.SessionConfigSelectGroup).options ?? entry,
+    ),
+    'value',
+  );
+
 /** What an agent has declared about itself so far, whichever of the protocol's forms it used. */
 export class Declared {
   capabilities: acp.AgentCapabilities = {};
@@ -55,18 +63,23 @@ export class Declared {
       this.features.models = choices(models.availableModels, 'modelId');
       this.features.model = text(models.currentModelId);
     }
+    const selects = entries(configOptions).flatMap((option) => (option.type === 'select' ? option : []));
     for (const setting of ['mode', 'model'] as const) {
-      const option = entries(configOptions).find(
-        ({ id, category, type }) => type === 'select' && (category ?? id) === setting,
-      );
-      if (option?.type !== 'select') continue;
+      const option = selects.find(({ id, category }) => (category ?? id) === setting);
+      if (!option) continue;
       this.#optionIds[setting] = option.id;
       this.features[setting] = text(option.currentValue);
-      const ungrouped = entries<acp.SessionConfigSelectOption | acp.SessionConfigSelectGroup>(
-        option.options,
-      ).flatMap((entry) => (entry as acp.SessionConfigSelectGroup).options ?? entry);
-      this.features[`${setting}s`] = choices(ungrouped, 'value');
+      this.features[`${setting}s`] = selectChoices(option);
     }
+    if (!configOptions) return;
+    const taken = ['mode', 'model', ...Object.values(this.#optionIds)];
+    const others = selects.flatMap((option) => {
+      const [named] = choices([option], 'id');
+      const value = text(option.currentValue);
+      if (!named || value === null || taken.includes(named.id)) return [];
+      return { ...named, category: text(option.category), value, choices: selectChoices(option) };
+    });
+    this.features.options = others.length > 0 ? others : undefined;
   }
 
   /** Takes in an update that declares something, and says whether it was one. */

@@ -117,6 +117,11 @@ export class LiveAgent {
     this.declared.opened(response);
   }
 
+  async changeOption(configId: string, value: string): Promise<void> {
+    const params = { sessionId: this.sessionId, configId, value };
+    this.declared.opened(await this.#setUp<OpenedSession>('session/set_config_option', params));
+  }
+
   prompt(prompt: acp.ContentBlock[]): Promise<acp.PromptResponse> {
     const silent = sentence`${this.#label} has said nothing for ${SILENCE_MS / 1000} s. If its key is wrong or its model cannot be reached, it may retry for minutes.`;
     this.process.hasWorked = this.#replaying = false;

@@ -7,7 +7,7 @@ import { sentence } from '../../platform/sentence.ts';
 import type { ExecutorResult, TurnHost, TurnInput } from '../executor.ts';
 import { settlesWithin } from './agent-process.ts';
 import { type AgentChoice, resolveLaunch, type Traits } from './catalogue.ts';
-import { chooseMode, chooseModel, restoreChoices } from './choices.ts';
+import { chooseMode, chooseModel, chooseOptions, restoreChoices } from './choices.ts';
 import { type AgentSetup, LiveAgent } from './live-agent.ts';
 import { seenPath } from '../../sandbox/policy.ts';
 import { promptBlocks } from './prompt.ts';
@@ -144,6 +144,7 @@ async function prepare(
     await restoreChoices(agent, state);
   }
   if (input.settings.model !== undefined) await chooseModel(agent, input.settings.model);
+  await chooseOptions(agent, input.settings.agent_options);
   state.displacedMode = await chooseMode(agent, input.settings, traits, state.displacedMode);
   agent.showFeatures();
   if (agent.sessionId !== state.session) return input.fullDigest();
