@@ -7,6 +7,7 @@ import { draftKeyOf, type Place, usePlan } from '../state/next-turn.ts';
 import { askToNotify } from '../state/notifications.ts';
 import { sendDraft, stopTurn, useOutbox } from '../state/outbox.ts';
 import { useServer } from '../state/server.ts';
+import { TaskName, TaskOffer } from '../tasks/start.tsx';
 import { EditNotice } from '../transcript/edit-message.tsx';
 import { PermissionPrompt } from '../transcript/permission-prompt.tsx';
 import { QuestionPrompt } from '../transcript/question-prompt.tsx';
@@ -112,12 +113,14 @@ export function Composer(place: Place) {
         {runningTurn && <QuestionPrompt turnId={runningTurn} draftKey={draftKey} />}
         <TrustNotice workspace={workspace} running={!!runningTurn} />
         {plan.afterDemo && !busy && <AfterDemo agentReady={!alone?.error} />}
+        {!session && <TaskOffer workspace={workspace} />}
         <Queue draftKey={draftKey} workspace={workspace} />
       </div>
       {session && draft.edit && (
         <EditNotice session={session} edit={draft.edit} collided={refusal?.code === 'edit_conflict'} />
       )}
-      <WhoRuns draftKey={draftKey} plan={plan} canRace={!session} />
+      <WhoRuns draftKey={draftKey} plan={plan} isNew={!session} />
+      {!session && <TaskName workspace={workspace} />}
       {racing && <Entrants draftKey={draftKey} participants={participants} />}
       <div className="relative rounded-xl border border-edge bg-card shadow-card has-[textarea:focus]:border-soft/60">
         {options.list && (

@@ -32,7 +32,7 @@ export function Queue({ draftKey, workspace }: { draftKey: string; workspace: st
             {composeMessage(starting.letter.writing).message.slice(0, 300)}
           </span>
           <output className="py-1 pr-2.5 text-xs text-soft">
-            {progress ? say(progress) : t('composer.starting')}
+            {progress ? say(progress.message) : t('composer.starting')}
           </output>
         </li>
       )}

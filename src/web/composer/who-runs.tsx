@@ -1,7 +1,7 @@
-import { Flag } from 'lucide-react';
+import { Flag, GitBranch, type LucideIcon } from 'lucide-react';
 import type { Provider } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-import { editDraft, readDraft } from '../state/drafts.ts';
+import { type Draft, editDraft, readDraft, useDraft } from '../state/drafts.ts';
 import type { Plan } from '../state/next-turn.ts';
 import { linkTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
@@ -19,14 +19,16 @@ const MAX_ENTRANTS = 16;
 interface Props {
   draftKey: string;
   plan: Plan;
-  canRace: boolean;
+  /** The conversation has not begun, so it can still be a task or a race. */
+  isNew: boolean;
 }
 
-export function WhoRuns({ draftKey, plan: { racing, participants }, canRace }: Props) {
+export function WhoRuns({ draftKey, plan: { racing, participants }, isNew }: Props) {
   const doctor = useServer((server) => server.doctor);
   const nameOf = useRunnerName();
   const agents = runnableAgents(doctor);
   const workspace = useWorkspace();
+  const isTask = useDraft(draftKey).task !== undefined;
   const chosen = participants.at(-1)?.entrant;
   // With no outside agent there is nobody to choose between, except for the attempts of a race.
   const choosing = racing || agents.length > 0;
@@ -74,19 +76,25 @@ export function WhoRuns({ draftKey, plan: { racing, participants }, canRace }: P
     );
   }
 
-  const race = canRace && (
+  const toggle = (name: string, hint: string, Icon: LucideIcon, isOn: boolean, change: Partial<Draft>) => (
     <button
       type="button"
-      aria-pressed={racing}
-      title={t('race.hint')}
-      className={`${CHIP} ml-auto shrink-0 ${racing ? 'border-accent/40 bg-accent/8 text-accent' : OTHER}`}
-      onClick={() => editDraft(draftKey, { entrants: racing ? null : chosen ? [chosen] : [] })}
+      aria-pressed={isOn}
+      title={hint}
+      className={`${CHIP} ${isOn ? 'border-accent/40 bg-accent/8 text-accent' : OTHER}`}
+      onClick={() => editDraft(draftKey, { task: undefined, entrants: null, ...(!isOn && change) })}
     >
-      <Flag />
-      {t('race.title')}
+      <Icon />
+      {name}
     </button>
   );
-  if (!choosing) return race;
+  const copies = isNew && (
+    <span className="ml-auto flex shrink-0 gap-0.5">
+      {toggle(t('tasks.task'), t('tasks.hint'), GitBranch, isTask, { task: '' })}
+      {toggle(t('race.title'), t('race.hint'), Flag, racing, { entrants: chosen ? [chosen] : [] })}
+    </span>
+  );
+  if (!choosing) return copies;
   return (
     <fieldset
       aria-label={t('runner.whoRuns')}
@@ -101,7 +109,7 @@ export function WhoRuns({ draftKey, plan: { racing, participants }, canRace }: P
           {t('runner.missing', { count: missing })}
         </a>
       )}
-      {race}
+      {copies}
     </fieldset>
   );
 }

@@ -414,6 +414,7 @@ export const it: Translation = {
     apply: 'Dopo l’applicazione',
     again:
       'I file sono cambiati mentre questa finestra era aperta, quindi nulla è stato sovrascritto. Ecco come sono ora.',
+    resolve: 'Fallo risolvere al suo agente',
   },
   review: {
     title: 'Rivedi',
@@ -478,6 +479,33 @@ export const it: Translation = {
     byHooks: 'I tuoi hook hanno modificato {{paths}} nel commit.',
     opened: 'La pull request è aperta.',
     updated: 'Il ramo aveva già una pull request. Ora contiene i nuovi commit.',
+  },
+  tasks: {
+    title: 'Attività',
+    task: 'Attività',
+    of: 'Attività in {{name}}',
+    new: 'Nuova attività',
+    name: 'Nome dell’attività',
+    hint: 'Un’attività lavora in una propria copia dell’area di lavoro. I tuoi file cambiano solo quando la applichi.',
+    none: 'Ancora nessuna attività',
+    offer:
+      'Un altro turno sta lavorando in questa cartella. Un’attività può partire subito, in una copia tutta sua.',
+    useTask: 'Usa un’attività',
+    checking: 'Controlli in corso',
+    files_one: '{{count, number}} file',
+    files_other: '{{count, number}} file',
+    otherWork: 'Commit o file ignorati',
+    noChanges: 'Nessuna modifica',
+    applied: 'Applicata',
+    overlaps: 'Stessi file di {{names}}',
+    preview: 'Anteprima :{{port}}',
+    update: 'Integra le modifiche dell’area di lavoro',
+    copyPath: 'Copia il percorso della cartella',
+    drop: 'Scarta l’attività',
+    dropText:
+      '«{{name}}» contiene lavoro non applicato. Puoi ripristinarla finché le sue istantanee non scadono.',
+    dropped: '{{name}} scartata',
+    restore: 'Ripristina',
   },
   race: {
     ended: 'La gara è finita',

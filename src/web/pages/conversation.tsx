@@ -6,6 +6,7 @@ import { Header } from '../shell/header.tsx';
 import { commitConversation, reviewWhole, sessionActions } from '../shell/session-actions.tsx';
 import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
 import { usePanels } from '../state/route.ts';
+import { TaskBar } from '../tasks/bar.tsx';
 import { preloadMarkdown } from '../transcript/prose.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
 import { Button } from '../ui/button.tsx';
@@ -28,6 +29,7 @@ export function Conversation({ id }: { id: string }) {
         <ActionButtons actions={commitConversation(detail)} />
         <ActionMenu label={t('sidebar.conversation')} actions={sessionActions(detail)} />
       </Header>
+      {detail.task && <TaskBar workspace={detail.workspace} name={detail.task} />}
       <Transcript turns={detail.turns} />
       <Composer workspace={detail.workspace} session={detail} />
     </WithReview>

@@ -17,9 +17,11 @@ interface Props {
   /** The user chose to overwrite, but the files had changed once more. */
   again: boolean;
   onChoose(choice: ConflictChoice): void;
+  /** For a task that has an agent. */
+  onResolve?(): void;
 }
 
-export function ConflictDialog({ action, result: { conflicts, seen }, again, onChoose }: Props) {
+export function ConflictDialog({ action, result: { conflicts, seen }, again, onChoose, onResolve }: Props) {
   const choose = (choice: ConflictChoice) => () => {
     closeDialog();
     onChoose(choice);
@@ -42,9 +44,20 @@ export function ConflictDialog({ action, result: { conflicts, seen }, again, onC
           <Button look="danger" onClick={choose({ on_conflict: 'overwrite', seen })}>
             {t('conflict.overwrite')}
           </Button>
-          <Button look="solid" onClick={choose({ on_conflict: 'keep' })}>
+          <Button look={onResolve ? 'outline' : 'solid'} onClick={choose({ on_conflict: 'keep' })}>
             {t('conflict.keep')}
           </Button>
+          {onResolve && (
+            <Button
+              look="solid"
+              onClick={() => {
+                closeDialog();
+                onResolve();
+              }}
+            >
+              {t('conflict.resolve')}
+            </Button>
+          )}
         </>
       }
     >

@@ -19,12 +19,14 @@ import { openPalette, PALETTE_KEYS } from './palette.tsx';
 const DoctorPage = lazyPart(() => import('../pages/doctor.tsx'));
 const MemoryPage = lazyPart(() => import('../pages/memory.tsx'));
 const RacePage = lazyPart(() => import('../race/page.tsx'));
+const TasksPage = lazyPart(() => import('../tasks/page.tsx'));
 
 function Page() {
   const { page, id } = useRoute();
   const pages = {
     session: <Conversation id={id} />,
     race: <RacePage id={id} />,
+    tasks: id && <TasksPage workspace={id} />,
     doctor: id && <DoctorPage workspace={id} />,
     memory: id && <MemoryPage workspace={id} />,
     new: id && <NewConversation workspace={id} />,

@@ -3,6 +3,7 @@ import {
   Brain,
   FileDiff,
   FolderOpen,
+  GitBranch,
   Languages,
   type LucideIcon,
   PanelLeft,
@@ -30,6 +31,7 @@ import { THEMES, usePreferences } from '../state/preferences.ts';
 import { goTo, showReview, usePanels, useRoute } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { currentWorkspace } from '../state/workspace.ts';
+import { newTask } from '../tasks/start.tsx';
 import { openDialog } from '../ui/dialog.tsx';
 import { FolderDialog } from './folder-dialog.tsx';
 import { toggleSidebar } from './sidebar-place.ts';
@@ -105,6 +107,8 @@ function runnerCommands(): Command[] {
 /** All that can be done just now. The palette lists them, and those with keys are the shortcuts. */
 export const commands = (): Command[] => [
   { name: t('sidebar.new'), icon: SquarePen, keys: 'Mod+Shift+O', run: newConversation },
+  { name: t('tasks.new'), icon: GitBranch, run: () => newTask(currentWorkspace()) },
+  { name: t('tasks.title'), icon: GitBranch, run: () => goTo('tasks', currentWorkspace()) },
   ...turnCommands().filter((command) => !!command),
   { name: t('folder.title'), icon: FolderOpen, keys: 'Mod+O', run: openFolder },
   { name: t('palette.write'), icon: TextCursor, keys: 'Mod+I', run: focusComposer },

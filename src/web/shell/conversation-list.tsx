@@ -1,4 +1,4 @@
-import { CircleAlert, Flag, Plus, ShieldQuestion } from 'lucide-react';
+import { CircleAlert, Flag, GitBranch, Plus, ShieldQuestion } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RaceSummary, Session, WorkspaceEntry } from '../../client/index.ts';
 import { formatAge } from '../i18n/format.ts';
@@ -35,10 +35,11 @@ interface EntryProps extends Route {
   title: string;
   age: string;
   mark: ReactNode;
+  task?: string | null;
   menu?: ReactNode;
 }
 
-function Entry({ page, id, title, age, mark, menu }: EntryProps) {
+function Entry({ page, id, title, age, mark, task, menu }: EntryProps) {
   const current = useRoute((route) => route.page === page && route.id === id);
   const hideAge = menu
     ? 'group-hover:invisible group-has-focus-visible:invisible group-has-data-popup-open:invisible pointer-coarse:invisible'
@@ -54,6 +55,11 @@ function Entry({ page, id, title, age, mark, menu }: EntryProps) {
         <span title={title} className="flex-1 truncate">
           {title}
         </span>
+        {task && (
+          <span title={`${t('tasks.task')}: ${task}`}>
+            <GitBranch className="text-soft" />
+          </span>
+        )}
         <span className={`min-w-5 text-right text-xs text-soft ${hideAge}`}>{age}</span>
       </a>
       <span className="absolute top-px right-px flex opacity-0 group-hover:opacity-100 group-has-focus-visible:opacity-100 group-has-data-popup-open:opacity-100 pointer-coarse:opacity-100">
@@ -92,6 +98,12 @@ export function ConversationList({ workspace: { path, name }, entries, search }:
         </button>
         <Button
           look="quiet"
+          icon={GitBranch}
+          label={t('tasks.of', { name })}
+          onClick={() => goTo('tasks', path)}
+        />
+        <Button
+          look="quiet"
           icon={Plus}
           label={t('sidebar.newIn', { name })}
           onClick={() => goTo('new', path)}
@@ -123,6 +135,7 @@ export function ConversationList({ workspace: { path, name }, entries, search }:
               title={entry.title}
               age={age}
               mark={<StatusMark {...entry} />}
+              task={entry.task}
               menu={
                 <ActionMenu
                   label={t('sidebar.actions', { title: entry.title })}

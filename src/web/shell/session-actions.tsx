@@ -24,8 +24,10 @@ export function reviewWhole({ turns }: SessionDetail) {
 }
 
 /** Offered once one of its turns has changed something. */
-export const commitConversation = ({ id, turns }: SessionDetail) =>
-  turns.some(({ receipt }) => receipt && canReview(receipt)) ? commitActions({ session_id: id }) : [];
+export const commitConversation = ({ id, workspace, task, turns }: SessionDetail) =>
+  turns.some(({ receipt }) => receipt && canReview(receipt))
+    ? commitActions(task ? { workspace, task } : { session_id: id })
+    : [];
 
 export function sessionActions({ id, title, workspace }: Session) {
   const rename = (text: string) => api.renameSession(id, text).then(loadLists);

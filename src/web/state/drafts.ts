@@ -42,6 +42,8 @@ export interface Draft extends Writing {
   runner: Runner;
   /** Set when the message is to be raced. */
   entrants: Entrant[] | null;
+  /** Set when the conversation is to begin in a new task: its name, or empty for one from the message. */
+  task?: string;
   /** What has been filled in so far for a question of the agent. */
   answer?: { to: string; values: QuestionValues };
 }

@@ -13,6 +13,7 @@ import { draftKeyOf, type Place, type Plan, readPlan } from './next-turn.ts';
 import { noteRaceStarted, noteStarted } from './permissions.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
+import { createTask } from './tasks.ts';
 import { keepUnsent, returnUnsent } from './unsent.ts';
 
 export interface Letter {
@@ -28,6 +29,7 @@ interface Outbox {
   error: ErrorInfo | null;
 }
 
+const AS_TASK = new DOMException('It is sent again in a task.', 'AbortError');
 const EMPTY: Outbox = { starting: null, queue: [], error: null };
 
 /** Under the same keys as drafts. */
@@ -72,6 +74,7 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
   const route = useRoute.getState();
   edit(key, { starting: { letter, stop }, error: null });
   setProgress(workspace);
+  let made: string | undefined;
   try {
     const { racing, participants, options } = shown ?? (await readPlan(place));
     const agents = participants.map(({ entrant }) => entrant);
@@ -91,11 +94,14 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
       if (useRoute.getState() === route) goTo('race', race_id);
       return edit(key, EMPTY);
     }
+    const named = place.session ? undefined : readDraft(key).task;
+    if (named !== undefined) made = await createTask(workspace, named.trim(), turn.message);
     const { session_id, turn_id } = await api.startTurn(
       {
         ...turn,
         ...agents[0],
         session_id: place.session?.id,
+        task: place.session ? undefined : (made ?? false),
         questions: true,
         ...letter.writing.edit,
       },
@@ -110,8 +116,8 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
     else {
       await readAhead(session_id);
       // What was typed or queued meanwhile follows the conversation to its own page.
-      editDraft(session_id, readDraft(key));
-      editDraft(key, { ...BLANK, runner: { ...readDraft(key).runner, mode: undefined } });
+      editDraft(session_id, { ...readDraft(key), task: undefined });
+      editDraft(key, { ...BLANK, task: undefined, runner: { ...readDraft(key).runner, mode: undefined } });
       edit(session_id, { queue: read(key).queue });
       edit(key, { queue: [] });
       if (useRoute.getState() === route) goTo('session', session_id);
@@ -122,6 +128,9 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
     edit(key, { starting: null });
     void advance(session_id);
   } catch (error) {
+    // A task whose turn never started would keep its name taken. One that holds work refuses the drop.
+    if (made) await api.tasks.drop(made, { workspace }).catch(() => {});
+    if (stop.signal.reason === AS_TASK) return start(place, letter, shown);
     unqueue(key);
     giveBack(key, [letter.writing]);
     edit(key, { starting: null, error: stop.signal.aborted ? null : describeFailure(error) });
@@ -158,6 +167,12 @@ export function sendDraft(place: Place, shown: Plan | undefined) {
   if (!running && !starting && queue.length === 0) return void start(place, letter, shown);
   edit(key, { queue: [...queue, letter], error: null });
   void advance(key);
+}
+
+/** Withdraws a new conversation's message that waits for the workspace, and sends it in a task. */
+export function sendAsTask(workspace: string) {
+  editDraft(workspace, { task: '' });
+  read(workspace).starting?.stop.abort(AS_TASK);
 }
 
 export function stopTurn(key: string, turnId: string | undefined) {

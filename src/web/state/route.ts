@@ -1,6 +1,6 @@
 import { create } from 'zustand';
 
-const PAGES = ['new', 'session', 'race', 'memory', 'doctor'] as const;
+const PAGES = ['new', 'session', 'race', 'tasks', 'memory', 'doctor'] as const;
 
 export interface Route {
   page: (typeof PAGES)[number];

@@ -3,6 +3,7 @@ import {
   type Activity,
   ApiError,
   type Doctor,
+  type Notice,
   type RaceSummary,
   type Session,
   type WorkspaceEntry,
@@ -20,7 +21,7 @@ interface Server {
   sessions: Session[];
   races: RaceSummary[];
   /** By workspace: what a turn that has not started yet waits for. */
-  progress: Record<string, string | undefined>;
+  progress: Record<string, Notice | undefined>;
 }
 
 /** Older ones are found by searching. */
@@ -39,8 +40,8 @@ export const useServer = create<Server>(() => ({
 
 export const readAgain = () => useServer.setState(({ revision }) => ({ revision: revision + 1 }));
 
-export const setProgress = (workspace: string, message?: string) =>
-  useServer.setState(({ progress }) => ({ progress: { ...progress, [workspace]: message } }));
+export const setProgress = (workspace: string, notice?: Notice) =>
+  useServer.setState(({ progress }) => ({ progress: { ...progress, [workspace]: notice } }));
 
 /** For a read that nobody asked for: a stopped server is shown once, by the banner. */
 export function noteFailure(error: unknown) {
@@ -98,7 +99,7 @@ function hear(news: News) {
     case 'lists_changed':
       return void loadLists();
     case 'progress':
-      return setProgress(news.data.workspace, news.data.message);
+      return setProgress(news.data.workspace, news.data);
     case 'session':
     case 'session_deleted':
       for (const heard of overtaking) heard.push(news);

@@ -13,6 +13,8 @@ interface Toast {
   /** Until it is closed. A failure always does. */
   stays?: boolean;
   open?(): void;
+  /** The name of the button for `open`, if it does something else. */
+  openLabel?: string;
 }
 
 const useToasts = create<{ toasts: Toast[] }>(() => ({ toasts: [] }));
@@ -57,7 +59,7 @@ export function Toasts() {
                 dismiss(toast);
               }}
             >
-              {t('common.open')}
+              {toast.openLabel ?? t('common.open')}
             </Button>
           )}
           <Button look="quiet" icon={X} label={t('common.close')} onClick={() => dismiss(toast)} />
