@@ -38,7 +38,7 @@ export async function findDestination(
     ['main', 'master'].find((name) => branches.has(name));
 
   // Tasks start on one branch, so each needs a name of its own there.
-  const shared = work.task && (await positionIn(work.snapshots, work.task.start)).branch;
+  const shared = work.task && (await positionIn(work.snapshots, work.task.start.task)).branch;
   const base = request.base ?? (shared && branches.has(shared) ? shared : main);
   if (base === undefined || !branches.has(base))
     throw usageError(

@@ -1,6 +1,7 @@
 import { usageError } from '../platform/errors.ts';
 import { quoteArgument } from '../platform/argv.ts';
 import { sentence } from '../platform/sentence.ts';
+import type { SnapshotId } from '../snapshots/entry.ts';
 import type { BlobChange, BlobTools } from './blobs.ts';
 import { hasWords } from './carry-lines.ts';
 import type { Destination } from './destination.ts';
@@ -53,7 +54,7 @@ export async function outgoingCommits(
         'Take it out of that commit. If it is no secret, push with git yourself, then try again.',
       );
   }
-  if (work.task) await refuseInherited(work, repository, blobs, commits);
+  if (work.task && commits.length > 0) await refuseInherited(work, repository, blobs, commits);
   return commits;
 }
 
@@ -69,28 +70,41 @@ async function readCommit(repository: Repository, line: string): Promise<Outgoin
   return { id, files, message: /\n\n([^]*)/.exec(raw)?.[1] ?? '' };
 }
 
-/** An agent's own `git commit -a` also takes what the user had not committed when the task began. */
+/** An agent's own `git commit -a` also takes the user's uncommitted work, which the task began with or took in later. */
 async function refuseInherited(work: Work, repository: Repository, blobs: BlobTools, commits: Outgoing[]) {
-  const { snapshots, task } = work;
-  const { commit: first } = await positionIn(snapshots, task!.start);
-  const committed = await repository.treeBlobs(first);
-  const earlier = new Set(
-    first ? (await repository.line(['rev-list', `--max-count=${commits.length}`, first])).split('\n') : [],
+  const { snapshots } = work;
+  const { start, updates } = work.task!;
+  const { commit: first } = await positionIn(snapshots, start.task);
+  const userTips = [
+    first,
+    ...updates.flatMap(({ refs }) => Object.values(refs).flatMap(Object.values)),
+  ].filter((id) => /^[0-9a-f]+$/.test(id ?? ''));
+  const input = [...commits.map(({ id }) => id), ...userTips.map((id) => `^${id}`)].join('\n');
+  const own = new Set(
+    (await repository.line(['rev-list', '--ignore-missing', '--stdin'], { input })).split('\n'),
   );
+  const committed = await repository.treeBlobs(first);
 
   async function holdsInherited({ path, before, after }: Outgoing['files'][number]) {
     const inWorkspace = repository.inWorkspace(path);
     if (inWorkspace.startsWith('../')) return false;
     const inHead = committed.get(path) ?? null;
-    const inherited = await blobs.of(path, snapshots.entry(task!.start, inWorkspace), inHead);
-    if (inherited?.id === inHead?.id) return false;
-    if (sameBlob(after, inherited)) return true;
-    const [old, mine, was, is] = await Promise.all([inHead, inherited, before, after].map(blobs.lines));
-    const added = new Set(mine).difference(new Set(old)).difference(new Set(was));
-    return is?.some((line) => hasWords(line) && added.has(line)) ?? false;
+    const blobIn = (snapshot: SnapshotId) => blobs.of(path, snapshots.entry(snapshot, inWorkspace), inHead);
+    const inherited: BlobChange[] = [{ before: inHead, after: await blobIn(start.task) }];
+    for (const update of updates)
+      inherited.push({ before: await blobIn(update.before.task), after: await blobIn(update.after.task) });
+    for (const change of inherited.filter((each) => each.before?.id !== each.after?.id)) {
+      if (sameBlob(after, change.after)) return true;
+      const [old, mine, was, is] = await Promise.all(
+        [change.before, change.after, before, after].map(blobs.lines),
+      );
+      const added = new Set(mine).difference(new Set(old)).difference(new Set(was));
+      if (is?.some((line) => hasWords(line) && added.has(line))) return true;
+    }
+    return false;
   }
 
-  for (const { id, files } of commits.filter((commit) => !earlier.has(commit.id))) {
+  for (const { id, files } of commits.filter((commit) => own.has(commit.id))) {
     const held = await mapFew(files, holdsInherited);
     const paths = files.filter((_, at) => held[at]).map(({ path }) => path);
     if (paths.length > 0)

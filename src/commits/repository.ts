@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { cp } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { delimiter, join, posix, resolve } from 'node:path';
 import { claimScratch } from '../checkouts/copies/scratch.ts';
+import { tasksFolder } from '../checkouts/task-place.ts';
 import { systemCode, usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { nameFromBytes, nameToBytes } from '../snapshots/names.ts';
@@ -30,8 +32,10 @@ export type Repository = Awaited<ReturnType<typeof openRepository>>;
 /** The repository around `folder`, through the user's git. */
 export async function openRepository(folder: string, signal?: AbortSignal) {
   const program = findUserProgram('git');
+  // Git would go on to a repository around Chimera's state, or to one of dotfiles in the home folder.
+  const env = { GIT_CEILING_DIRECTORIES: [tasksFolder(), homedir()].join(delimiter) };
   const where = ['--show-toplevel', '--show-prefix', '--absolute-git-dir', '--git-path', 'objects'];
-  const found = await runProgram(program, ['rev-parse', ...where], { cwd: folder, signal });
+  const found = await runProgram(program, ['rev-parse', ...where], { cwd: folder, env, signal });
   if (!found.ok)
     throw usageError(
       'no_repository',

@@ -1,14 +1,14 @@
 // What the interfaces can ask for. A preview only reads, so it takes no lock.
 import { snapshotsOf } from '../checkouts/checkout.ts';
+import { hasFolder } from '../checkouts/task-folder.ts';
 import type { CommitRequest, PullRequestRequest } from '../contract/commit.ts';
-import { usageError } from '../platform/errors.ts';
 import type { Store } from '../store/store.ts';
 import { claimCheckout } from '../turns/claim-checkout.ts';
 import { makeCommit } from './commit.ts';
 import { planCommit, refuseUnready } from './plan-commit.ts';
 import { openPullRequest, planPullRequest } from './pull-request.ts';
 import { openRepository, type Repository } from './repository.ts';
-import { findSubject, readWork, type Work } from './work.ts';
+import { findSubject, nothingToCommit, readWork, type Work } from './work.ts';
 
 const WAIT_MS = 30_000;
 
@@ -20,10 +20,10 @@ export function commitRequests(store: Store, workspace: string, signal: AbortSig
   ) {
     const find = () => findSubject(store, request.workspace ?? workspace, request);
     using held = new DisposableStack();
-    if (locked)
-      held.adopt(await claimCheckout(store, find().checkout, { waitMs: WAIT_MS, signal }), (lock) =>
-        lock.release(),
-      );
+    const { checkout, task } = find();
+    // A parked task gets its folder back with the lock.
+    if (locked || (task && !hasFolder(task)))
+      held.adopt(await claimCheckout(store, checkout, { waitMs: WAIT_MS, signal }), (lock) => lock.release());
     const subject = find();
     held.use(await snapshotsOf(subject.checkout).hold(signal));
     const work = await readWork(store, subject, request);
@@ -39,11 +39,7 @@ export function commitRequests(store: Store, workspace: string, signal: AbortSig
         const plan = await planCommit(work, repository, request);
         refuseUnready(plan.preview, plan.preview.digest, request);
         if (plan.files.size > 0) return makeCommit(work, repository, plan);
-        throw usageError(
-          'nothing_to_commit',
-          'The conversation has no change that is not committed.',
-          'See `chimera log` for the turns of this workspace.',
-        );
+        throw nothingToCommit();
       }),
     previewPullRequest: (request: PullRequestRequest) =>
       withWork(

@@ -89,11 +89,24 @@ async function committableEdits({ work, repository, committed }: Context, except
     snapshots.isPinned(id) ? 'kept' : 'expired',
   );
   const all = new Map<string, TurnEdit[]>();
-  for (const turn of kept) {
+  const updates = new Map(work.task?.updates.map((update) => [update.turn_seq, update]));
+  const turns = [...kept, ...updates.keys().map((seq) => store.turns.bySeq(seq)!)].sort(
+    (a, b) => a.seq - b.seq,
+  );
+  for (const turn of turns) {
     const operations = store.operations.ofTurn(turn.seq);
-    for (const [path, edits] of await standingByPath(store, snapshots, [{ seq: turn.seq, operations }])) {
+    const update = updates.get(turn.seq);
+    for (const [path, edits] of await standingByPath(store, snapshots, [{ seq: turn.seq, operations }], {
+      paths: update?.marked,
+    })) {
       const own = edits.map((edit) => ({ ...edit, turn, start: operations[edit.operation]!.before }));
-      all.set(path, all.get(path)?.concat(own) ?? own);
+      const earlier = all.get(path);
+      if (!update) all.set(path, earlier?.concat(own) ?? own);
+      // A conflict was left in it, so the agents' change now starts from the workspace's version.
+      else if (earlier)
+        all.set(path, [
+          { ...own.at(-1)!, turn: earlier[0]!.turn, before: snapshots.entry(update.after.task, path) },
+        ]);
     }
   }
 

@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
-import { snapshotsOf } from '../checkouts/checkout.ts';
+import { snapshotsOf, taskAt } from '../checkouts/checkout.ts';
+import { rootOf } from '../checkouts/task-place.ts';
 import type { CommitRequest } from '../contract/commit.ts';
 import { GitReader } from '../git/reader.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
@@ -12,7 +13,11 @@ import type { Snapshots } from '../snapshots/snapshots.ts';
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
+import type { Sync, TaskRow } from '../store/tasks.ts';
 import type { TurnRow } from '../store/turns.ts';
+import { refuseUnresolved } from '../tasks/apply.ts';
+import { standingSyncs } from '../tasks/work.ts';
+import { findTask, originOf } from '../turns/find-task.ts';
 import { findSession, latestTurn } from '../turns/find.ts';
 import { maskOfTurn } from '../turns/secrets.ts';
 import { checkoutOf, readTurnState, refuseExpired } from '../turns/turn-state.ts';
@@ -24,8 +29,8 @@ export interface Subject {
   /** Oldest first. */
   turns: TurnRow[];
   title: string;
-  /** `start` is the snapshot that it was made from. */
-  task: { name: string; start: SnapshotId } | null;
+  /** `updates` brought the workspace's later changes into it. Their turns are not among `turns`. */
+  task: (TaskRow & { updates: Sync[] }) | null;
 }
 
 export interface Work extends Subject {
@@ -36,20 +41,48 @@ export interface Work extends Subject {
   mask: Mask;
 }
 
-export function findSubject(store: Store, workspace: string, { session_id, task }: CommitRequest): Subject {
-  if (task !== undefined)
-    throw usageError(
-      'unknown_task',
-      sentence`There is no task ${task}.`,
-      'See `chimera log` for the turns of this workspace.',
-    );
-  const session = findSession(store, session_id ?? latestTurn(store, workspace).session_id);
-  const turns = store.turns.inSession(session.id);
-  const checkout = checkoutOf(store, turns.at(-1)!);
-  if (checkout.kind !== 'workspace')
-    throw usageError('race_attempt', 'That conversation is an attempt of a race.', 'Apply it first.');
-  return { checkout, folder: checkout.workspace, turns, title: session.title, task: null };
+export function findSubject(
+  store: Store,
+  workspace: string,
+  { session_id, task: name }: CommitRequest,
+): Subject {
+  if (session_id !== undefined && name !== undefined)
+    throw usageError('bad_usage', 'A conversation and a task were both given.', 'Give one of them.');
+  const inTask =
+    name === undefined ? taskAt(store, workspace) : findTask(store, originOf(store, workspace), name);
+  const whole = session_id === undefined ? inTask : undefined;
+  const session = whole
+    ? undefined
+    : findSession(store, session_id ?? latestTurn(store, workspace).session_id);
+  const all = session ? store.turns.inSession(session.id) : store.turns.inWorkspace(whole!.id).reverse();
+  const checkout = whole ?? checkoutOf(store, all.at(-1)!);
+  const row = checkout.kind === 'copy' ? store.tasks.get(checkout.id) : null;
+  const isUpdate = ({ kind }: Sync) => kind === 'update';
+  const merges = new Set(
+    row
+      ? store.tasks
+          .syncs(row.id)
+          .filter(isUpdate)
+          .map(({ turn_seq }) => turn_seq)
+      : [],
+  );
+  const turns = all.filter(({ seq }) => !merges.has(seq));
+  if (turns.length === 0) throw nothingToCommit();
+  return {
+    checkout,
+    folder: rootOf(checkout),
+    turns,
+    title: store.sessions.get(turns[0]!.session_id)!.title,
+    task: row && { ...row, updates: standingSyncs(store, row).filter(isUpdate) },
+  };
 }
+
+export const nothingToCommit = () =>
+  usageError(
+    'nothing_to_commit',
+    'The conversation has no change that is not committed.',
+    'See `chimera log` for the turns of this workspace.',
+  );
 
 /** Git has not run when this returns, so a hazard has had no effect. */
 export async function readWork(store: Store, subject: Subject, request: CommitRequest): Promise<Work> {
@@ -71,6 +104,7 @@ export async function readWork(store: Store, subject: Subject, request: CommitRe
     .map((turn) => readTurnState(store, turn).before);
   const work = { ...subject, store, snapshots, now, mask: await maskOfTurn(store, last, now, ...starts) };
   if (!request.accept_hazards) refuseHazards(work);
+  if (subject.task) await refuseUnresolved(store, subject.task, now);
   return work;
 }
 

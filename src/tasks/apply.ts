@@ -37,7 +37,11 @@ export async function refuseUnfit(store: Store, task: TaskRow, work: TaskWork) {
       sentence`Task ${task.name} has nothing that the workspace lacks.`,
       '`chimera task list` shows what each task holds.',
     );
-  const open = await unresolvedIn(store, task, work.now);
+  await refuseUnresolved(store, task, work.now);
+}
+
+export async function refuseUnresolved(store: Store, task: TaskRow, now: SnapshotId) {
+  const open = await unresolvedIn(store, task, now);
   if (open.length > 0)
     throw usageError(
       'unresolved_conflict',

@@ -1,3 +1,4 @@
+import { execSync } from 'node:child_process';
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
@@ -5,7 +6,14 @@ import { expect, test } from 'vitest';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { addRemote, startGitHub } from '../support/github.ts';
 import { startServer } from '../support/server.ts';
-import { failingProject, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
+import {
+  describeTree,
+  failingProject,
+  git,
+  tempFolder,
+  tempRepository,
+  writeFiles,
+} from '../support/tree.ts';
 import { conversation, failure, writeHook } from './conversation.ts';
 
 const FIX = { shell: "sed -i 's/a - b/a + b/' sum.js" };
@@ -91,4 +99,42 @@ test('a conversation goes to a pull request through each failure, with nothing l
     `## ${branch}...origin/${branch}\n?? mine.txt`,
   );
   expect(api.pulls).toHaveLength(1);
+});
+
+test("a task goes to a pull request without the user's uncommitted work, also after an update and a conflict", async () => {
+  const workspace = tempRepository({ 'a.txt': 'a\nb\nc\nd\ne\n', 'both.txt': 'old\n' });
+  const api = await startGitHub();
+  const remote = addRemote(workspace);
+  const { client } = await startServer(workspace, { env: api.env });
+  const { say } = conversation(client, workspace, { task: 'login' });
+  writeFiles(workspace, { 'a.txt': 'mine\nb\nc\nd\ne\n', 'notes.txt': 'mine\n' });
+  const resolution = { next: [{ shell: 'echo user and agent > both.txt' }] };
+  await say({ shell: 'sed -i s/^c/agent/ a.txt; echo agent > both.txt' }, resolution);
+
+  writeFiles(workspace, { 'both.txt': 'user\n', 'later.txt': 'mine too\n' });
+  git(workspace, 'commit', '-qm', 'Mine', 'both.txt');
+  for await (const _ of client.events((await client.tasks.resolve('login', { verify: false })).turn_id));
+  const before = [describeTree(workspace), git(workspace, 'for-each-ref')];
+
+  for (const path of ['a.txt', 'later.txt']) {
+    await say({ shell: `git add ${path}; git commit -qm All ${path}` });
+    const { code, message, fix } = await failure(client.pullRequest({ task: 'login' }));
+    expect([code, message]).toEqual(['inherited_work', expect.stringContaining(path)]);
+    execSync(/`(.*)`/.exec(fix)[1]);
+  }
+
+  const { json } = await chimeraJson(['pr', '--task', 'login', '-m', 'Log in'], {
+    cwd: workspace,
+    env: api.env,
+  });
+  expect(json).toMatchObject({ url: api.pulls[0].url, branch: 'chimera/login' });
+  const sent = (path) => git(remote, 'show', `chimera/login:${path}`);
+  expect(git(remote, 'log', '--format=%s', 'chimera/login')).toBe('Log in\nMine\nStart');
+  expect(git(remote, 'ls-tree', '--name-only', 'chimera/login')).toBe('a.txt\nboth.txt');
+  expect([sent('a.txt'), sent('both.txt')]).toEqual(['a\nb\nagent\nd\ne', 'user and agent']);
+  expect([describeTree(workspace), git(workspace, 'for-each-ref')]).toEqual(before);
+
+  // The commit goes home with the task.
+  for await (const _ of client.events((await client.tasks.apply('login', { verify: false })).turn_id));
+  expect(git(workspace, 'log', '-1', '--format=%s')).toBe('Log in');
 });
