@@ -6,6 +6,14 @@ import { VerdictState } from './verdict.ts';
 const text = z.string().trim().min(1);
 const workspace = text.optional();
 
+export const DevServer = z
+  .object({
+    port: z.int().describe('Where it listens in the task.'),
+    url: z.string().describe('Where you reach it on this machine.'),
+  })
+  .meta({ id: 'DevServer' });
+export type DevServer = z.infer<typeof DevServer>;
+
 export const Task = z
   .object({
     name: z.string(),
@@ -35,6 +43,9 @@ export const Task = z
     overlaps: z
       .array(z.object({ task: z.string(), paths: z.array(z.string()) }))
       .describe('The other tasks whose unapplied work is in the same files.'),
+    servers: z
+      .array(DevServer)
+      .describe('Those that listen in its sandboxes, whichever process started them.'),
     applied_turn: z.string().nullable().describe('The latest turn that applied it and is not undone.'),
     created_at: z.iso.datetime(),
     updated_at: z.iso.datetime(),

@@ -83,6 +83,7 @@ export async function describeTasks(
       verdict: verdicts.find((state) => state !== 'none') ?? (latest?.phase === 'done' ? 'none' : null),
       ...(await sizeOf(store, task, now)),
       overlaps: [],
+      servers: [],
       applied_turn: applied ? store.turns.bySeq(applied.turn_seq)!.id : null,
       created_at: task.created_at,
       updated_at: lastUsed(store, task),

@@ -176,7 +176,12 @@ export function Composer(place: Place) {
           )}
         </div>
       </div>
-      <Postures plan={plan} later={busy} shownElsewhere={refusal} />
+      <Postures
+        plan={plan}
+        later={busy}
+        shownElsewhere={refusal}
+        inTask={!session && draft.task !== undefined}
+      />
       {session &&
         alone &&
         !alone.error &&

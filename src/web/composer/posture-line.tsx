@@ -36,20 +36,33 @@ function PostureLine({ value, lead, error, fresh }: Props) {
   );
 }
 
+function inTaskFolder(posture: TurnPosture): TurnPosture {
+  const workspace = t('tasks.itsCopy');
+  return { ...posture, workspace, line: posture.line.replace(posture.workspace, workspace) };
+}
+
 interface PosturesProps {
   plan: Plan & { fresh: boolean };
   /** A turn is running, which keeps the posture that it started with. */
   later: boolean;
   shownElsewhere: ErrorInfo | null;
+  /** The turn will work in a task that has no folder yet. */
+  inTask: boolean;
 }
 
 /** The attempts of a race differ in what they keep, so each different posture has its line. */
-export function Postures({ plan: { racing, participants, fresh }, later, shownElsewhere }: PosturesProps) {
+export function Postures({
+  plan: { racing, participants, fresh },
+  later,
+  shownElsewhere,
+  inTask,
+}: PosturesProps) {
   const nameOf = useRunnerName();
   if (participants.length === 0) return <PostureLine fresh={false} />;
   const groups = Map.groupBy(participants, ({ posture, error }) => error?.message ?? posture?.line);
   return [...groups.values()].map((group, index) => {
-    const { posture, error } = group[0]!;
+    const { posture: given, error } = group[0]!;
+    const posture = given && inTask ? inTaskFolder(given) : given;
     const names = [...new Set(group.map(({ entrant }) => nameOf(entrant.provider)))].join(', ');
     // A stopped server has its own banner.
     const repeats = error?.code === 'unreachable' || error?.message === shownElsewhere?.message;

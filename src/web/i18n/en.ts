@@ -501,6 +501,7 @@ export const en = {
       '“{{name}}” holds work that has not been applied. You can restore it until its snapshots expire.',
     dropped: 'Dropped {{name}}',
     restore: 'Restore',
+    itsCopy: 'the task’s copy',
   },
   race: {
     ended: 'The race has ended',

@@ -508,6 +508,7 @@ export const es: Translation = {
       '«{{name}}» contiene trabajo sin aplicar. Puedes restaurarla hasta que caduquen sus instantáneas.',
     dropped: 'Se descartó {{name}}',
     restore: 'Restaurar',
+    itsCopy: 'la copia de la tarea',
   },
   race: {
     ended: 'La carrera ha terminado',

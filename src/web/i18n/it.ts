@@ -506,6 +506,7 @@ export const it: Translation = {
       '«{{name}}» contiene lavoro non applicato. Puoi ripristinarla finché le sue istantanee non scadono.',
     dropped: '{{name}} scartata',
     restore: 'Ripristina',
+    itsCopy: 'la copia dell’attività',
   },
   race: {
     ended: 'La gara è finita',

@@ -500,6 +500,7 @@ export const ja: Translation = {
     dropText: '「{{name}}」には未適用の作業があります。スナップショットの期限が切れるまでは復元できます。',
     dropped: '{{name}} を破棄しました',
     restore: '復元',
+    itsCopy: 'タスクのコピー',
   },
   race: {
     ended: 'レースが終了しました',

@@ -62,7 +62,14 @@ const firstAgent = () => (runnableAgents(useServer.getState().doctor)[0]?.key ??
 async function askServer(place: Place, options: TurnOptions, pick: Runner | Entrant): Promise<Answer> {
   const { workspace, session } = place;
   const answer = await api
-    .posture({ ...options, ...pick, workspace, session_id: session?.id, interactive: true })
+    .posture({
+      ...options,
+      ...pick,
+      workspace,
+      session_id: session?.id,
+      task: session ? undefined : false,
+      interactive: true,
+    })
     .then(
       (posture): Answer => ({ agent: posture, posture, error: posture.problem ?? undefined }),
       (error): Answer => ({ agent: pick, error: describeFailure(error) }),

@@ -11,6 +11,8 @@ export function askToNotify() {
 
 interface Work extends Pick<Session, 'id' | 'title' | 'status' | 'verdict'> {
   page: 'session' | 'race';
+  /** The workspace among whose tasks it is listed. */
+  listedIn?: string;
 }
 
 const raceWork = ({ race_id, message, status, waiting }: RaceSummary): Work => ({
@@ -33,7 +35,8 @@ function notify(work: Work) {
   const title = headline(work);
   const open = () => goTo(page, id);
   // In a narrow window the review covers the conversation.
-  const inSight = isAt(page, id) && !usePanels.getState().review;
+  const inSight =
+    (isAt(page, id) && !usePanels.getState().review) || (!!work.listedIn && isAt('tasks', work.listedIn));
   const hide = inSight ? undefined : showToast({ title, detail, open, stays: work.status === 'waiting' });
   if (document.hasFocus() || globalThis.Notification?.permission !== 'granted') return hide;
   const notification = new Notification(title, { body: detail, tag: id, icon: '/icon.svg' });
@@ -51,7 +54,11 @@ export function notifyOfTurns() {
   const seen = new Map<string, { status: Work['status']; withdraw?(): void }>();
   useServer.subscribe(({ sessions, races }) => {
     const all = [
-      ...sessions.map((session): Work => ({ ...session, page: 'session' })),
+      ...sessions.map((session): Work => ({
+        ...session,
+        page: 'session',
+        listedIn: session.task ? session.workspace : undefined,
+      })),
       ...races.map(raceWork),
     ];
     for (const work of all) {

@@ -74,7 +74,7 @@ const drop = (task: Task, force = false) =>
     const restore = () => act(task, () => api.tasks.restore(name, workspace));
     showToast({
       title: t('tasks.dropped', { name }),
-      stays: true,
+      stays: force,
       open: restore,
       openLabel: t('tasks.restore'),
     });

@@ -41,7 +41,7 @@ export function reportFailure(error: unknown) {
 export function Toasts() {
   const { toasts } = useToasts();
   return (
-    <div aria-live="polite" className="fixed top-13 right-3 z-50 grid w-88 max-w-[calc(100vw-1.5rem)] gap-2">
+    <div aria-live="polite" className="fixed top-23 right-3 z-50 grid w-88 max-w-[calc(100vw-1.5rem)] gap-2">
       {toasts.map((toast) => (
         <div key={keyOf(toast)} className="floating flex items-start gap-1 p-2 pl-3.5">
           <div className="min-w-0 flex-1 py-1 wrap-anywhere">
