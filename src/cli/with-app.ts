@@ -42,6 +42,10 @@ export async function withApp(
       },
     });
   } finally {
+    for (const { port } of app.servers())
+      err.line(
+        `The server on port ${port} ends with this command. It keeps running under \`chimera chat\` or \`chimera app\`.`,
+      );
     await app.close();
   }
 }

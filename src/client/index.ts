@@ -181,6 +181,8 @@ export function createClient(options: ClientOptions) {
     session: (id: string) => json<SessionDetail>('GET', route`sessions/${id}`),
     renameSession: (id: string, title: string) => send('PATCH', route`sessions/${id}`, { body: { title } }),
     deleteSession: (id: string) => send('DELETE', route`sessions/${id}`),
+    /** Ends its idle agent, with the servers that it runs. */
+    releaseAgent: (id: string) => send('DELETE', route`sessions/${id}/agent`),
     /** What happens in every workspace. Each connection opens with `ready`. */
     activity: (streamOptions: StreamOptions = {}) => followActivity(transport, streamOptions),
 

@@ -219,6 +219,8 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     },
     /** Ends a conversation's idle agent. Its next turn starts another. */
     releaseAgent: (sessionId: string) => runtime.agents.close(sessionId),
+    /** Those that closing would end. */
+    servers: () => runtime.agents.servers(),
     onActivity: (listener: (activity: SessionActivity) => void) => watchSessions(runtime, listener),
 
     /** Takes a snapshot ahead of the first turn. A failure is left for that turn to report. */

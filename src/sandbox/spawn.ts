@@ -5,6 +5,7 @@ import type { Readable, Writable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { isDeepStrictEqual } from 'node:util';
 import type { Receipt } from '../contract/receipt.ts';
+import type { DevServer } from '../contract/task.ts';
 import { checkLauncherArguments } from '../platform/argv.ts';
 import { errorMessage, executorError } from '../platform/errors.ts';
 import { isInside } from '../platform/paths.ts';
@@ -16,6 +17,7 @@ import { sentence } from '../platform/sentence.ts';
 import { Findings } from './findings.ts';
 import { prepareGitTrace } from './git-trace.ts';
 import { Placeholders } from './keys/placeholders.ts';
+import { devServers } from './network/dev-servers.ts';
 import { filterProblem, PrivateNetwork, redirectLookups } from './network/private-network.ts';
 import { hostPath, seenPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
@@ -39,6 +41,10 @@ export interface Child {
   exited: Promise<Exit>;
   /** Asks the whole tree to end, then kills it. It is gone on return. */
   kill(): Promise<void>;
+  /** The servers that listen in its own network. It has none where it shares the machine's. */
+  servers(): DevServer[];
+  /** The ports that it has opened so far are its own, and no such servers. */
+  hasStarted(): void;
   facts: Pick<Receipt, 'sandbox' | 'env_forwarded' | 'env_withheld'>;
   /** Whether it has the environment and the sandbox that a child started now under `policy` would get. */
   suits(policy: ChildPolicy): boolean;
@@ -155,6 +161,8 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     stderr: child.stderr,
     exited,
     kill: async () => void (await Promise.all([supervised.kill(), exited])),
+    servers: () => devServers(network?.inbound?.ports() ?? []),
+    hasStarted: () => network?.inbound?.markAsAgents(),
     facts: {
       sandbox: { active: backend !== null, backend: backend?.name ?? null },
       env_forwarded: environment.forwarded,

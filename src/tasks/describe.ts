@@ -4,6 +4,8 @@ import { rootOf } from '../checkouts/task-place.ts';
 import { lineTotals } from '../client/line-totals.ts';
 import type { Task } from '../contract/task.ts';
 import { undoState } from '../history/undo-state.ts';
+import { devServers } from '../sandbox/network/dev-servers.ts';
+import { shownPorts } from '../sandbox/network/host-ports.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
 import type { Store } from '../store/store.ts';
 import type { TaskRow } from '../store/tasks.ts';
@@ -83,7 +85,7 @@ export async function describeTasks(
       verdict: verdicts.find((state) => state !== 'none') ?? (latest?.phase === 'done' ? 'none' : null),
       ...(await sizeOf(store, task, now)),
       overlaps: [],
-      servers: [],
+      servers: task.dropped_at === null ? devServers(shownPorts(rootOf(task))) : [],
       applied_turn: applied ? store.turns.bySeq(applied.turn_seq)!.id : null,
       created_at: task.created_at,
       updated_at: lastUsed(store, task),

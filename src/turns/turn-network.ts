@@ -3,6 +3,7 @@ import { isatty } from 'node:tty';
 import { patternFor } from '../contract/host-pattern.ts';
 import { errorMessage } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
+import { devServers } from '../sandbox/network/dev-servers.ts';
 import type { ShownPort } from '../sandbox/network/host-ports.ts';
 import { type NetworkWatcher, watchers } from '../sandbox/network/watchers.ts';
 import type { Host } from './host.ts';
@@ -14,9 +15,6 @@ const BRIEF_HOLD_MS = 30_000;
 /** Bounds for a child that tries hosts without end. */
 const MAX_HOSTS = 1000;
 const MAX_QUESTIONS = 20;
-/** From here up, the system chose the port, and no person will type it. */
-const FIRST_EPHEMERAL_PORT = 32768;
-
 export class TurnNetwork implements NetworkWatcher {
   readonly #plan: TurnPlan;
   /** An executor may start before its turn is on record. null if it never will be. */
@@ -72,9 +70,10 @@ export class TurnNetwork implements NetworkWatcher {
     this.#withTurn((record) => record.notice('network_failed', message));
   }
 
-  shown({ port, hostPort }: ShownPort) {
-    if (port === hostPort || port >= FIRST_EPHEMERAL_PORT) return;
-    const message = sentence`The server on port ${port} in the sandbox is at ${`http://localhost:${hostPort}`}`;
+  shown(shown: ShownPort) {
+    const [server] = devServers([shown]);
+    if (!server || shown.port === shown.hostPort) return;
+    const message = sentence`The server on port ${server.port} in the sandbox is at ${server.url}`;
     this.#withTurn((record) => record.notice('port_shown', message));
   }
 

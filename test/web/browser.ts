@@ -1,10 +1,14 @@
 import { chromium } from '@playwright/test';
 import which from 'which';
 
-/** The system's Chromium, which can resolve no name: a page has only loopback to talk to. */
+/** The system's Chromium, which can resolve no name but localhost: a page has only loopback to talk to. */
 const settings = async (program: string) => ({
   executablePath: await which(program),
-  args: ['--disable-gpu', '--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  args: [
+    '--disable-gpu',
+    '--disable-quic',
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+  ],
 });
 
 /** The headless build takes a fifth less time. */

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { DEV_SERVER, serveOn } from '../support/dev-server.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { git, readText, writeFiles } from '../support/tree.ts';
 import { accessibilityFaults, openScreen, see } from './screen.ts';
@@ -16,7 +17,8 @@ const start = (client, task, ...steps) =>
 test('a task goes from the message box, through a conflict and a commit, into the workspace', async () => {
   const { send, button, dialog, receipts, review, workspace, page, server, sidebar, posture } =
     await openScreen({
-      files: { 'a.txt': 'old\n' },
+      files: { 'a.txt': 'old\n', ...DEV_SERVER },
+      agent: { script: [{ edit: 'a.txt', content: 'both\n' }] },
     });
   const bar = page.getByRole('region', { name: 'Task', exact: true });
   const rows = page.getByRole('list', { name: 'Tasks' }).getByRole('listitem');
@@ -35,7 +37,7 @@ test('a task goes from the message box, through a conflict and a commit, into th
   await button('New conversation').click();
   await button('Task').click();
   await page.getByLabel('Task name').fill('script-edit-a-txt');
-  await send({ edit: 'a.txt', content: 'agent\n' }, { next: [{ edit: 'a.txt', content: 'both\n' }] });
+  await send({ edit: 'a.txt', content: 'agent\n' }, ...serveOn(3000));
   await see(page.getByRole('alert')).toContainText('already');
   await page.getByLabel('Task name').fill('login');
   await see(posture).toContainText('inside the task’s copy');
@@ -43,6 +45,15 @@ test('a task goes from the message box, through a conflict and a commit, into th
   await see(bar).toContainText(/login.*Same files as script-edit-a-txt/);
   await shot(page, 'bar');
   expect(readText(workspace, 'a.txt')).toBe('old\n');
+
+  const preview = bar.getByRole('link', { name: 'Preview :3000' });
+  const [opened] = await Promise.all([page.context().waitForEvent('page'), preview.click()]);
+  await see(opened.locator('body')).toHaveText('start');
+  await opened.close();
+  await shot(page, 'bar');
+  await button('Actions for login').click();
+  await page.getByRole('menuitem', { name: 'Stop its servers' }).click();
+  await see(preview).toBeHidden();
 
   await openList();
   await button('Review', rows.last()).click();

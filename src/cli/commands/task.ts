@@ -51,6 +51,8 @@ function printTasks(tasks: Task[]) {
       [holds(task).padEnd(widths.holds)],
     ];
     out.line(tableRow(out, columns, title ?? ''));
+    for (const { port, url } of task.servers)
+      out.line(`${' '.repeat(widths.name)}  port ${port} is at ${url}`);
     for (const other of overlaps)
       out.line(
         out.paint('dim', `${' '.repeat(widths.name)}  ${other.task} also changes ${somePaths(other.paths)}`),

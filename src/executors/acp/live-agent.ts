@@ -72,6 +72,11 @@ export class LiveAgent {
     return this.#setup.launch.traits.label;
   }
 
+  /** It is a task's, and runs a server that the user may be looking at. */
+  get servesTask() {
+    return this.#setup.policy.task !== undefined && this.process.child.servers().length > 0;
+  }
+
   suits(setup: AgentSetup): boolean {
     return (
       this.process.usable &&

@@ -11,11 +11,16 @@ interface Wait {
   onWait?(): void;
 }
 
-/** The agents that one process keeps alive, between turns too. */
+/**
+ * The agents that one process keeps alive, between turns too. An idle one that runs a task's server is never closed
+ * to make room or for its age: it gives up its place, and takes one again for its next turn.
+ */
 export class AgentPool {
   /** By conversation; the one used longest ago comes first. */
   readonly #idle = new Map<string, { agent: LiveAgent; timer: NodeJS.Timeout }>();
   readonly #alive = new Set<LiveAgent>();
+  /** For each agent that holds a place, the function that frees it. */
+  readonly #places = new Map<LiveAgent, () => void>();
   readonly #room = new EventEmitter().setMaxListeners(0);
   #slotsTaken = 0;
 
@@ -24,9 +29,10 @@ export class AgentPool {
     let waited = false;
     while (this.#slotsTaken >= limit) {
       signal.throwIfAborted();
-      const [oldest] = this.#idle.keys();
-      if (oldest !== undefined) {
-        await this.close(oldest);
+      const [sessionId, oldest] = this.#idle.entries().find(([, { agent }]) => this.#places.has(agent)) ?? [];
+      if (oldest) {
+        if (oldest.agent.servesTask) this.#freePlace(oldest.agent);
+        else await this.close(sessionId!);
         continue;
       }
       if (!waited) onWait?.();
@@ -51,13 +57,29 @@ export class AgentPool {
       throw error;
     });
     this.#alive.add(agent);
+    this.#places.set(agent, free);
     void agent.process.gone.then(() => {
       this.#alive.delete(agent);
       for (const [sessionId, entry] of this.#idle) if (entry.agent === agent) this.takeIdle(sessionId);
-      free();
+      this.#freePlace(agent);
     });
     return agent;
   }
+
+  /** Gets a kept agent a place, if it has given its own up. */
+  async readmit(agent: LiveAgent, wait: Wait) {
+    if (this.#places.has(agent)) return;
+    this.#places.set(agent, await this.#reserveSlot(wait));
+    if (!this.#alive.has(agent)) this.#freePlace(agent);
+  }
+
+  #freePlace(agent: LiveAgent) {
+    this.#places.get(agent)?.();
+    this.#places.delete(agent);
+  }
+
+  /** The servers that the idle agents run. */
+  servers = () => [...this.#idle.values()].flatMap(({ agent }) => agent.process.child.servers());
 
   /** Takes a conversation's agent out of reach of eviction. */
   takeIdle(sessionId: string): LiveAgent | undefined {
@@ -74,10 +96,11 @@ export class AgentPool {
 
   keepIdle(sessionId: string, agent: LiveAgent): void {
     if (!this.#alive.has(agent)) return;
-    this.#idle.set(sessionId, {
-      agent,
-      timer: setTimeout(() => void this.close(sessionId), IDLE_LIMIT_MS).unref(),
-    });
+    const timer = setTimeout(
+      () => void (agent.servesTask ? timer.refresh() : this.close(sessionId)),
+      IDLE_LIMIT_MS,
+    ).unref();
+    this.#idle.set(sessionId, { agent, timer });
     this.#room.emit('changed');
   }
 

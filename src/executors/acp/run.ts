@@ -48,7 +48,13 @@ export async function runAgentTurn(
 
   let prompting: Promise<acp.PromptResponse> | undefined;
   let usdBefore = 0;
-  using _ = addAbortListener(signal, () => void stop(agent, prompting));
+  const { child } = agent.process;
+  let servers = child.servers();
+  using _ = addAbortListener(signal, () => {
+    // A stubborn agent is killed before its turn ends.
+    servers = child.servers();
+    void stop(agent, prompting);
+  });
   let result: ExecutorResult;
   let response: acp.PromptResponse | undefined;
   try {
@@ -79,7 +85,11 @@ export async function runAgentTurn(
   const keep =
     !signal.aborted && agent.sessionId !== '' && (!result.error || HARMLESS.has(result.error.code));
   if (keep) input.agents.keepIdle(input.sessionId, agent);
-  else await agent.close();
+  else {
+    for (const port of new Set([...servers, ...child.servers()].map((server) => server.port)))
+      agent.link!.notice('server_ended', sentence`The server on port ${port} was ended with the agent.`);
+    await agent.close();
+  }
   if (agent.lostInLoading && !signal.aborted)
     return runAgentTurn(choice, { ...input, state: { ...state, unloadable: true } }, host, signal);
   agent.link!.settle(!keep);
@@ -106,19 +116,26 @@ async function agentFor(
   signal: AbortSignal,
 ): Promise<LiveAgent> {
   const kept = input.agents.takeIdle(input.sessionId);
-  if (kept && kept.lastRun === state.run && kept.suits(setup)) {
-    kept.link = new TurnLink(input, host, signal, kept.link);
-    return kept;
-  }
-  await kept?.close();
-  const link = new TurnLink(input, host, signal);
+  const isReused = kept && kept.lastRun === state.run && kept.suits(setup);
+  const link = new TurnLink(input, host, signal, isReused ? kept.link : undefined);
   const limit = input.settings.max_agents;
   const waiting = sentence`${limit} agents are at work, which is the limit. This turn starts when one finishes.`;
-  return input.agents.admit(() => LiveAgent.start(setup, link), {
-    limit,
-    signal,
-    onWait: () => link.notice('waiting_for_agent', waiting),
-  });
+  const wait = { limit, signal, onWait: () => link.notice('waiting_for_agent', waiting) };
+  if (isReused) {
+    kept.link = link;
+    await input.agents.readmit(kept, wait).catch((error: unknown) => {
+      input.agents.keepIdle(input.sessionId, kept);
+      throw error;
+    });
+    return kept;
+  }
+  for (const { port } of kept?.process.child.servers() ?? [])
+    link.notice(
+      'server_ended',
+      sentence`The server on port ${port} was ended, because this turn needs a new agent process.`,
+    );
+  await kept?.close();
+  return input.agents.admit(() => LiveAgent.start(setup, link), wait);
 }
 
 /** Gets the session ready, and gives what the agent must be told before the message. */
@@ -142,6 +159,7 @@ async function prepare(
     if (resumed && state.forks)
       Object.assign(state, { session: agent.sessionId, cursor: undefined, forks: undefined });
     await restoreChoices(agent, state);
+    agent.process.child.hasStarted();
   }
   if (input.settings.model !== undefined) await chooseModel(agent, input.settings.model);
   await chooseOptions(agent, input.settings.agent_options);

@@ -41,7 +41,7 @@ export class Forwarder {
   readonly #namespace: Namespace;
   readonly #names = new NameServer();
   readonly #dns: DatagramSocket;
-  readonly #inbound: Inbound;
+  readonly inbound: Inbound;
   readonly #outbound: Outbound;
   readonly #workspace: string;
   readonly #relays = new Map<string, Relay>();
@@ -56,7 +56,7 @@ export class Forwarder {
     this.#workspace = policy.copy ?? policy.workspace;
     this.#namespace = new Namespace(namespace.descriptor, namespace.pid);
     this.#outbound = new Outbound(setup);
-    this.#inbound = new Inbound(this.#namespace, this.#workspace, (shown) => this.#outbound.gate.tell(shown));
+    this.inbound = new Inbound(this.#namespace, this.#workspace, (shown) => this.#outbound.gate.tell(shown));
     const patterns = policy.allow.allow_host.flatMap((text) => parseHostPattern(text) ?? []);
     const ports = [...USUAL_PORTS, ...patterns.flatMap(({ port }) => port ?? [])];
     const prepare = (address: string, more: number[] = []) => {
@@ -77,7 +77,7 @@ export class Forwarder {
   async prepare(call: SocketCall) {
     if (call.name === 'listen') {
       this.#pollSoon();
-      if (call.port !== 0) await this.#inbound.show(call);
+      if (call.port !== 0) await this.inbound.show(call);
     } else if (call.name === 'connect') {
       const to = { address: reachableAt(call.address), port: call.port };
       const isOwn = () => this.#ownListeners().some(({ port }) => port === to.port);
@@ -90,12 +90,12 @@ export class Forwarder {
   /** The server on the host that stands for a loopback address. Another sandbox of the workspace comes first. */
   #onHost({ address, port }: Endpoint): Endpoint | undefined {
     const sibling = shownPorts(this.#workspace).find(
-      (shown) => shown.port === port && !this.#inbound.holds(shown.hostPort),
+      (shown) => shown.port === port && !this.inbound.holds(shown.hostPort),
     );
     if (sibling) return { address: '127.0.0.1', port: sibling.hostPort };
     const covering = [address, '::', ...(isIP(address) === 4 ? ['0.0.0.0'] : [])];
     const listens = hostListeners().some((at) => at.port === port && covering.includes(at.address));
-    return listens && !this.#inbound.holds(port) && !serverPorts().includes(port)
+    return listens && !this.inbound.holds(port) && !serverPorts().includes(port)
       ? { address, port }
       : undefined;
   }
@@ -137,9 +137,9 @@ export class Forwarder {
   #update() {
     this.#poll = undefined;
     const own = this.#ownListeners();
-    this.#inbound.update(own);
+    this.inbound.update(own);
     if (!this.#isTold) this.#mirrorHost(own);
-    if (!this.#isTold || !this.#inbound.isEmpty) this.#pollSoon();
+    if (!this.#isTold || !this.inbound.isEmpty) this.#pollSoon();
   }
 
   #mirrorHost(own: Endpoint[]) {
@@ -162,7 +162,7 @@ export class Forwarder {
   async close() {
     clearTimeout(this.#poll);
     this.#outbound.gate.close();
-    await this.#inbound.close();
+    await this.inbound.close();
     // A last connection may not have been accepted yet.
     if (this.#relays.size > 0) await pause(FLUSH_STEP_MS);
     const isSending = () => this.#clients.values().some((client) => !client.readableEnded);

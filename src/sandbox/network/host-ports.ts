@@ -10,6 +10,8 @@ export interface ShownPort {
   port: number;
   /** Where the user reaches it, on 127.0.0.1. */
   hostPort: number;
+  /** The agent or one of its MCP servers opened it as it started. */
+  isAgents?: boolean;
 }
 
 /** Without a workspace it is Chimera's own server. */
@@ -42,9 +44,7 @@ function heldPorts(): HeldPort[] {
 
 /** The servers that listen in the sandboxes of a workspace, or of a copy, whichever process started them. */
 export const shownPorts = (workspace: string): ShownPort[] =>
-  heldPorts().flatMap((held) =>
-    held.workspace === workspace ? { port: held.port, hostPort: held.hostPort } : [],
-  );
+  heldPorts().filter((held) => held.workspace === workspace);
 
 /** Those of `chimera serve` and `chimera app`. */
 export const serverPorts = () => heldPorts().flatMap((held) => (held.workspace ? [] : held.hostPort));

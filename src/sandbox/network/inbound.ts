@@ -16,6 +16,7 @@ interface Shown {
   server: Server;
   sinceMs: number;
   hostPort?: number;
+  isAgents?: boolean;
   forget?(): void;
 }
 
@@ -40,6 +41,21 @@ export class Inbound {
   }
 
   holds = (hostPort: number) => this.#shown.values().some((shown) => shown.hostPort === hostPort);
+
+  /** Those that listen just now. */
+  ports(): ShownPort[] {
+    const listeners = this.isEmpty ? [] : this.#namespace.listeners();
+    return [...this.#shown].flatMap(([port, { hostPort, isAgents }]) =>
+      hostPort && listeners.some((listener) => listener.port === port) ? { port, hostPort, isAgents } : [],
+    );
+  }
+
+  markAsAgents() {
+    for (const { port, hostPort } of this.ports()) {
+      this.#shown.get(port)!.isAgents = true;
+      notePort({ workspace: this.#workspace, port, hostPort, isAgents: true });
+    }
+  }
 
   /** On the same port of the host if that is free, else on any. */
   async show({ port }: Endpoint) {

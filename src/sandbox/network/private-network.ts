@@ -44,6 +44,8 @@ export class PrivateNetwork {
   readonly #namespace = Promise.withResolvers<{ descriptor: number; pid: number } | undefined>();
   readonly #keys: Placeholders | undefined;
   readonly #endRemotesWatch: () => void;
+  /** Set once the sandbox has used the network. */
+  inbound: Forwarder['inbound'] | undefined;
   #log: WriteLog | undefined;
   #forwarder: Promise<Forwarder | undefined> | undefined;
 
@@ -67,7 +69,11 @@ export class PrivateNetwork {
   }
 
   start() {
-    return (this.#forwarder ??= this.#startForwarder().catch(
+    return (this.#forwarder ??= this.#startForwarder().then(
+      (forwarder) => {
+        this.inbound = forwarder?.inbound;
+        return forwarder;
+      },
       (error: unknown) => void watchers.get(this.#policy.filter.watcher)?.failed(error),
     ));
   }

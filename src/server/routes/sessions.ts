@@ -40,6 +40,11 @@ export function sessionRoutes({ route, app, activity, workspaceOf }: Services) {
     { summary: 'Delete it. Its turns can then no longer be undone.' },
     ({ params }) => app.deleteSession(params.id),
   );
+  route(
+    'DELETE /api/code/sessions/{id}/agent',
+    { summary: 'End its idle agent, with the servers that it runs. The next turn starts another.' },
+    ({ params }) => app.releaseAgent(app.findSession(params.id).id),
+  );
   route('GET /api/code/activity', { summary: 'What happens in every workspace.', events: Activity }, () =>
     eventStream((signal) => activity.follow(signal)),
   );

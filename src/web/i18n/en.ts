@@ -502,6 +502,8 @@ export const en = {
     dropped: 'Dropped {{name}}',
     restore: 'Restore',
     itsCopy: 'the task’s copy',
+    stopServers: 'Stop its servers',
+    serversElsewhere: 'A server that was started from a terminal ends with that command.',
   },
   race: {
     ended: 'The race has ended',

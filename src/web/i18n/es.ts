@@ -509,6 +509,8 @@ export const es: Translation = {
     dropped: 'Se descartó {{name}}',
     restore: 'Restaurar',
     itsCopy: 'la copia de la tarea',
+    stopServers: 'Detener sus servidores',
+    serversElsewhere: 'Un servidor iniciado desde una terminal termina con ese comando.',
   },
   race: {
     ended: 'La carrera ha terminado',

@@ -507,6 +507,8 @@ export const it: Translation = {
     dropped: '{{name}} scartata',
     restore: 'Ripristina',
     itsCopy: 'la copia dell’attività',
+    stopServers: 'Ferma i suoi server',
+    serversElsewhere: 'Un server avviato da un terminale termina con quel comando.',
   },
   race: {
     ended: 'La gara è finita',

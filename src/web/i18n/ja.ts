@@ -501,6 +501,8 @@ export const ja: Translation = {
     dropped: '{{name}} を破棄しました',
     restore: '復元',
     itsCopy: 'タスクのコピー',
+    stopServers: 'サーバーを停止',
+    serversElsewhere: 'ターミナルから起動したサーバーは、そのコマンドとともに終了します。',
   },
   race: {
     ended: 'レースが終了しました',

@@ -1,4 +1,4 @@
-import { ArrowDownToLine, Copy, FileDiff, GitMerge, Trash2 } from 'lucide-react';
+import { ArrowDownToLine, Copy, FileDiff, GitMerge, Square, Trash2 } from 'lucide-react';
 import type { StartedTurn, Task, TaskMerge } from '../../client/index.ts';
 import { commitActions } from '../commit/actions.tsx';
 import { t } from '../i18n/language.ts';
@@ -87,6 +87,15 @@ async function review({ session_id }: Task) {
   if (latest) showReview({ turnId: latest.turn_id, whole: true });
 }
 
+const stopServers = (task: Task) =>
+  act(task, async () => {
+    const { name, workspace } = task;
+    for (const { id } of (await api.sessions({ workspace })).filter((session) => session.task === name))
+      await api.releaseAgent(id);
+    if ((await api.tasks.get(name, workspace)).servers.length > 0)
+      showToast({ title: t('tasks.serversElsewhere') });
+  });
+
 async function copyPath({ name, workspace }: Task) {
   const { path } = await api.tasks.path(name, workspace);
   await navigator.clipboard.writeText(path);
@@ -108,6 +117,12 @@ export function taskActions(task: Task) {
         icon: ArrowDownToLine,
         run: () => act(task, () => follow(api.tasks.update(name, mergeRequest(task)))),
       },
+      isIdle &&
+        task.servers.length > 0 && {
+          name: t('tasks.stopServers'),
+          icon: Square,
+          run: () => stopServers(task),
+        },
       { name: t('tasks.copyPath'), icon: Copy, run: () => copyPath(task).catch(reportFailure) },
       isIdle && { name: t('tasks.drop'), icon: Trash2, run: () => drop(task) },
     ],
