@@ -237,10 +237,12 @@ export function createClient(options: ClientOptions) {
     /** The folders inside `path`; by default, inside the home folder. */
     folders: (path?: string) => json<FolderListing>('GET', route`folders`, { query: { path } }),
     /** Paths that match `search` loosely, best first. */
-    files: (query: { workspace?: string; search: string; limit?: number }, signal?: AbortSignal) =>
-      json<string[]>('GET', route`files`, { query, signal }),
+    files: (
+      query: { workspace?: string; task?: string; search: string; limit?: number },
+      signal?: AbortSignal,
+    ) => json<string[]>('GET', route`files`, { query, signal }),
     /** The files that `text` mentions as `@path`. */
-    mentions: (body: { workspace?: string; text: string }) =>
+    mentions: (body: { workspace?: string; task?: string; text: string }) =>
       json<string[]>('POST', route`mentions`, { body }),
     trustStatus: (workspace?: string) => json<Trust>('GET', route`trust`, { query: { workspace } }),
     trust: (body: { workspace?: string; digest: string }) => json<Trust>('POST', route`trust`, { body }),

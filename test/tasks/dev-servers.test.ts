@@ -33,11 +33,17 @@ test('two tasks keep a server on one port between turns, past the limit of agent
   const page = async (task) => (await fetch((await servers(task))[0].url)).text();
 
   for (const task of ['one', 'two'])
-    expect(await turn(task, [{ edit: 'page.txt', content: task }, ...serveOn(3000)])).toEqual([]);
+    expect(
+      await turn(task, [{ edit: 'page.txt', content: task }, { edit: 'made.txt' }, ...serveOn(3000)]),
+    ).toEqual([]);
   expect(await servers('one')).toEqual([
     { port: 3000, url: expect.stringMatching(/^http:\/\/localhost:\d{5}$/) },
   ]);
   expect([await page('one'), await page('two')]).toEqual(['one', 'two']);
+  expect([
+    await client.files({ search: 'made' }),
+    await client.files({ task: 'one', search: 'made' }),
+  ]).toEqual([[], ['made.txt']]);
   const before = await servers('one');
   expect(await turn('one', [{ edit: 'page.txt', content: 'edited' }])).toEqual([]);
   expect([await servers('one'), await page('one'), await page('two')]).toEqual([before, 'edited', 'two']);

@@ -29,7 +29,6 @@ test('a task goes from the message box, through a conflict and a commit, into th
   await see(button('Use a task')).toBeVisible();
   await send({ edit: 'a.txt', content: 'other\n' });
   await see(page.getByRole('list', { name: 'Queue' })).toContainText('Waiting for another turn');
-  await shot(page, 'offer');
   await button('Use a task').click();
   await see(bar).toContainText(/script-edit-a-txt.*1 file/);
   await server.client.cancel(holder.turn_id);
@@ -43,14 +42,12 @@ test('a task goes from the message box, through a conflict and a commit, into th
   await see(posture).toContainText('inside the task’s copy');
   await button('Send').click();
   await see(bar).toContainText(/login.*Same files as script-edit-a-txt/);
-  await shot(page, 'bar');
   expect(readText(workspace, 'a.txt')).toBe('old\n');
 
   const preview = bar.getByRole('link', { name: 'Preview :3000' });
   const [opened] = await Promise.all([page.context().waitForEvent('page'), preview.click()]);
   await see(opened.locator('body')).toHaveText('start');
   await opened.close();
-  await shot(page, 'bar');
   await button('Actions for login').click();
   await page.getByRole('menuitem', { name: 'Stop its servers' }).click();
   await see(preview).toBeHidden();
@@ -63,7 +60,6 @@ test('a task goes from the message box, through a conflict and a commit, into th
   git(workspace, 'commit', '-qam', 'Mine');
   await button('Apply', bar).click();
   await see(dialog).toContainText(/mine.*agent/s);
-  await shot(page, 'conflict');
   await button('Let its agent resolve it').click();
   await see(receipts).toHaveCount(2);
   expect(readText(workspace, 'a.txt')).toBe('mine\n');
@@ -109,16 +105,8 @@ test('sixteen tasks show at a glance, from one read of the list at a time', asyn
   );
   await see(page.getByRole('listitem').filter({ hasText: /waits-.*Working/ })).toHaveCount(14);
   await see(row('works')).toContainText(/Working.*1 file\+2.*Same files as asks/);
-  await shot(page, 'list');
   expect(await accessibilityFaults(page)).toEqual([]);
   await row('asks').getByRole('link').click();
   await see(page.getByRole('button', { name: /Allow once/ })).toBeVisible();
   expect(reads.most).toBe(1);
 });
-async function shot(page, name) {
-  for (const colorScheme of ['dark', 'light']) {
-    await page.emulateMedia({ colorScheme });
-    await page.waitForTimeout(400);
-    await page.screenshot({ path: `/tmp/ship-${name}-${colorScheme}.png` });
-  }
-}

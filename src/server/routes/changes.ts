@@ -84,9 +84,11 @@ export function changeRoutes({ route, app, workspaceOf }: Services) {
       },
       async ({ params, query }) => {
         const earlier = await app.fileSide(subject(params.id, query.from), query.path, query.side);
-        const { workspace } =
+        const { workspace, task } =
           collection === 'turns' ? await app.receipt(params.id) : app.findSession(params.id);
-        const current = earlier && (await textOnDisk(workspace, query.path));
+        const current =
+          earlier &&
+          (await textOnDisk(app.taskFolder(workspace, task ?? undefined) ?? workspace, query.path));
         return current === null ? null : linesNow(await text(earlier!), current, query);
       },
     );

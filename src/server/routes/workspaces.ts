@@ -23,6 +23,13 @@ const entry = (path: string): WorkspaceEntry => ({ path, name: basename(path) ||
 const isFolder = (path: string) => existsSync(`${path}/`);
 
 export function workspaceRoutes({ route, app, workspaceOf }: Services) {
+  const InTask = InWorkspace.extend({
+    task: z.string().min(1).optional().describe("Look in this task's files."),
+  });
+  function filesOf({ workspace, task }: z.infer<typeof InTask>) {
+    const folder = workspaceOf(workspace);
+    return app.taskFolder(folder, task) ?? folder;
+  }
   route(
     'GET /api/code/workspaces',
     { summary: "The server's workspace, then those with conversations.", answer: z.array(WorkspaceEntry) },
@@ -54,22 +61,22 @@ export function workspaceRoutes({ route, app, workspaceOf }: Services) {
     'GET /api/code/files',
     {
       summary: 'Paths that match loosely, best first. Ignored and secret files are left out.',
-      query: InWorkspace.extend({
+      query: InTask.extend({
         search: z.string().max(200).default(''),
         limit: z.coerce.number().int().min(1).max(1000).default(30),
       }),
       answer: z.array(z.string()),
     },
-    ({ query }) => searchFiles(workspaceOf(query.workspace), query.search.trim(), query.limit),
+    ({ query }) => searchFiles(filesOf(query), query.search.trim(), query.limit),
   );
   route(
     'POST /api/code/mentions',
     {
       summary: 'The files that a text mentions as `@path`. Ignored and secret files are left out.',
-      body: InWorkspace.extend({ text: z.string() }),
+      body: InTask.extend({ text: z.string() }),
       answer: z.array(z.string()),
     },
-    ({ body }) => mentionedFiles(workspaceOf(body.workspace), body.text),
+    ({ body }) => mentionedFiles(filesOf(body), body.text),
   );
   route(
     'GET /api/code/trust',

@@ -33,6 +33,7 @@ export const focusComposer = () => document.getElementById('message')?.focus();
 
 export function Composer(place: Place) {
   const { workspace, session } = place;
+  const task = session?.task ?? undefined;
   const draftKey = draftKeyOf(place);
   const draft = useDraft(draftKey);
   const { starting, error: refusal } = useOutbox(draftKey);
@@ -55,6 +56,7 @@ export function Composer(place: Place) {
   const typed = draft.text.slice(0, caret);
   const suggestions = useSuggestions({
     workspace,
+    task,
     typed: typed === dismissedAt ? '' : typed,
     commands: features?.commands ?? [],
     complete(length, text, file) {
@@ -126,7 +128,7 @@ export function Composer(place: Place) {
         {options.list && (
           <div className="floating absolute inset-x-0 bottom-full z-10 mb-1.5">{options.list}</div>
         )}
-        <Enclosures workspace={workspace} draftKey={draftKey} draft={draft} />
+        <Enclosures workspace={workspace} task={task} draftKey={draftKey} draft={draft} />
         <textarea
           id="message"
           ref={field}

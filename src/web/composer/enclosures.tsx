@@ -33,15 +33,16 @@ const CommentPlace = ({ comment }: { comment: LineComment }) => (
 
 interface Props {
   workspace: string;
+  task?: string;
   draftKey: string;
   draft: Writing;
 }
 
 /** The images, files and line comments that will go with the message. */
-export function Enclosures({ workspace, draftKey, draft }: Props) {
+export function Enclosures({ workspace, task, draftKey, draft }: Props) {
   const { images, comments } = draft;
   const typed =
-    useLoaded(draft.text.match(/@.*/g), () => withTypedFiles(workspace, draft)).value?.files ?? [];
+    useLoaded(draft.text.match(/@.*/g), () => withTypedFiles({ workspace, task }, draft)).value?.files ?? [];
   const files = composeMessage({ ...draft, files: [...draft.files, ...typed] }).attachments.flatMap((file) =>
     file.type === 'file' ? file.path : [],
   );

@@ -5,10 +5,13 @@ import type { LineComment, Writing } from '../state/drafts.ts';
 import { useLoaded } from '../state/loaded.ts';
 
 /** A whole path after an `@` counts as if it had been picked from the list. */
-export async function withTypedFiles(workspace: string, writing: Writing): Promise<Writing> {
+export async function withTypedFiles(
+  place: { workspace: string; task?: string },
+  writing: Writing,
+): Promise<Writing> {
   const text = writing.text.match(/@.*/g)?.join('\n');
   return text
-    ? { ...writing, files: [...writing.files, ...(await api.mentions({ workspace, text }))] }
+    ? { ...writing, files: [...writing.files, ...(await api.mentions({ ...place, text }))] }
     : writing;
 }
 

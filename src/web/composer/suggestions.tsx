@@ -10,6 +10,7 @@ const MAX_SUGGESTIONS = 30;
 
 interface Input {
   workspace: string;
+  task?: string;
   /** The draft up to the caret. */
   typed: string;
   commands: AgentFeatures['commands'];
@@ -18,11 +19,13 @@ interface Input {
 }
 
 /** Files after an `@`, and the agent's commands after a `/` that opens the message. */
-export function useSuggestions({ workspace, typed, commands, complete }: Input): Option[] {
+export function useSuggestions({ workspace, task, typed, commands, complete }: Input): Option[] {
   const mention = /(?:^|[\s(])@([^\s@]*)$/.exec(typed.slice(-300))?.[1];
   const command = /^\/(\S*)$/.exec(typed)?.[1];
   const files = useLoaded([workspace, mention], (signal) =>
-    mention === undefined ? [] : api.files({ workspace, search: mention, limit: MAX_SUGGESTIONS }, signal),
+    mention === undefined
+      ? []
+      : api.files({ workspace, task, search: mention, limit: MAX_SUGGESTIONS }, signal),
   );
   if (command !== undefined) {
     const found = command ? fuzzysort.go(command, commands, { key: 'name' }).map(({ obj }) => obj) : commands;

@@ -50,8 +50,10 @@ export function unqueue(key: string, letters = read(key).queue) {
   );
 }
 
-async function readPrompt(workspace: string, writing: Writing) {
-  const complete = await withCommentsPlaced(await withTypedFiles(workspace, writing));
+async function readPrompt({ workspace, session }: Place, writing: Writing) {
+  const complete = await withCommentsPlaced(
+    await withTypedFiles({ workspace, task: session?.task ?? undefined }, writing),
+  );
   const { message, attachments } = composeMessage(complete);
   for (const id of writing.images) {
     const image = await readImage(id);
@@ -80,7 +82,7 @@ async function start(place: Place, letter: Letter, shown?: Plan) {
     const agents = participants.map(({ entrant }) => entrant);
     const turn = {
       ...options,
-      ...(await readPrompt(workspace, letter.writing)),
+      ...(await readPrompt(place, letter.writing)),
       workspace,
       interactive: true,
     };
