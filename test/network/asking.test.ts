@@ -1,11 +1,12 @@
+import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { quoteArgument } from '../../src/platform/argv.ts';
-import { spawn } from 'node:child_process';
 import { LAUNCHER } from '../support/cli.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
-import { readText, tempFolder } from '../support/tree.ts';
+import { readText, tempFolder, writeFiles } from '../support/tree.ts';
+import { openLabScreen, see } from '../web/screen.ts';
 import { startWorld } from './world.ts';
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 50 });
@@ -85,4 +86,22 @@ test('with no Code screen, a desktop notification asks', async () => {
     },
   );
   await terminal.shows(/hello from allowed.test[^]*chimera allow other.test[^]*Receipt/);
+});
+
+test('the Code screen asks, one click allows, and its receipt lists the hosts', async () => {
+  await using world = await startWorld();
+  writeFiles(world.lab.env.CHIMERA_HOME, {
+    'config.jsonc': JSON.stringify({ agent_command: scriptedAgent(), verify: false }),
+  });
+  const { page, send, receipts } = await openLabScreen(world.lab);
+  await send(script({ shell: 'curl -s http://10.9.0.1 http://other.test' }));
+  const prompt = page.getByRole('alert');
+  await see(prompt).toContainText('Connect to 10.9.0.1');
+  await prompt.getByRole('button', { name: /^Allow/ }).click();
+  await see(prompt).toContainText('Connect to other.test');
+  await prompt.getByRole('button', { name: /^Deny/ }).click();
+  await see(receipts).toContainText(
+    /--allow-host other.test.*Hosts reached.*10.9.0.1:80.*Hosts refused.*other.test:80/s,
+  );
+  expect(world.requests().map(({ host }) => host)).toEqual(['10.9.0.1']);
 });

@@ -28,6 +28,12 @@ function serve(request, response) {
   else response.writeHead(request.headers.upgrade ? 426 : 200).end(`hello from ${request.headers.host}\n`);
 }
 
+/** After the upgrade it answers the client's first words with them and its key. */
+function echoKey(request, socket) {
+  socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n');
+  socket.once('data', (words) => socket.end(`${words} ${request.headers['x-api-key']}\n`));
+}
+
 /** As ssh and some databases do, it speaks first. Then it echoes. */
 const greet = (greeting) =>
   net.createServer({ allowHalfOpen: true }, (socket) => {
@@ -54,7 +60,7 @@ const proxy = http
 const SNICallback = (name, answer) => answer(null, createSecureContext(authority.issue(name)));
 await Promise.all(
   [
-    http.createServer(serve).listen(80, ADDRESS),
+    http.createServer(serve).on('upgrade', echoKey).listen(80, ADDRESS),
     https.createServer({ SNICallback }, serve).listen(443, ADDRESS),
     greet('SSH-2.0-world\r\n').listen(22, ADDRESS),
     greet('remote database\n').listen(5432, ADDRESS),

@@ -6,8 +6,8 @@ import { withoutSecrets } from '../../src/sandbox/confinement/shell-files.ts';
 import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
-import { tempFolder } from '../support/tree.ts';
-import { policyFor, USERS } from './setting.ts';
+import { readText, tempFolder } from '../support/tree.ts';
+import { newHome, policyFor, shell, USERS } from './setting.ts';
 
 const SECRET = 'Zq81LmX4tR7vB2nK9wD3';
 const exec = (command, options, ...flags) =>
@@ -98,4 +98,10 @@ test("B9: a variable that .mcp.json names is offered, and Chimera's own servers 
   expect((await run({})).json.error.message).toBe(
     'The MCP server tracker needs the variable TRACKER_API_KEY, which is not set.',
   );
+});
+
+test('B13: a token that Gemini CLI gets for an MCP server is kept', async () => {
+  const home = newHome({ '.gemini/settings.json': '{}' });
+  await shell('echo [1] > ~/.gemini/mcp-oauth-tokens.json', policyFor(tempFolder(), { agent: 'gemini' }));
+  expect(readText(home, '.gemini/mcp-oauth-tokens.json')).toBe('[1]\n');
 });

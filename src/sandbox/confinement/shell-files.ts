@@ -1,7 +1,7 @@
 // A shell's history and start-up files are where people leave keys.
 import { basename, isAbsolute, join } from 'node:path';
 import { isInside } from '../../platform/paths.ts';
-import { namesIn, realPath, smallFileText } from '../../platform/real-path.ts';
+import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { credentialsInVariable } from '../credential-values.ts';
 import { inHome, inXdg } from './home-folders.ts';
 import type { Rules } from './rules.ts';
@@ -61,9 +61,10 @@ export function hideShellSecrets(rules: Rules, workspace: string): void {
     ...['bash/history', 'zsh/history', 'python_history', 'nvim/shada'].map((name) => inXdg('STATE', name)),
     ...inFolder(inXdg('CONFIG', 'nushell'), /^history/),
     inHome('.ipython/profile_default/history.sqlite'),
-    ...(smallFileText(HISTFILE) ? [HISTFILE] : []),
+    ...(statIfPresent(HISTFILE)?.isFile() ? [HISTFILE] : []),
   ];
-  for (const path of histories.filter(isOutside)) rules.set(path, 'hidden', 'credentials');
+  for (const path of histories.filter((each) => statIfPresent(each) && isOutside(each)))
+    rules.set(path, 'hidden', 'credentials');
 
   const files = new Set([
     ...homes.flatMap((folder) => inFolder(folder, START_UP)).filter((path) => !histories.includes(path)),
