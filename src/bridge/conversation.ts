@@ -25,6 +25,12 @@ const OPTIONS: acp.PermissionOption[] = [
   { optionId: 'allow', name: 'Allow', kind: 'allow_once' },
   { optionId: 'reject', name: 'Reject', kind: 'reject_once' },
 ];
+/** A yes to a host is remembered. */
+const HOST_OPTIONS = OPTIONS.with(0, {
+  optionId: 'allow',
+  name: 'Allow in this workspace',
+  kind: 'allow_always',
+});
 
 export interface Opening {
   id: string;
@@ -191,7 +197,7 @@ export class Conversation {
     void this.#editor
       .request(
         'session/request_permission',
-        { sessionId: this.#state.id, toolCall, options: OPTIONS },
+        { sessionId: this.#state.id, toolCall, options: permission.host ? HOST_OPTIONS : OPTIONS },
         { cancellationSignal: question.signal },
       )
       .then(({ outcome }) => outcome.outcome === 'selected' && outcome.optionId === 'allow')

@@ -97,7 +97,7 @@ test('the Code screen asks, one click allows, and its receipt lists the hosts', 
   await send(script({ shell: 'curl -s http://10.9.0.1 http://other.test' }));
   const prompt = page.getByRole('alert');
   await see(prompt).toContainText('Connect to 10.9.0.1');
-  await prompt.getByRole('button', { name: /^Allow/ }).click();
+  await prompt.getByRole('button', { name: /^Allow in this workspace/ }).click();
   await see(prompt).toContainText('Connect to other.test');
   await prompt.getByRole('button', { name: /^Deny/ }).click();
   await see(receipts).toContainText(

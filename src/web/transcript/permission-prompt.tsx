@@ -61,7 +61,7 @@ export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys
           {keys && <Keys>{formatKeys('Alt+N')}</Keys>}
         </Button>
         <Button look="solid" onClick={answer(true)}>
-          {t('permission.allow')}
+          {t(request.host ? 'receipt.remember' : 'permission.allow')}
           {keys && <Keys>{formatKeys('Alt+Y')}</Keys>}
         </Button>
       </div>
