@@ -72,6 +72,7 @@ const TURN_FLAGS = {
     ['--verify <command>', "a check to run instead of the project's own (repeatable)", texts],
     ['--no-verify', 'run no checks'],
     ['--verify-timeout <seconds>', 'time limit for the checks (default: 600)', timeLimit],
+    ['--verify-in-place', 'run the checks in the workspace, and not in a copy'],
     ['--write-region <glob>', 'what the turn may write (repeatable; default: the workspace)', texts],
     ['--sandbox <mode>', 'confine what the turn starts; default: auto', ['auto', 'require', 'off']],
     ['--network <mode>', 'which hosts it may reach; default: listed', ['listed', 'open']],

@@ -21,12 +21,9 @@ test('each tool call is a checkpoint: the receipt lists what it changed, and und
     { shell: 'mkdir node_modules; touch node_modules/x node_modules/y; git commit -qam Four' },
     { tool: 'Write', kind: 'edit', steps: [{ fsWrite: 'new/b.txt', content: 'five\n' }] },
   ];
-  const { stdout } = await chimera(
-    scriptedRun(steps, '--verifier-allow-socket=in-place', '--verify', 'touch report'),
-    {
-      cwd,
-    },
-  );
+  const { stdout } = await chimera(scriptedRun(steps, '--verify-in-place', '--verify', 'touch report'), {
+    cwd,
+  });
   expect(stdout).toMatch(/Calls .*--from-call[^]*\n +5\. Write +new\/b\.txt\n/);
   const after = describeTree(cwd);
   const { json } = await chimeraJson(['show'], { cwd });

@@ -82,17 +82,7 @@ test('U13: a kill during checks in place leaves a turn that undoes whole', async
   await killAt(
     cue,
     'checks',
-    [
-      'exec',
-      '--allow-write',
-      cue.folder,
-      '--verifier-allow-socket=in-place',
-      '--verify',
-      verify,
-      '--',
-      'rm',
-      'a.txt',
-    ],
+    ['exec', '--allow-write', cue.folder, '--verify-in-place', '--verify', verify, '--', 'rm', 'a.txt'],
     cwd,
   );
   expect((await chimeraJson(['undo'], { cwd })).json).toMatchObject({

@@ -129,7 +129,7 @@ describe.each(USERS)('under the write log, as %s', (_, prefix) => {
       cwd,
       ({ pause }) => [
         'exec',
-        '--verifier-allow-socket=in-place',
+        '--verify-in-place',
         '--verify',
         `echo > report; echo >> mine.txt; ${pause('checks')}`,
         '--',
