@@ -111,8 +111,9 @@ test("U21: the user's git config, hooks and worktree stay theirs, and the agent'
     ...cue.think('thinking'),
     { write: '.git/commondir', content: '.' },
   ];
-  const turn = run(steps, { sandbox: 'off' });
-  await cue.reached('thinking');
+  const heard = Promise.withResolvers();
+  const turn = run(steps, { sandbox: 'off' }, ({ data }) => data.status === 'completed' && heard.resolve());
+  await Promise.all([cue.reached('thinking'), heard.promise]);
   await sleep(200);
   git(workspace, 'config', 'alias.s', 'status');
   git(workspace, 'worktree', 'add', '-q', '--detach', cue.path('worktree'));
