@@ -49,6 +49,18 @@ test.each(SANDBOXES)(
   },
 );
 
+test('B3: a remote keeps its URL outside for as long as a branch names it', async () => {
+  const cwd = tempFolder();
+  git(cwd, 'clone', '-q', tempRepository({ a: '' }), '.');
+  const { json } = await exec('git config --unset remote.origin.url', cwd);
+  expect(json.inside_only).toMatchObject([{ key: 'remote.origin.url' }]);
+  expect(readText(cwd, '.git/config')).toContain('url =');
+  const other = tempFolder();
+  git(other, 'clone', '-q', cwd, '.');
+  await exec('git remote remove origin', other);
+  expect(git(other, 'remote')).toBe('');
+});
+
 test('B2: in a linked worktree, the user’s later value wins over a held one, and their own keys stay', async () => {
   const main = tempRepository({ a: '' });
   const cwd = join(tempFolder(), 'linked');

@@ -83,7 +83,7 @@ export class GitConfig {
     if (isTooMuch || changes.some(({ key }) => isFormatKey(shortKey(key))) || statSync(this.#real).nlink > 1)
       throw new Error('The change cannot be split.');
 
-    const saved = changes.filter((change) => this.#isHarmless(change, after));
+    const saved = changes.filter((change) => this.#isHarmless(change, after) && !orphansRemote(change, own));
     const held = changes
       .filter((change) => !saved.includes(change))
       .map((change) => ({ ...change, was: own.get(change.key) ?? [] }))
@@ -164,6 +164,15 @@ export class GitConfig {
 }
 
 type Values = Map<string, string[]>;
+
+/** Git takes the name of a remote that has no URL for a path, where the turn could put a repository with hooks. */
+const orphansRemote = ({ key, values }: Change, config: Values) =>
+  values.length === 0 &&
+  config
+    .entries()
+    .some(
+      ([other, names]) => namesRemote(shortKey(other)) && names.some((name) => key === `remote.${name}.url`),
+    );
 
 const steps = ({ key, values }: Change) =>
   values.length === 0
