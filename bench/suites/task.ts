@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFileSync, existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startChimera } from '../../test/support/cli.ts';
 import { chimera, execArgs } from '../commands.ts';
 import { type Row, sideBySide, speedRow, timeMs } from '../measure.ts';
 import { benchTree, git } from '../trees.ts';
@@ -23,7 +25,12 @@ export async function* measure(scratch: string): AsyncGenerator<Row> {
   async function task() {
     appendFileSync(join(tree, 'package.json'), '\n');
     settle();
-    const ms = await timeMs(() => chimera(tree, execArgs(READ, '--task', `task-${count++}`)));
+    const start = performance.now();
+    const { child, finished } = startChimera(execArgs(READ, '--task', `task-${count++}`), { cwd: tree });
+    await Promise.race([once(child.stdout, 'data'), finished]);
+    const ms = performance.now() - start;
+    const { code, stderr } = await finished;
+    if (code !== 0) throw new Error(stderr);
     while (!hasSpare()) await sleep(200);
     return ms;
   }

@@ -49,6 +49,9 @@ export interface TaskHost {
   recoverAll(): Promise<void>;
 }
 
+/** A drop waits for a reader to let go, and not for a turn. */
+const DROP_WAIT_SECONDS = 1;
+
 /** The tasks of every workspace. A `workspace` left out is the default one; a task's folder means its workspace. */
 export class Tasks {
   readonly #store: Store;
@@ -314,7 +317,7 @@ export class Tasks {
   /** Frees its folder and its name. Unless `force` is given, it refuses one that holds work. */
   async drop(found: TaskRow, { force = false } = {}, context: TaskContext = {}) {
     const store = this.#store;
-    await this.#locked(found, { ...context, wait: 0 }, async (task, { snapshot: limits }) => {
+    await this.#locked(found, { ...context, wait: DROP_WAIT_SECONDS }, async (task, { snapshot: limits }) => {
       if (task.dropped_at !== null) return;
       // Its agents may still write, and what they started may still run.
       for (const { id } of store.sessions.latestIn(task.id)) await this.#host.agents.close(id);

@@ -29,6 +29,7 @@ export async function updateTask(
   const work = await workOf(store, task, model);
   const { ancestor } = work;
   const incoming = await copyWork(snapshots, { before: ancestor.workspace, after: theirs });
+  overwriteChecks(snapshots, work, incoming);
   const marked = marks ? await leaveConflicts(snapshots, work, incoming, theirs) : [];
   const git = await carryIn(task, work, {
     task: { snapshots, snapshot: model },
@@ -58,6 +59,13 @@ export async function updateTask(
     result,
     notices: marked.length > 0 ? [sentence`Conflicts are marked in ${listPaths(marked)}.`] : [],
   };
+}
+
+/** What only the task's checks wrote is nobody's work, and collides with nothing. */
+function overwriteChecks(snapshots: Snapshots, { files, now }: TaskWork, incoming: CopyWork) {
+  const own = new Set([...files.lost, ...files.requests.map(({ path }) => path)]);
+  for (const { path, unit, moves } of incoming.requests)
+    if (!unit && files.found.byPath.has(path) && !own.has(path)) moves[0].from = snapshots.entry(now, path);
 }
 
 /** Replaces each of `incoming`'s requests that collides with the task's work by one that shows both sides. Gives their paths. */

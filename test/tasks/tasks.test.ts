@@ -1,4 +1,13 @@
-import { existsSync, linkSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { expireTasks } from '../../src/tasks/drop.ts';
@@ -137,7 +146,9 @@ test("a conflict changes nothing; the task's agent resolves it, and markers are 
   const root = dirtyRepository();
   const { ok, run, refused } = commandsIn(root);
   const edits = [{ edit: 'a.txt', content: lines('task') }, { shell: "printf 'a\\0' > image; rm b.txt" }];
-  const { session_id } = await ok(...scriptedRun(edits, '--task', 'one'));
+  const { session_id } = await ok(
+    ...scriptedRun(edits, '--task', 'one', '--verify', 'sh -c "echo check > later.txt"'),
+  );
   const { path } = await ok('task', 'path', 'one');
   writeFiles(root, {
     'a.txt': lines('user', 'end'),
@@ -323,8 +334,10 @@ test('the next task of a large workspace takes a spare copy, and has the workspa
   writeFileSync(join(home, 'config.jsonc'), '{ "spare_copy": false }');
   writeFiles(root, { 'many/0/0': 'changed', 'new/file': 'new' });
   mkdirSync(join(root, 'empty'));
+  rmSync(join(root, 'many/1'), { recursive: true });
   const { path } = await ok('task', 'create', 'second');
   expect([statSync(dirname(path)).ino, describeTree(path)]).toEqual([ino, describeTree(root)]);
+  expect((await ok('task', 'list')).map(({ unapplied }) => unapplied)).toEqual([false, false]);
 });
 
 test('a full disk leaves no task, and no part of a copy', async () => {

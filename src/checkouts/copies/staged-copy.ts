@@ -3,6 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { SnapshotLimits } from '../../contract/config.ts';
 import { tryLockFile } from '../../platform/file-lock.ts';
 import { ifPresent, namesIn } from '../../platform/real-path.ts';
@@ -28,6 +29,9 @@ export const SPARE_MS = 7 * DAY_MS;
 const MAX_SPARES = 4;
 /** A smaller tree is written in a moment. */
 const FEWEST_ENTRIES = 2000;
+
+/** Reading so many paths again is quicker than a scan. */
+const FEW_PATHS = 1000;
 
 type Origin = Pick<Checkout, 'workspace' | 'store'>;
 /** The snapshot that a copy was brought to, and its own snapshot right after that. */
@@ -106,11 +110,12 @@ async function fillHolder(
     release();
   });
 
+  /** Gives the copy's own snapshot afterwards, or null if it cannot be moved. */
   async function move() {
     const { written, seen } = JSON.parse(readFileSync(holdsFile(holder), 'utf8')) as Holds;
     // A move that is cut short leaves a copy that holds neither snapshot.
     rmSync(holdsFile(holder));
-    if (![written, seen].every((id) => snapshots.has(id)) || !canBeMoved(snapshots, snapshot)) return false;
+    if (![written, seen].every((id) => snapshots.has(id)) || !canBeMoved(snapshots, snapshot)) return null;
     const now = await read();
     const touched = [...restamped(snapshots, '', snapshots.entry(seen, ''), snapshots.entry(now, ''))];
     // Read as they are asked for, since a move visits few folders.
@@ -119,18 +124,23 @@ async function fillHolder(
     });
     await moveCopy(snapshots, snapshots.root, { from: written, to: snapshot, written: touched, inodes });
     detachRepositories(snapshots.repositories(snapshot), snapshots.root);
-    return true;
+    const changed = (await snapshots.diff(written, snapshot)).map(({ path }) => path);
+    const isSmall =
+      touched.length === 0 &&
+      changed.length <= FEW_PATHS &&
+      isDeepStrictEqual(snapshots.repositories(now), snapshots.repositories(snapshot));
+    return isSmall ? snapshots.snapshotPaths(now, changed) : read();
   }
 
   using _ = await snapshots.hold();
-  const moved = existsSync(snapshots.root) && (await move().catch(() => false));
+  const moved = existsSync(snapshots.root) && (await move().catch(() => null));
   if (!moved) {
     await removeCopy(holder);
     mkdirSync(cacheIn(holder), { recursive: true, mode: 0o700 });
     await (cloneOf ? cloneFolder(cloneOf, snapshots.root) : snapshots.writeOut(snapshot, snapshots.root));
     await copyOuterRepository(snapshots, snapshot, { holder, workspace: origin.workspace });
   }
-  const seen = await read(moved ? undefined : snapshot);
+  const seen = moved || (await read(snapshot));
   stays = isWorthASpare(snapshots, snapshot);
   if (stays) {
     snapshots.keepUntil([snapshot, seen], Date.now() + SPARE_MS);

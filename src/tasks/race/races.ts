@@ -171,9 +171,10 @@ export class Races {
   async get(id: string): Promise<Race> {
     const record = this.#settled(this.#store.races.get(id));
     if (record.status === 'interrupted') {
-      const open = this.#turns(record).filter(({ checkout_id }) =>
-        hasFolder(this.#store.tasks.get(checkout_id)),
-      );
+      const open = this.#turns(record).filter(({ checkout_id }) => {
+        const task = this.#store.tasks.get(checkout_id);
+        return task.is_attempt && hasFolder(task);
+      });
       await recoverAbandoned(this.#store, this.#turns(record));
       for (const turn of open)
         await parkAttempt(this.#store, turn.checkout_id, readTurnState(this.#store, turn).limits);

@@ -24,6 +24,8 @@ export interface StartedRace {
 }
 
 const SILENCE_CHECK_MS = 1000;
+/** Long enough for a reader or a late write to let go of an attempt. */
+const BRIEF_HOLD_MS = 3000;
 
 /** Runs every lane to its end as a task of its own, each whatever happens to the others. */
 export async function runLanes({ host, tasks, race, snapshot, requests, settings, signal }: StartedRace) {
@@ -80,7 +82,10 @@ export async function runLanes({ host, tasks, race, snapshot, requests, settings
 /** Frees its folder, unless someone has gone on with it. One that cannot be parked now keeps its folder until it expires. */
 export async function parkAttempt(store: Store, id: number, limits: Settings['snapshot']) {
   try {
-    const lock = await claimCheckout(store, store.tasks.get(id), { waitMs: 0, mayBeParked: true });
+    const lock = await claimCheckout(store, store.tasks.get(id), {
+      waitMs: BRIEF_HOLD_MS,
+      mayBeParked: true,
+    });
     const task = store.tasks.get(id);
     await (task.is_attempt ? park(store, task, limits, { reuse: true }) : Promise.resolve()).finally(
       lock.release,
