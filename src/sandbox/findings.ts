@@ -8,7 +8,7 @@ import { childFolder, removeFolder } from './confinement/home-folders.ts';
 import type { Mount } from './confinement/mounts.ts';
 import type { Rules } from './confinement/rules.ts';
 import { KeptFiles } from './kept-files.ts';
-import { type ChildPolicy, hostPath } from './policy.ts';
+import { type ChildPolicy, hostPath, meantPath } from './policy.ts';
 import type { GateReport, GateRules } from './write-log/messages.ts';
 
 export type Found = Required<Pick<Receipt, 'blocked' | 'refused_writes' | 'inside_only' | 'kept_files'>>;
@@ -41,7 +41,10 @@ export class Findings {
       const { path, source, subject, access, text } = mount;
       if (subject !== 'settings' || access !== 'read' || text !== undefined) return mount;
       const isConfig =
-        /^config(\.worktree)?$/.test(basename(path)) && this.#rules.at(dirname(path)).subject === 'git';
+        /^config(\.worktree)?$/.test(basename(path)) &&
+        [meantPath(this.#policy, path), source].some(
+          (each) => this.#rules.at(dirname(each)).subject === 'git',
+        );
       if (!isConfig) return mount;
       const view = views.get(source) ?? join((this.#folder ??= childFolder()), `config-${views.size}`);
       if (!views.has(source))

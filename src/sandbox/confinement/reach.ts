@@ -4,7 +4,7 @@ import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
 import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
-import { type ChildPolicy, seenPath } from '../policy.ts';
+import { type ChildPolicy, meantPath, seenPath } from '../policy.ts';
 import { AGENTS } from './agents.ts';
 import { shareCaches } from './caches.ts';
 import { cloudLogin } from './cloud-logins.ts';
@@ -57,7 +57,7 @@ export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv
   ];
   const mayOpen = (path: string) => rules.at(path).subject !== 'chimera';
   const { allow_read, allow_write, allow_socket } = policy.allow;
-  const opened = realPaths(allow_write).filter(mayOpen);
+  const opened = realPaths(allow_write.map((path) => meantPath(policy, path))).filter(mayOpen);
   for (const path of opened) {
     // What is writable on the host needs no stand-in below it.
     rules.drop(path, ({ subject }) => subject === 'cache' || subject === 'agent');
