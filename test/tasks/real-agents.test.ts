@@ -3,17 +3,20 @@ import { existsSync, globSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startAgentLab } from '../support/agents.ts';
+import { DEV_SERVER } from '../support/dev-server.ts';
 import { git, readText, tempRepository, writeFiles } from '../support/tree.ts';
 import { NPM_RUNNERS } from '../verifier/turn.ts';
 import { stateOf } from './support.ts';
 
 const exporting = (name, value) => `export const ${name} = '${value}';`;
+const SERVE = 'setsid node serve.cjs 3000 >/dev/null 2>&1 & until [ -e 3000.listens ]; do sleep 0.05; done';
 const manifest = (fields) => JSON.stringify({ type: 'module', version: '1.0.0', ...fields });
 
-test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty pnpm monorepo; all are applied, one through a conflict, and undone', async () => {
+test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty pnpm monorepo, each with a server on port 3000; all are applied, one through a conflict, and undone', async () => {
   await using lab = await startAgentLab();
   const cwd = tempRepository({
-    '.gitignore': 'node_modules\n.env\n',
+    'serve.cjs': DEV_SERVER['serve.js'],
+    '.gitignore': 'node_modules\n.env\npage.txt\n*.listens\n',
     'package.json': manifest({ private: true }),
     'pnpm-workspace.yaml': 'packages:\n  - packages/*\n',
     'packages/lib/package.json': manifest({ name: 'lib', main: 'index.js' }),
@@ -43,7 +46,9 @@ test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty p
     return edited.promise.then(() => step);
   };
   const edit = (path, from, to) => [together({ read: join(cwd, path) }), { edit: join(cwd, path), from, to }];
-  const report = (agent) => ({ shell: `(pwd; node packages/app/main.js; cat notes.md) > ${agent}.txt` });
+  const report = (agent) => ({
+    shell: `(pwd; node packages/app/main.js; cat notes.md) > ${agent}.txt; printf ${agent} > page.txt; ${SERVE}`,
+  });
   lab.script('claude', [
     ...edit('packages/lib/index.js', exporting('greeting', 'hello'), exporting('greeting', 'hi')),
     report('claude'),
@@ -57,16 +62,34 @@ test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty p
   writeFiles(lab.home, { '.gitconfig': '[user]\nname = A\nemail = a@example.com\n' });
   const agents = ['claude', 'codex', 'gemini'];
   const check = ['--verify', 'node packages/app/main.js'];
+  const server = await lab.serve(cwd, { env });
+  const ask = async (path, body) => (await server.api(`/api/code/${path}`, body)).json();
+  // Codex's own sandbox lets nothing listen.
+  const modes = { codex: 'agent-full-access' };
   const receipts = await Promise.all(
-    agents.map((agent) => ok('run', '--task', agent, '--agent', agent, ...check, 'go')),
+    agents.map((agent) =>
+      ask('turn', {
+        task: agent,
+        provider: agent,
+        mode: modes[agent],
+        verify: check[1],
+        message: 'go',
+        stream: false,
+      }),
+    ),
   );
-  expect(receipts.map(({ verdict, changes }) => [verdict.state, ...changes.map(({ path }) => path)])).toEqual(
-    [
-      ['passed', 'claude.txt', 'packages/lib/index.js'],
-      ['passed', 'codex.txt'],
-      ['passed', 'gemini.txt', 'packages/app/title.js'],
-    ],
-  );
+  const sources = (changes) => changes.flatMap(({ path, ignored }) => (ignored ? [] : path));
+  expect(receipts.map(({ verdict, changes }) => [verdict.state, ...sources(changes)])).toEqual([
+    ['passed', 'claude.txt', 'packages/lib/index.js'],
+    ['passed', 'codex.txt'],
+    ['passed', 'gemini.txt', 'packages/app/title.js'],
+  ]);
+  for (const { name, servers } of await ask('tasks')) {
+    const [curl, ...words] = [...lab.prefix(), 'curl', '-s', servers[0].url];
+    expect([servers[0].port, execFileSync(curl, words, { encoding: 'utf8' })]).toEqual([3000, name]);
+  }
+  server.child.kill();
+  await server.finished;
   const users = stateOf(cwd);
   expect(existsSync(join(cwd, 'claude.txt'))).toBe(false);
   const sessions = (folder) => globSync('**/*.jsonl', { cwd: folder }).length;
