@@ -235,6 +235,7 @@ export class Sitting {
       cause: 'command' as const,
     };
     this.#open = open;
+    await open.turn.recorded();
     const close = () => this.#later(() => this.#open === open && this.#closeUnheard());
     if (isBetweenPrompts) setTimeout(close, COMMAND_TURN_MS).unref();
   }

@@ -60,6 +60,11 @@ export class UiTurn {
     return Promise.race([this.#begun.promise.then(() => true), this.receipt.then(() => false)]);
   }
 
+  /** Its snapshot is taken, so writes no longer wait. */
+  async recorded() {
+    await this.#running;
+  }
+
   /** No hook waits, so a failed verdict has no way back to the agent. */
   declineNextRound() {
     void this.#begun.promise.then(() => this.#finishRound({ stopped: 'cancelled' }));

@@ -71,7 +71,7 @@ test('writes between prompts: a process that the prompt left is its own, and a c
   const ui = await open(['--no-verify']);
   await ui.hook('SessionStart');
   // A write that changes nothing leaves no turn.
-  await ui.step({ shell: 'touch scratch; rm scratch' });
+  await ui.step({ shell: ': >> a.txt' });
   await ui.prompt('background', `touch now.txt; (${waitFor('go')}; touch later.txt) &`);
   writeFiles(cwd, { go: '' });
   await expect
