@@ -26,6 +26,8 @@ export function progressPrinter() {
   const printedAt = new Map<string, number>();
   return ({ code, message }: Notice) => {
     if (err.live) return err.status(oneLine(message));
+    // A log needs no line for a snapshot that is over in a moment.
+    if (code === 'snapshot_progress' && !printedAt.has(code)) printedAt.set(code, performance.now());
     if (performance.now() - (printedAt.get(code) ?? -Infinity) < PROGRESS_LINE_MS) return;
     printedAt.set(code, performance.now());
     err.line(oneLine(message));
