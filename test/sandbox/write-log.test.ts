@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import {
   appendFileSync,
   closeSync,
@@ -14,6 +15,8 @@ import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { writingCalls } from '../../src/sandbox/write-log/calls.ts';
 import { explainRefusal, obstacle } from '../../src/sandbox/write-log/probe.ts';
+import { prepareThread } from '../../src/sandbox/write-log/thread.ts';
+import { WriteLog } from '../../src/sandbox/write-log/write-log.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { sleeper } from './setting.ts';
 import { newJournal, runLogged, startLogged } from './write-log.ts';
@@ -261,6 +264,17 @@ test('children that follow each other share two threads, and each has a log of i
   }
   process.off('worker', onThread);
   expect(onThread.mock.calls.length).toBeLessThanOrEqual(2);
+});
+
+test('a thread that is ready before its log exists still serves it', async () => {
+  const logs = [new WriteLog()];
+  await logs[0].ready;
+  const started = once(process, 'worker');
+  prepareThread();
+  await once((await started)[0], 'message');
+  logs.push(new WriteLog());
+  await expect(Promise.all(logs.map(({ ready }) => ready))).resolves.toHaveLength(2);
+  await Promise.all(logs.map((log) => log.finish()));
 });
 
 test('the probe names what rules the log out', () => {

@@ -21,6 +21,8 @@ async function meanwhile(steps, script, { setup = ':', ...fields } = {}) {
   shell(workspace, setup);
   const running = run(steps(cue), { ...OFF, verify: false, ...fields });
   await cue.reached('wait');
+  // Once the server has answered, it has also heard all that the agent has said.
+  await client.log();
   shell(workspace, script);
   cue.give('wait-go');
   const receipt = await running;

@@ -3,12 +3,15 @@ import { closeSync } from 'node:fs';
 import type { Worker } from 'node:worker_threads';
 import { SMALL_THREAD } from '../../platform/thread-limits.ts';
 import { entryFile } from '../../platform/paths.ts';
+import type { Report } from './messages.ts';
 
 export interface ListenerThread {
   worker: Worker;
   /** Set once its filter is installed, and closed when it ends. */
   descriptors?: { listener: number; wake: number };
-  /** Of the log that has it now. `failure` is what it died of, if anything. */
+  /** These two are set by the log that has it now. */
+  onReport?(report: Report): void;
+  /** `failure` is what it died of, if anything. */
   onEnd?(failure: Error | null): void;
 }
 
@@ -27,13 +30,12 @@ function startThread(): ListenerThread {
   });
   let failure: Error | null = null;
   worker.on('error', (error: Error) => (failure = error));
-  // A thread that is started ahead may be ready before anyone takes it, and a message that nobody hears is lost.
-  const unheard: unknown[] = [];
-  worker.on('message', (report) => worker.listenerCount('message') === 1 && unheard.push(report));
-  worker.on('newListener', (event, listener) => {
-    if (event === 'message') for (const report of unheard.splice(0)) queueMicrotask(() => listener(report));
-  });
   const thread: ListenerThread = { worker };
+  worker.on('message', (report: Report) => {
+    // A thread that is started ahead may be ready before any log has it.
+    if (report.type === 'ready') thread.descriptors = { listener: report.listener, wake: report.wake };
+    thread.onReport?.(report);
+  });
   worker.on('exit', () => {
     if (spare === thread) spare = undefined;
     thread.onEnd?.(failure);
@@ -59,7 +61,7 @@ export function takeThread(): ListenerThread {
 export function keepThread(thread: ListenerThread): boolean {
   if (spare) return false;
   spare = thread;
-  thread.onEnd = undefined;
-  thread.worker.removeAllListeners('message').unref();
+  thread.onEnd = thread.onReport = undefined;
+  thread.worker.unref();
   return true;
 }

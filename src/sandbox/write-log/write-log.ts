@@ -69,7 +69,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     this.ready = this.#ready.promise;
     for (const { promise } of [this.#ready, this.#spawned]) promise.catch(() => {});
     if (live.add(this).size === 1) process.on('exit', finishAll);
-    this.#thread.worker.on('message', (report: Report) => this.#receive(report));
+    this.#thread.onReport = (report) => this.#receive(report);
     this.#thread.onEnd = (failure) => this.#onThreadEnd(failure);
     if (this.#thread.descriptors) this.#onReady();
   }
@@ -192,7 +192,6 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   #receive(report: Report) {
     switch (report.type) {
       case 'ready':
-        this.#thread.descriptors = { listener: report.listener, wake: report.wake };
         return this.#onReady();
       case 'spawned':
         this.#pid = report.pid;
