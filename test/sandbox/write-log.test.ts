@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import {
   appendFileSync,
@@ -275,6 +275,15 @@ test('a thread that is ready before its log exists still serves it', async () =>
   logs.push(new WriteLog());
   await expect(Promise.all(logs.map(({ ready }) => ready))).resolves.toHaveLength(2);
   await Promise.all(logs.map((log) => log.finish()));
+});
+
+test('an exit waits for a thread that is loading koffi, which would abort the process', () => {
+  const thread = join(import.meta.dirname, '../../src/sandbox/write-log/thread.ts');
+  const exitAtOnce = `const { busy } = (await import('${thread}')).takeThread();
+    process.on('exit', () => console.log('busy:', busy[0]));
+    process.exit(7);`;
+  const { status, stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', exitAtOnce]);
+  expect([status, String(stdout)]).toEqual([7, 'busy: 0\n']);
 });
 
 test('the probe names what rules the log out', () => {

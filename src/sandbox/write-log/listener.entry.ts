@@ -4,7 +4,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readSync } from 'node:fs';
-import { parentPort, receiveMessageOnPort } from 'node:worker_threads';
+import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { writeFilter } from './filter.ts';
 import {
   architecture,
@@ -24,10 +24,18 @@ const EVENT_PAUSE_MS = 1;
 const port = parentPort!;
 const report = (message: Report) => port.postMessage(message);
 
+/** The process may exit from here on. */
+function noteIdle() {
+  Atomics.store(workerData as Int32Array, 0, 0);
+  Atomics.notify(workerData as Int32Array, 0);
+}
+process.on('exit', noteIdle);
+
 const nothing = openSync('/dev/null', 'r+');
 const wake = openEventCounter();
 tryReadingMemory();
 const descriptor = installFilter(writeFilter(architecture));
+noteIdle();
 report({ type: 'ready', listener: descriptor, wake });
 
 /** Our end of the child's standard output, if that is a pipe. */
@@ -114,9 +122,10 @@ function listen(listener: Listener, pid: number): boolean {
 let draining: Listener | undefined;
 
 function end(listener: Listener, isReusable: boolean) {
-  report({ type: 'finished', isReusable });
   listener.writes.events.close();
   draining = undefined;
+  noteIdle();
+  report({ type: 'finished', isReusable });
 }
 
 async function serve(request: SpawnRequest) {

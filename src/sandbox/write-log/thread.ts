@@ -7,6 +7,8 @@ import type { Report } from './messages.ts';
 
 export interface ListenerThread {
   worker: Worker;
+  /** 1 while it starts or has a child, and so may be in a call of koffi's. The thread sets it back to 0. */
+  busy: Int32Array;
   /** Set once its filter is installed, and closed when it ends. */
   descriptors?: { listener: number; wake: number };
   /** These two are set by the log that has it now. */
@@ -15,12 +17,21 @@ export interface ListenerThread {
   onEnd?(failure: Error | null): void;
 }
 
+const EXIT_WAIT_MS = 5000;
+const running = new Set<ListenerThread>();
 let spare: ListenerThread | undefined;
+
+// At exit Node stops its threads wherever they are, and koffi aborts the process if that is inside one of its calls.
+process.on('exit', () => {
+  for (const { busy } of running) Atomics.wait(busy, 0, 1, EXIT_WAIT_MS);
+});
 
 function startThread(): ListenerThread {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
+  const busy = new Int32Array(new SharedArrayBuffer(4)).fill(1);
   // Its bundle is CommonJS, which spares the thread Node's module loader.
   const worker = new Worker(entryFile('sandbox/write-log/listener.entry.ts').replace(/\.js$/, '.cjs'), {
+    workerData: busy,
     execArgv: [],
     // With no variables and no output of its own, Node has no reason to write a file on that thread.
     env: {},
@@ -30,13 +41,15 @@ function startThread(): ListenerThread {
   });
   let failure: Error | null = null;
   worker.on('error', (error: Error) => (failure = error));
-  const thread: ListenerThread = { worker };
+  const thread: ListenerThread = { worker, busy };
+  running.add(thread);
   worker.on('message', (report: Report) => {
     // A thread that is started ahead may be ready before any log has it.
     if (report.type === 'ready') thread.descriptors = { listener: report.listener, wake: report.wake };
     thread.onReport?.(report);
   });
   worker.on('exit', () => {
+    running.delete(thread);
     if (spare === thread) spare = undefined;
     thread.onEnd?.(failure);
     // From here on a stopped call fails: none goes on unrecorded.

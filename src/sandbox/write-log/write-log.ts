@@ -68,7 +68,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     super();
     this.ready = this.#ready.promise;
     for (const { promise } of [this.#ready, this.#spawned]) promise.catch(() => {});
-    if (live.add(this).size === 1) process.on('exit', finishAll);
+    if (live.add(this).size === 1) process.prependListener('exit', finishAll);
     this.#thread.onReport = (report) => this.#receive(report);
     this.#thread.onEnd = (failure) => this.#onThreadEnd(failure);
     if (this.#thread.descriptors) this.#onReady();
@@ -85,6 +85,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     const stdio = given.map((each, index) => (each === 'inherit' ? index : (each ?? 'pipe')));
     this.#thread.worker.ref();
     this.#hasSpawned = true;
+    Atomics.store(this.#thread.busy, 0, 1);
     this.#awaitSnapshot(roots.length > 0 && !this.isRecording);
     this.#send({
       type: 'spawn',
