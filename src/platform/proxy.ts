@@ -6,6 +6,8 @@ import { BlockList, isIP, isIPv6, type LookupFunction, type Socket } from 'node:
 import type { SecureContext } from 'node:tls';
 
 export const PROXY_VARIABLE = /^(https?|all|ftp)_proxy$/i;
+/** Those, and the ones that a single tool reads, such as `npm_config_proxy` and `CARGO_HTTP_PROXY`. */
+export const TOOL_PROXY_VARIABLE = /(^|_)(https?|all|ftp)_proxy$|^(npm_config|yarn|pip)_proxy$/i;
 
 const setting = (name: string) => process.env[name]?.trim() || process.env[name.toUpperCase()]?.trim();
 

@@ -2,7 +2,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
 import { keptCurrent } from '../platform/kept-current.ts';
 import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
-import { realPath, smallFileText } from '../platform/real-path.ts';
+import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { sentence } from '../platform/sentence.ts';
 import { otherProjects } from './confinement/other-projects.ts';
@@ -11,6 +11,7 @@ import { Placeholders } from './keys/placeholders.ts';
 import { type ChildPolicy, meantPath } from './policy.ts';
 import { reachOf } from './confinement/reach.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
+import { readPlainFile } from './confinement/small-files.ts';
 import { policyEnvironment } from './confinement/variables.ts';
 
 export type FileAccess = { allowed: true; realPath: string } | Refusal;
@@ -78,7 +79,7 @@ function holdsKeys({ subject }: Rule, path: string, policy: ChildPolicy): boolea
   if (subject === 'allowed' || isInside(policy.workspace, path)) return false;
   if (subject === 'system' && isSecretFile(path) && otherProjects(policy, {}).isSecret(path)) return true;
   if (!policy.agent || !keyFiles(policy.agent).some((file) => realPath(file) === path)) return false;
-  const text = smallFileText(path);
+  const text = readPlainFile(path) ?? '';
   return new Placeholders(policy, policyEnvironment(policy).variables).toChild(text) !== text;
 }
 

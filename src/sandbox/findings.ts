@@ -1,6 +1,7 @@
 import { constants, homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import type { Receipt } from '../contract/receipt.ts';
+import { isInside } from '../platform/paths.ts';
 import { ifPresent } from '../platform/real-path.ts';
 import { explainRefusals, type Refusal } from './blocked.ts';
 import { GitConfig } from './confinement/git-config.ts';
@@ -34,6 +35,14 @@ export class Findings {
   /** Gives the child a view of each git config that it may change, and returns the mounts with those in place. */
   showGitConfigs(mounts: Mount[], variables: Record<string, string>, isMounted: boolean): Mount[] {
     const workspace = hostPath(this.#policy, this.#policy.workspace);
+    // The user chose what is allowed. Without mounts, /tmp is the real one.
+    const isWritable = (path: string) => {
+      const { subject } = this.#rules.at(path);
+      const isOwn = [workspace, this.#policy.workspace, this.#policy.task?.origin ?? workspace].some(
+        (folder) => isInside(folder, path),
+      );
+      return isOwn || !(['system', 'allowed'].includes(subject) || (subject === 'temp' && isMounted));
+    };
     let count = Number(variables.GIT_CONFIG_COUNT) || 0;
     // A task's config is mounted at two paths.
     const views = new Map<string, string>();
@@ -48,7 +57,7 @@ export class Findings {
       if (!isConfig) return mount;
       const view = views.get(source) ?? join((this.#folder ??= childFolder()), `config-${views.size}`);
       if (!views.has(source))
-        this.#configs.set(source, new GitConfig(source, view, { workspace, isMounted }));
+        this.#configs.set(source, new GitConfig(source, view, { workspace, isMounted, isWritable }));
       views.set(source, view);
       this.#configPaths.add(path);
       if (isMounted) return { ...mount, source: view };

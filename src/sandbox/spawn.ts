@@ -19,6 +19,7 @@ import { prepareGitTrace } from './git-trace.ts';
 import { Placeholders } from './keys/placeholders.ts';
 import { devServers } from './network/dev-servers.ts';
 import { filterProblem, PrivateNetwork, redirectLookups } from './network/private-network.ts';
+import { watchRemotes } from './network/remote-hosts.ts';
 import { hostPath, seenPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
 import type { Launch } from './confinement/backend.ts';
 import { startLaunch, type Stdio } from './confinement/launch.ts';
@@ -123,7 +124,10 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     return log.spawn([first, ...rest], spawnOptions, findings ? loggedRoots(policy, mounts) : [], gate);
   }
   const start = isLogged ? startLogged : windows ? (await import('cross-spawn')).spawn : undefined;
+  const endRemotesWatch =
+    backend && watchRemotes(asked.filter?.workspace ?? asked.task?.origin ?? asked.workspace);
   function cleanUp() {
+    endRemotesWatch?.();
     findings?.close();
     launch.cleanUp?.();
   }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
@@ -89,6 +89,54 @@ test('an answer that the user later gives outside wins', async () => {
   await shell(`echo '{"/w": "TRUST_FOLDER"}' > ~/.gemini/trustedFolders.json`, policy);
   writeFiles(home, { '.gemini/trustedFolders.json': '{"/w": "DO_NOT_TRUST"}' });
   expect((await shell('cat ~/.gemini/trustedFolders.json', policy)).stdout).toBe('{"/w": "DO_NOT_TRUST"}');
+});
+
+test("an answer waits for Claude Code's lock, and keeps what its holder wrote", async () => {
+  const home = newHome({ '.claude.json': '{}' });
+  mkdirSync(join(home, '.claude.json.lock'));
+  // However slow the machine is, the lock must not seem abandoned.
+  utimesSync(join(home, '.claude.json.lock'), new Date(), new Date(Date.now() + 600_000));
+  const script = `cd $CLAUDE_CONFIG_DIR; echo '{"theme":"dark"}' > .claude.json; echo {} > .login/.credentials.json; cat`;
+  const child = await spawnChild(['sh', '-c', script], policyFor(tempFolder(), { agent: 'claude' }), {
+    stdio: 'pipe',
+  });
+  await expect.poll(() => existsSync(join(home, '.claude/.credentials.json'))).toBe(true);
+  const meanwhile = readText(home, '.claude.json');
+  writeFiles(home, { '.claude.json': '{"mine":1}' });
+  rmSync(join(home, '.claude.json.lock'), { recursive: true });
+  child.stdin.end();
+  await child.exited;
+  expect([meanwhile, JSON.parse(readText(home, '.claude.json'))]).toEqual(['{}', { mine: 1, theme: 'dark' }]);
+  expect(readdirSync(home).filter((name) => name.startsWith('.claude.json'))).toEqual(['.claude.json']);
+});
+
+test("B1: neither an answer, a backup nor another account's folder gives an agent a key", async () => {
+  const state = JSON.stringify({ primaryApiKey: 'sk-ant-api03-Zq81LmX4tR7vB2nK9wD3' });
+  const home = newHome({
+    '.claude.json': state,
+    '.claude.json.backup.1700000000': state,
+    '.claude.json.corrupted.1700000000': state,
+    '.codex/auth.json': '{"OPENAI_API_KEY":"sk-Zq81LmX4tR7vB2nK9wD3"}',
+  });
+  const workspace = tempFolder();
+  const policy = (agent) => policyFor(workspace, { agent, filter: { workspace, watcher: '', mcpHosts: [] } });
+  const look = 'grep -rls Zq81 ~';
+  const answer = `echo '{"theme":"dark"}' > $CLAUDE_CONFIG_DIR/.claude.json; echo {} > ~/.claude/.login/.credentials.json
+    until test -e ~/.claude/.credentials.json; do sleep 0.02; done`;
+  expect((await shell(`${answer}; ${look}`, policy('claude'))).stdout).toBe('');
+  expect(JSON.parse(readText(home, '.claude.json'))).toEqual({ ...JSON.parse(state), theme: 'dark' });
+
+  withVariables({ CLAUDE_CONFIG_DIR: join(home, 'work/claude'), CODEX_HOME: join(home, 'work/codex') });
+  for (const agent of ['claude', 'codex']) expect((await shell(look, policy(agent))).stdout).toBe('');
+});
+
+test("Claude's first login, made in the sandbox, reaches the real folder", async () => {
+  const home = newHome();
+  await shell(
+    `echo '{"token":1}' > $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json`,
+    policyFor(tempFolder(), { agent: 'claude' }),
+  );
+  expect(readText(home, '.claude/.credentials.json')).toContain('token');
 });
 
 test('a login reaches the real folder while the agent runs, and a login outside reaches the agent', async () => {

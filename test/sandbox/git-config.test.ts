@@ -91,6 +91,15 @@ test('B3: the user changes the config in mid-turn, which takes the mount away, a
   expect(readText(cwd, '.git/config')).toContain('mine = status');
 });
 
+test('B3: a remote is held back wherever the turn could write its hooks', async () => {
+  const main = tempRepository({ a: '' });
+  const cwd = join(tempFolder(), 'linked');
+  git(main, 'worktree', 'add', '-q', cwd);
+  const { json } = await exec(`git remote add cache ~/.npm/x.git; git remote add common ${main}/.git/x`, cwd);
+  expect(json.inside_only?.map(({ key }) => key)).toEqual(['remote.cache.url', 'remote.common.url']);
+  expect(readText(main, '.git/config')).not.toContain('url');
+});
+
 test('B3: an address is held back where a push could run a program through it', () => {
   const held = [
     'ext::sh -c x',
@@ -102,5 +111,7 @@ test('B3: an address is held back where a push could run a program through it', 
     '-oProxyCommand=x:a',
   ];
   const saved = ['https://host/a.git', 'git@host:a.git', 'ssh://git@[::1]/a', '../mirror', '/srv/mirror'];
-  expect([...held, ...saved].filter((url) => isHarmlessUrl(url, '/w'))).toEqual(saved);
+  expect(
+    [...held, ...saved].filter((url) => isHarmlessUrl(url, '/w', (path) => path.startsWith('/w/'))),
+  ).toEqual(saved);
 });

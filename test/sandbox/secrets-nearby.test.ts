@@ -17,13 +17,18 @@ test.each(USERS)(
   "B1: start-up files, histories and other projects' files give no secret to %s",
   async (_, prefix) => {
     const HOME = tempFolder({
-      '.bashrc': `export EDITOR=vi\nif true; then\n  export STRIPE_SECRET_KEY="${SECRET}"\nfi\nexport PASSED_TOKEN=${SECRET}\n. ~/private/keys.sh\n`,
+      '.bashrc': `export EDITOR=vi\nif true; then\n  export STRIPE_SECRET_KEY="${SECRET}"\nfi\nexport PASSED_TOKEN=${SECRET}\n. ~/private/keys.sh\n. "\${XDG_CONFIG_HOME:-$HOME/.config}/tokens"\n`,
+      '.config/tokens': `export NPM_TOKEN=${SECRET}\n`,
+      '.zshrc.pre-oh-my-zsh': `export NPM_TOKEN=${SECRET}\n`,
+      'code/certs/client.pem': `-----BEGIN CERTIFICATE-----\n-----BEGIN PRIVATE KEY-----\n${SECRET}\n`,
+      'code/certs/company.pem': '-----BEGIN CERTIFICATE-----\n',
       'private/keys.sh': `export GITHUB_TOKEN=ghp_1${SECRET}\n`,
       '.config/fish/config.fish': `set -gx NPM_TOKEN ${SECRET}\n`,
       ...Object.fromEntries(
         [
           '.zsh_history',
           '.python_history',
+          '.bash_history-04911.tmp',
           '.local/share/fish/fish_history',
           'code/other/.env',
           'code/other/apps/web/.env.local',
@@ -39,9 +44,9 @@ test.each(USERS)(
     symlinkSync('../main/.env', join(cwd, '.env.local'));
     const env = { HOME, XDG_CONFIG_HOME: '', XDG_DATA_HOME: '', PASSED_TOKEN: 'from-outside' };
     await exec('true', { cwd: join(HOME, 'far/known'), env, prefix });
-    const look = `grep -rls ${SECRET} ~; cat .env .env.local ../other/.env.example; . ~/.bashrc; echo "$EDITOR $PASSED_TOKEN [$STRIPE_SECRET_KEY]"`;
+    const look = `grep -rls ${SECRET} ~; cat .env .env.local ../other/.env.example ../certs/company.pem; . ~/.bashrc; echo "$EDITOR $PASSED_TOKEN [$STRIPE_SECRET_KEY]"`;
     const { stdout } = await exec(look, { cwd, env, prefix }, '--pass-env', 'PASSED_TOKEN');
-    expect(stdout).toBe('own\nshared\nexample\nvi from-outside []\n');
+    expect(stdout).toBe('own\nshared\nexample\n-----BEGIN CERTIFICATE-----\nvi from-outside []\n');
     const inTask = await exec(`cat .env; grep -rls ${SECRET} ~`, { cwd, env, prefix }, '--task', 'one');
     expect(inTask.stdout).toBe('own\n');
     const allowed = await exec('cat ../other/.env', { cwd, env, prefix }, '--allow-read', '../other/.env');

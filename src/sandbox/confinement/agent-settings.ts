@@ -7,11 +7,20 @@ import { AGENTS } from './agents.ts';
 import { inHome } from './home-folders.ts';
 import { readPlainFile } from './small-files.ts';
 
+/** Whether an absolute path is, or leads to, one that the user has opened for a turn to write. */
+export function isOpenToTurn(path: string, { workspace, task, allow }: ChildPolicy): boolean {
+  const opened = [
+    workspace,
+    task?.origin ?? [],
+    allow.allow_write.map((each) => realPath(each) ?? each),
+  ].flat();
+  return [path, realPath(path) ?? path].some((each) => opened.some((folder) => isInside(folder, each)));
+}
+
 /** A settings file, if only the user can have written it. Else it is empty. */
-export function ownText(path: string, { workspace, allow }: ChildPolicy): string {
+export function ownText(path: string, policy: ChildPolicy): string {
   const real = realPath(path);
-  const writable = [workspace, ...allow.allow_write.map((each) => realPath(each) ?? each)];
-  return (real && !writable.some((folder) => isInside(folder, real)) && readPlainFile(real)) || '';
+  return (real && !isOpenToTurn(real, policy) && readPlainFile(real)) || '';
 }
 
 /** The user's own settings files of an agent. */

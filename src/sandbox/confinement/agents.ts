@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path';
 import type { AgentKey } from '../../contract/options.ts';
-import { realPath } from '../../platform/real-path.ts';
+import { namesIn, realPath } from '../../platform/real-path.ts';
 import { inHome, inXdg, separateFolder, shareFolder, storeOf } from './home-folders.ts';
 import { mayChangeKernel } from './mounts.ts';
 import type { Rules } from './rules.ts';
@@ -22,6 +22,16 @@ const claudeFolder = () => process.env.CLAUDE_CONFIG_DIR || inHome('.claude');
 export const geminiFolder = () => join(process.env.GEMINI_CLI_HOME || inHome(), '.gemini');
 export const codexFolder = () => process.env.CODEX_HOME || inHome('.codex');
 
+/** Claude Code leaves dated copies of its state, each with the key. Its drafts are gone too soon to be covered. */
+const claudeBackups = () =>
+  namesIn(inHome()).flatMap((name) => (/^\.claude\.json\.(?!lock|.*tmp)/.test(name) ? inHome(name) : []));
+
+/** An agent needs neither a backup, nor the usual login once a variable has chosen another. */
+function hideUnused(rules: Rules, usual: string[], used: string[]): void {
+  const kept = used.map((path) => realPath(path));
+  for (const path of usual) if (!kept.includes(realPath(path))) rules.set(path, 'hidden', 'login');
+}
+
 export const AGENTS: Record<AgentKey, AgentNeeds> = {
   claude: {
     programs: ['claude', 'claude-agent-acp'],
@@ -36,7 +46,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       'MAX_MCP_OUTPUT_TOKENS',
       'CLAUDE_CODE_MAX_OUTPUT_TOKENS',
     ],
-    logins: () => [claudeFolder(), inHome('.claude'), inHome('.claude.json'), inHome('.claude.json.backup')],
+    logins: () => [claudeFolder(), inHome('.claude'), inHome('.claude.json'), ...claudeBackups()],
     keyFile: () => join(claudeFolder(), '.credentials.json'),
     history: () => [join(claudeFolder(), 'projects')],
     share(rules) {
@@ -47,6 +57,11 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
       // ~/.claude.json lies outside the folder. The variable leads Claude Code to a copy inside it.
       const original = process.env.CLAUDE_CONFIG_DIR ? undefined : inHome('.claude.json');
       rules.variables.CLAUDE_CONFIG_DIR = path;
+      hideUnused(
+        rules,
+        [inHome('.claude.json'), inHome('.claude/.credentials.json'), ...claudeBackups()],
+        [original ?? join(path, '.claude.json'), this.keyFile()],
+      );
       const answers = [
         {
           name: '.claude.json',
@@ -127,6 +142,7 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
     history: () => ['sessions', 'databases'].map((name) => join(codexFolder(), name)),
     share(rules) {
       const path = codexFolder();
+      hideUnused(rules, [inHome('.codex/auth.json')], [this.keyFile()]);
       const kept = ['sessions/', 'archived_sessions', 'history.jsonl', 'session_index.jsonl'];
       const fresh = /^(\.?tmp|log|cache|shell_snapshots)$|\.sqlite|lock/;
       const inside = /^(projects .+ trust_level|notice .+|model|model_reasoning_effort|tui theme)$/;

@@ -7,7 +7,7 @@ import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { storeOf } from './home-folders.ts';
 import type { AnswerFile, TextSwap } from './rules.ts';
-import { readPlainFile, replaceFile } from './small-files.ts';
+import { readPlainFile, replaceFile, withLock } from './small-files.ts';
 
 /** `was` is the user's own value at the time. Once they change that, it wins. */
 type Answer = { keys: string[]; value: unknown; was?: unknown };
@@ -52,7 +52,10 @@ const TOML: Format = {
   },
 };
 
-/** Puts the file's copy into `folder`. Gives a function that takes the answers which the copy has gained. */
+/**
+ * Puts the file's copy into `folder`. Gives a function that takes the answers which the copy has gained.
+ * If that meets another writer it throws, and the next call takes them.
+ */
 export function copyWithAnswers(
   file: AnswerFile,
   stateFolder: string,
@@ -60,7 +63,8 @@ export function copyWithAnswers(
   { workspace, hasMounts, swap }: { workspace: string; hasMounts: boolean; swap: TextSwap },
 ) {
   const format = file.name.endsWith('.toml') ? TOML : JSONC;
-  const original = realPath(file.original ?? join(stateFolder, file.name));
+  const named = file.original ?? join(stateFolder, file.name);
+  const original = realPath(named);
   const store = storeOf(workspace, `answers-${stateFolder.split('/').at(-1)}-${file.name}`);
   const copy = join(folder, file.name);
   const ownText = () => (original && statIfPresent(original) ? readPlainFile(original) : '');
@@ -78,7 +82,7 @@ export function copyWithAnswers(
   if (nesting) text = ifPresent(() => format.set(text, nesting)) ?? text;
   if (text) replaceFile(copy, swap.toChild(text));
 
-  return function takeAnswers() {
+  return function takeAnswers(isLast: boolean) {
     const copied = readPlainFile(copy);
     const now = copied && swap.fromChild(copied);
     if (now === undefined || now === text) return;
@@ -91,9 +95,14 @@ export function copyWithAnswers(
     ) as [Answer[], Answer[]];
     const own = saved.length + inside.length > 0 ? ownText() : undefined;
     if (own !== undefined && original) {
+      // A mount hides the keys in such a file, and replacing the file would take it away from the running child.
+      if (!isLast && file.original && saved.length > 0 && swap.toChild(own) !== own) return;
       const values = format.parse(own);
       const mode = statIfPresent(original)?.mode;
-      if (saved.length > 0) replaceFile(original, saved.reduce(format.set, own), { flush: true, mode });
+      if (saved.length > 0)
+        withLock(named, () =>
+          replaceFile(original, saved.reduce(format.set, own), { flush: true, mode, was: own }),
+        );
       const older = remembered().filter(
         ({ keys }) => !inside.some((each) => isDeepStrictEqual(each.keys, keys)),
       );

@@ -20,6 +20,7 @@ import { ifPresent } from '../../platform/real-path.ts';
 import { isFormatKey, isHarmlessKey, isHarmlessUrl, namesRemote, namesUrl } from './git-keys.ts';
 import { storeOf } from './home-folders.ts';
 import { findHostProgram } from './host-programs.ts';
+import { findRepository } from './repository.ts';
 import { readPlainFile, replaceFile } from './small-files.ts';
 
 /** No values: the key is removed. */
@@ -43,18 +44,24 @@ export class GitConfig {
   readonly #real: string;
   readonly #workspace: string;
   readonly #isMounted: boolean;
+  readonly #isWritable: (path: string) => boolean;
   readonly #store: string;
   #shown: string | undefined;
 
   constructor(
     real: string,
     view: string,
-    { workspace, isMounted }: { workspace: string; isMounted: boolean },
+    {
+      workspace,
+      isMounted,
+      isWritable,
+    }: { workspace: string; isMounted: boolean; isWritable(path: string): boolean },
   ) {
     this.view = view;
     this.#real = real;
     this.#workspace = workspace;
     this.#isMounted = isMounted;
+    this.#isWritable = isWritable;
     this.#store = storeOf(real, 'held.json');
     writeFileSync(view, '');
     this.refresh();
@@ -101,14 +108,12 @@ export class GitConfig {
 
   #isHarmless({ key, values }: Change, config: Values) {
     const short = shortKey(key);
+    const root = findRepository(this.#workspace)?.root ?? this.#workspace;
+    const isSafe = (url: string) => isHarmlessUrl(url, root, this.#isWritable);
     const isRemote = (name: string) =>
-      namesRemote(short) &&
-      (name === '.' || config.get(`remote.${name}.url`)?.every((url) => isHarmlessUrl(url, this.#workspace)));
+      namesRemote(short) && (name === '.' || config.get(`remote.${name}.url`)?.every((url) => isSafe(url)));
     const isAddress = namesRemote(short) || namesUrl(short);
-    return (
-      isHarmlessKey(short) &&
-      (!isAddress || values.every((value) => isRemote(value) || isHarmlessUrl(value, this.#workspace)))
-    );
+    return isHarmlessKey(short) && (!isAddress || values.every((value) => isRemote(value) || isSafe(value)));
   }
 
   #command(change: Change) {

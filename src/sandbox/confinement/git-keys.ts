@@ -26,14 +26,14 @@ export const namesRemote = (key: string) => /^(branch\.(push)?remote|remote\.pus
 export const namesUrl = (key: string) => /\.(push)?url$/.test(key);
 
 /** A push runs a transport helper that the address names, and the hooks of a repository that the turn could write. */
-export function isHarmlessUrl(url: string, workspace: string): boolean {
+export function isHarmlessUrl(url: string, root: string, isWritable: (path: string) => boolean): boolean {
   if (url.startsWith('-') || /^[^/[]*::/.test(url)) return false;
   const scheme = /^([\w+.-]+):\/\//.exec(url)?.[1];
   if (scheme ? scheme !== 'file' : /^[^/]+:/.test(url)) return !scheme || /^(https?|ssh|git)$/.test(scheme);
   if (scheme && url.includes('%')) return false;
-  const given = resolve(workspace, expandHome(url.replace(/^file:\/\/[^/]*/, '')));
-  // A link in the workspace can be pointed elsewhere afterwards.
-  return ![given, realPath(given) ?? workspace].some(
-    (path) => isInside(workspace, path) || isInside('/proc', path),
-  );
+  const given = resolve(root, expandHome(url.replace(/^file:\/\/[^/]*/, '')));
+  // Git tries these endings. A link in a writable folder can be pointed elsewhere afterwards.
+  return !['', '.git', '/.git']
+    .flatMap((ending) => [given + ending, realPath(given + ending)])
+    .some((path) => !path || isInside('/proc', path) || isWritable(path));
 }

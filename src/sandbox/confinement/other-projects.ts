@@ -3,7 +3,7 @@ import { type Dirent, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { isInside } from '../../platform/paths.ts';
-import { ifPresent, realPath } from '../../platform/real-path.ts';
+import { ifPresent, realPath, smallFileText } from '../../platform/real-path.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
 import type { ChildPolicy } from '../policy.ts';
 import { findRepository } from './repository.ts';
@@ -28,6 +28,12 @@ const foldersAmong = (entries: Dirent[]) =>
   entries.flatMap((entry) =>
     entry.isDirectory() && !NOT_SEARCHED.test(entry.name) ? join(entry.parentPath, entry.name) : [],
   );
+
+/** It is public, and `~/.npmrc` or git's config may name it as a company's authority. */
+function isCertificate(path: string) {
+  const text = path.endsWith('.pem') ? smallFileText(path) : '';
+  return text.includes('-----BEGIN CERTIFICATE-----') && !/-----BEGIN (?!CERTIFICATE-----)/.test(text);
+}
 
 /** Says whether a real path is such a file, at any depth, and gives the folders of the projects. */
 export function otherProjects(
@@ -57,7 +63,8 @@ export function otherProjects(
   const isSecret = (path: string) =>
     isSecretFile(path) &&
     !wanted.some((folder) => isInside(folder, path)) &&
-    projects.some((folder) => path.startsWith(`${folder}/`));
+    projects.some((folder) => path.startsWith(`${folder}/`)) &&
+    !isCertificate(path);
   return { projects, isSecret };
 }
 

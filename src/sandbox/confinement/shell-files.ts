@@ -1,16 +1,16 @@
 // A shell's history and start-up files are where people leave keys.
-import { basename, isAbsolute, join } from 'node:path';
-import { isInside } from '../../platform/paths.ts';
+import { basename, isAbsolute, join, resolve } from 'node:path';
+import { expandHome, isInside } from '../../platform/paths.ts';
 import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { credentialsInVariable } from '../credential-values.ts';
 import { inHome, inXdg } from './home-folders.ts';
 import type { Rules } from './rules.ts';
 
 /** `.bash_history`, `.psql_history`, `.Rhistory`, `.histfile` and their like, and what editors and pagers keep. */
-const HISTORY = /^\.(.*history(\.\w+)?|histfile|lesshst|viminfo|(bash|zsh)_sessions)$/i;
+const HISTORY = /^\.(.*history([.-][\w.-]+|~)?|histfile|lesshst|viminfo|(bash|zsh)_sessions)$/i;
 const START_UP =
-  /^\.((ba|z|k|c|tc)?sh(rc|env|_\w+)|z?profile|zlogin|login|x(profile|sessionrc)|pam_environment|env(rc)?|exports|extra|secrets|aliases|Renviron)([._-]\w+)?$/;
-const SOURCED = /(?:^|[\s;&|])(?:source|\.)[ \t]+["']?(?:~|\$HOME|\$\{HOME\})["']?\/([^\s"';$*]+)/gm;
+  /^\.((ba|z|k|c|tc)?sh(rc|env|_\w+)|z?profile|zlogin|login|x(profile|sessionrc)|pam_environment|env(rc)?|exports|extra|secrets|aliases|Renviron)([._-][\w.-]+|~)?$/;
+const SOURCED = /(?:^|[\s;&|])(?:source|\.)[ \t]+([^\s;&|]+)/gm;
 const VALUE = String.raw`"(?:[^"\\]|\\.)*"|'[^']*'|[^\s;&|"'()]+`;
 /** In sh; then in fish and csh. */
 const ASSIGNMENT = new RegExp(String.raw`(?<![\w$-])([A-Za-z_]\w*)=(${VALUE})`, 'g');
@@ -50,6 +50,21 @@ export function withoutSecrets(text: string, path: string): string {
 const inFolder = (folder: string, pattern: RegExp) =>
   namesIn(folder).flatMap((name) => (pattern.test(name) ? join(folder, name) : []));
 
+/** The file in the home folder that the word after `source` names, if any. */
+function sourcedBy(word: string): string[] {
+  const variables: NodeJS.ProcessEnv = {
+    ZDOTDIR: inHome(),
+    ...process.env,
+    HOME: inHome(),
+    XDG_CONFIG_HOME: inXdg('CONFIG'),
+  };
+  const expanded = word
+    .replace(/["']/g, '')
+    .replace(/\$(?:(\w+)|\{(\w+)(?::?-[^}]*)?\})/g, (all, bare, braced) => variables[bare ?? braced] ?? all);
+  const path = resolve(inHome(), expandHome(expanded));
+  return isInside(inHome(), path) ? [path] : [];
+}
+
 export function hideShellSecrets(rules: Rules, workspace: string): void {
   const { HISTFILE = '', ZDOTDIR } = process.env;
   const homes = [inHome(), ZDOTDIR ?? inXdg('CONFIG', 'zsh')];
@@ -78,7 +93,8 @@ export function hideShellSecrets(rules: Rules, workspace: string): void {
   for (const path of files) {
     const original = smallFileText(path);
     if (++count > own && original.length > MAX_SOURCED_CHARACTERS) continue;
-    for (const [, sourced] of original.matchAll(SOURCED)) files.add(inHome(sourced!));
+    for (const [, word] of original.matchAll(SOURCED))
+      for (const sourced of sourcedBy(word!)) files.add(sourced);
     const text = original && withoutSecrets(original, path);
     if (text !== original && isOutside(path) && rules.at(realPath(path) ?? path).access !== 'hidden')
       rules.set(path, 'hidden', 'credentials', { text });

@@ -8,10 +8,12 @@ import {
   openSync,
   readFileSync,
   renameSync,
+  rmdirSync,
+  rmSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { ifPresent } from '../../platform/real-path.ts';
+import { ifPresent, statIfPresent } from '../../platform/real-path.ts';
 
 const MAX_BYTES = 2 ** 26;
 
@@ -27,16 +29,40 @@ export const readPlainFile = (path: string, encoding: BufferEncoding = 'utf8') =
     }
   });
 
-/** By rename, so that no reader sees half of it, and no link at `path` is followed. */
-export function replaceFile(path: string, text: string, { flush = false, mode = 0o600 } = {}): void {
+/**
+ * By rename, so that no reader sees half of it, and no link at `path` is followed.
+ * With `was` it throws, with nothing changed, if the file no longer has that text.
+ */
+export function replaceFile(
+  path: string,
+  text: string,
+  { flush = false, mode = 0o600, was }: { flush?: boolean; mode?: number; was?: string } = {},
+): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${Math.random().toString(36).slice(2)}.tmp`;
   const file = openSync(draft, 'wx', mode);
   try {
     fchmodSync(file, mode & 0o777);
     writeFileSync(file, text, { flush });
+    if (was !== undefined && (readPlainFile(path) ?? '') !== was) throw new Error(`${path} has changed.`);
+    renameSync(draft, path);
   } finally {
     closeSync(file);
+    rmSync(draft, { force: true });
   }
-  renameSync(draft, path);
+}
+
+const ABANDONED_LOCK_MS = 10_000;
+
+/** Under the lock that Claude Code takes on its own files: a folder beside the file. Throws if another holds it. */
+export function withLock(path: string, work: () => void): void {
+  const lock = `${path}.lock`;
+  const heldSinceMs = statIfPresent(lock)?.mtimeMs ?? Infinity;
+  if (Date.now() - heldSinceMs > ABANDONED_LOCK_MS) rmdirSync(lock);
+  mkdirSync(lock);
+  try {
+    work();
+  } finally {
+    rmdirSync(lock);
+  }
 }

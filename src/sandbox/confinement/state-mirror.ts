@@ -30,13 +30,15 @@ export function mirrorState(
       if (swap.toChild(text) !== text) replaceFile(copy, swap.toChild(text));
     });
   const agreed = new Map<string, string>();
+  // The user has logged out since the last child. A login that appears from now on is a new one.
+  for (const name of logins)
+    if (sharedLogins && !statIfPresent(join(stateFolder, name)))
+      ifPresent(() => rmSync(join(sharedLogins, name)));
 
   function syncLogin(name: string) {
     const real = realPath(join(stateFolder, name));
     if (!real) return;
     const shared = sharedLogins ? [join(sharedLogins, name)] : [];
-    // The user has logged out.
-    if (!agreed.has(name) && !statIfPresent(real)) for (const path of shared) rmSync(path, { force: true });
     const places = [real, join(folder, name), ...shared].map((path) => ({
       path,
       login: readLogin(path, swap),
@@ -53,14 +55,14 @@ export function mirrorState(
         });
     agreed.set(name, newest.login!);
   }
-  const syncs = new Map([
+  const syncs = new Map<string, (isLast: boolean) => void>([
     ...logins.map((name) => [name, () => syncLogin(name)] as const),
     ...answers.map(
       (file) =>
         [file.name, copyWithAnswers(file, stateFolder, folder, { workspace, hasMounts, swap })] as const,
     ),
   ]);
-  const sync = (name: string | null) => ifPresent(() => syncs.get(name ?? '')?.());
+  const sync = (name: string | null, isLast = false) => ifPresent(() => syncs.get(name ?? '')?.(isLast));
 
   // Where no watch can be had, the files still meet when the child ends.
   const watchers = [folder, stateFolder, sharedLogins ?? []]
@@ -73,7 +75,7 @@ export function mirrorState(
     folder,
     close() {
       for (const watcher of watchers) watcher?.close();
-      for (const name of syncs.keys()) sync(name);
+      for (const name of syncs.keys()) sync(name, true);
       removeFolder(parent);
     },
   };

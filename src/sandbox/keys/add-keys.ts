@@ -6,7 +6,7 @@ import { type HttpRoute, relayHttp } from '../network/http-relay.ts';
 import type { Placeholders } from './placeholders.ts';
 
 /** A provider may quote any other part of a request in its error, which would hand the key to the child. */
-const CARRIES_KEY = /^(authorization|[\w-]*(key|token))$/;
+const CARRIES_KEY = /^(authorization|[\w-]*(api-?key|subscription-key|token))$/;
 
 const bundles = () => [
   process.env.SSL_CERT_FILE ?? '',

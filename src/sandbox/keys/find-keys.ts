@@ -32,7 +32,7 @@ const tables = (value: unknown): [string, Loose][] =>
 export function keyFiles(agent: AgentKey): string[] {
   const login = AGENTS[agent].keyFile();
   const more = {
-    claude: [inHome('.claude.json.backup')],
+    claude: [],
     gemini: [join(dirname(login), '.env'), inHome('.env')],
     codex: [login],
     opencode: [login],

@@ -1,12 +1,11 @@
 import { exec } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute } from 'node:path';
+import { delimiter, isAbsolute, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { isInside } from '../../platform/paths.ts';
 import { hostOf, isLoopback, portOf } from '../../platform/proxy.ts';
 import { realPath, smallFileText } from '../../platform/real-path.ts';
-import { ownText } from '../confinement/agent-settings.ts';
+import { isOpenToTurn, ownText } from '../confinement/agent-settings.ts';
 import { inHome } from '../confinement/home-folders.ts';
 import type { Rules, TextSwap } from '../confinement/rules.ts';
 import { withoutSecrets } from '../confinement/shell-files.ts';
@@ -57,8 +56,8 @@ export class Placeholders implements TextSwap {
     for (const { value, urls, isCommand = false } of findKeys(policy.agent!, policy, variables)) {
       const origins = urls.flatMap((url) => (/^https?:/.test(String(url)) && URL.parse(String(url))) || []);
       if (typeof value !== 'string' || origins.length === 0 || passed.includes(value)) continue;
-      // A script in the workspace is the turn's to change, so it must not run outside.
-      if (isCommand ? !value || this.#namesWorkspace(value) : STAND_IN.test(value)) continue;
+      // A script that the turn can change must not run outside.
+      if (isCommand ? !value || this.#namesOpenPath(value) : STAND_IN.test(value)) continue;
       const placeholder = placeholderFor(value);
       if (!this.#keys.has(value)) this.#keys.set(value, { value, isCommand, placeholder, origins: [] });
       this.#keys.get(value)!.origins.push(...origins);
@@ -75,13 +74,23 @@ export class Placeholders implements TextSwap {
     );
   }
 
-  /** The user's settings and PATH name the workspace, never a task's copy of it. */
-  get #origin() {
-    return this.#policy.task?.origin ?? this.#policy.workspace;
-  }
+  /** Those of PATH in which a turn cannot put a program. */
+  #programFolders = () =>
+    (process.env.PATH ?? '')
+      .split(delimiter)
+      .filter((folder) => isAbsolute(folder) && !isOpenToTurn(folder, this.#policy));
 
-  #namesWorkspace = (command: string) =>
-    command.replace(/~(?=\/)|\$HOME|\$\{HOME\}/g, homedir()).includes(`${this.#origin}/`);
+  #namesOpenPath(command: string) {
+    const text = command.replace(/~(?=\/)|\$HOME|\$\{HOME\}/g, homedir()).replaceAll('\\ ', '\0');
+    // A path may hold spaces, so the rest of the line is tried as well as each word.
+    const words = [...text.matchAll(/(?<![^\s"'=;|&(`<])(?=([^\s"';|&()`<]+))(?=([^"']*))/g)].flatMap(
+      ([, ...both]) => both,
+    );
+    const folders = this.#programFolders();
+    return words.some((word) =>
+      folders.some((folder) => isOpenToTurn(resolve(folder, word!.replaceAll('\0', ' ')), this.#policy)),
+    );
+  }
 
   /** Equal for two children that may stand in for each other. */
   get fingerprint() {
@@ -144,10 +153,7 @@ export class Placeholders implements TextSwap {
       Date.now() - key.printed.atMs >
         (Number(process.env.CLAUDE_CODE_API_KEY_HELPER_TTL_MS) || COMMAND_KEY_MS)
     ) {
-      const folders = (process.env.PATH ?? '').split(delimiter);
-      const PATH = folders
-        .filter((folder) => isAbsolute(folder) && !isInside(this.#origin, folder))
-        .join(delimiter);
+      const PATH = this.#programFolders().join(delimiter);
       const printing = promisify(exec)(key.value, {
         cwd: '/',
         env: { ...process.env, PATH },

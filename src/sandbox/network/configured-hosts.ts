@@ -1,10 +1,10 @@
 // The hosts that the user's own settings name. A project's files have no say, nor has any file that a turn can write.
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { parseProxy, PROXY_VARIABLE } from '../../platform/proxy.ts';
+import { parseProxy, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { agentSettingsFiles, ownText } from '../confinement/agent-settings.ts';
 import { toolSettingsFiles } from '../confinement/credentials.ts';
-import { inXdg } from '../confinement/home-folders.ts';
+import { inHome, inXdg } from '../confinement/home-folders.ts';
 import { type ChildPolicy, seenPath } from '../policy.ts';
 import { hostsIn } from './filter-of.ts';
 
@@ -13,6 +13,11 @@ const REGISTRY_VARIABLE =
 const PROVIDER_VARIABLE =
   /_(BASE_URL|API_BASE)$|^(AZURE_OPENAI_ENDPOINT|AWS_ENDPOINT_URL_BEDROCK\w*|OLLAMA_HOST)$/;
 const PROXY_LINE = /^[ \t]*"?(?:https?[-_]?)?proxy"?[ \t]*[=: ][ \t]*["']?([^\s"']+)/gim;
+/** Java's tools name a proxy's host and port apart. */
+const JAVA_PROXY = [
+  /\b(https?)\.proxyHost\s*=\s*(?<host>\S+)(?=[^]*?\1\.proxyPort\s*=\s*(?<port>\d+))/g,
+  /<proxy>(?=[^]*?<host>(?<host>[^<]+))(?=[^]*?<port>(?<port>\d+))/g,
+];
 const COMMENT = /^[ \t]*[#;].*|<!--[^]*?-->|\b(xmlns(:\w+)?|xsi:schemaLocation)="[^"]*"/gm;
 
 const toolSettings = (policy: ChildPolicy) =>
@@ -21,8 +26,10 @@ const toolSettings = (policy: ChildPolicy) =>
     .join('\n')
     .replace(COMMENT, '');
 
-const variablesLike = (pattern: RegExp) =>
-  Object.entries(process.env).flatMap(([name, value]) => (pattern.test(name) && value) || []);
+const variablesLike = (pattern: RegExp, variables: unknown = process.env): string[] =>
+  Object.entries(Object(variables)).flatMap(([name, value]) =>
+    pattern.test(name) && value ? String(value) : [],
+  );
 
 /** Of an agent's settings, the parts about its provider and its MCP servers. */
 function agentSettings(policy: ChildPolicy): string[] {
@@ -31,9 +38,8 @@ function agentSettings(policy: ChildPolicy): string[] {
   if (policy.agent === 'opencode') texts.push(process.env.OPENCODE_CONFIG_CONTENT ?? '');
   return texts.map((text) => {
     const { env, provider, mcp, mcpServers, projects } = parse(text) ?? {};
-    const bases = Object.keys(env ?? {}).flatMap((name) => (PROVIDER_VARIABLE.test(name) ? env[name] : []));
     return JSON.stringify([
-      bases,
+      variablesLike(PROVIDER_VARIABLE, env ?? {}),
       provider,
       mcp,
       mcpServers,
@@ -51,10 +57,19 @@ export const configuredHosts = (policy: ChildPolicy): string[] =>
     ...agentSettings(policy),
   ].flatMap(hostsIn);
 
-/** Those of the environment, and those that a package manager or git is set to use. */
-export const userProxies = (policy: ChildPolicy): URL[] =>
-  [
-    ...variablesLike(PROXY_VARIABLE),
-    ...variablesLike(/^npm_config_(https?_)?proxy$/i),
-    ...[...toolSettings(policy).matchAll(PROXY_LINE)].map((match) => match[1]!),
+/** Those of the environment, and those that the agent, a package manager, git or curl is set to use. */
+export function userProxies(policy: ChildPolicy): URL[] {
+  const others = [inHome('.curlrc'), inHome('.wgetrc')].map((path) => ownText(path, policy));
+  const text = [toolSettings(policy), ...others, ...variablesLike(/^(JAVA_TOOL_OPTIONS|\w+_OPTS)$/)].join(
+    '\n',
+  );
+  const [ofAgent = ''] = agentSettingsFiles(policy.agent).map((path) => ownText(path, policy));
+  return [
+    ...variablesLike(TOOL_PROXY_VARIABLE),
+    ...variablesLike(TOOL_PROXY_VARIABLE, parse(ofAgent)?.env ?? {}),
+    ...[...text.matchAll(PROXY_LINE)].map((match) => match[1]!),
+    ...JAVA_PROXY.flatMap((pattern) => [...text.matchAll(pattern)]).map(
+      ({ groups }) => `${groups!.host}:${groups!.port}`,
+    ),
   ].flatMap((given) => parseProxy(given.trim()) ?? []);
+}

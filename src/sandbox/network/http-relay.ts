@@ -17,11 +17,12 @@ export interface HttpRoute {
   proxy: URL | null;
   lookup?: LookupFunction;
   secureContext?: SecureContext;
-  /** Gives the value to send for a header, or for the query's `key`. */
+  /** Gives the value to send for a header. */
   rewrite?(name: string, value: string): Promise<string>;
 }
 
 const MAX_HEADER_BYTES = 1 << 20;
+const GOOGLE_KEY = 'x-goog-api-key';
 const FOR_THIS_HOP = /^(host|proxy-.*|keep-alive|expect)$/;
 
 const head = ({ statusCode, statusMessage, rawHeaders }: IncomingMessage) =>
@@ -48,11 +49,13 @@ export function relayHttp(
         headers[name] = typeof value === 'string' ? await rewrite(name, value) : value;
     // Only the path: a target of the client's own choosing must not lead a proxy to another host.
     const path = request.url!.replace(/^\w+:\/\/[^/?]*/, '').replace(/^[/\\]*/, '/');
-    const [key] = /(?<=[?&]key=)[\w-]+/.exec(path) ?? [];
-    const sentKey = key && encodeURIComponent(await rewrite('key', key));
+    // Google takes a key from the query or from this header, and its error pages quote the query.
+    const [inQuery, key] = /(?<=[?&])key=([\w-]+)&?/.exec(path) ?? [];
+    const sentKey = key && (await rewrite(GOOGLE_KEY, key));
+    if (sentKey !== key) headers[GOOGLE_KEY] = sentKey;
     const outgoing = httpRequest(new URL(origin.origin), {
       method: request.method,
-      path: key ? path.replace(`key=${key}`, `key=${sentKey}`) : path,
+      path: sentKey === key ? path : path.replace(inQuery!, ''),
       headers,
       agent: agents.get(origin.origin),
       lookup,

@@ -2,7 +2,7 @@
 // the rest of this folder loads only when one does.
 import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { PROXY_VARIABLE } from '../../platform/proxy.ts';
+import { PROXY_VARIABLE, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { ifPresent, smallFileText } from '../../platform/real-path.ts';
 import type { Backend } from '../confinement/backend.ts';
 import type { Rules } from '../confinement/rules.ts';
@@ -10,7 +10,6 @@ import type { Placeholders } from '../keys/placeholders.ts';
 import type { FilteredPolicy } from '../policy.ts';
 import type { WriteLog } from '../write-log/write-log.ts';
 import type { Forwarder } from './forwarder.ts';
-import { watchRemotes } from './remote-hosts.ts';
 import { watchers } from './watchers.ts';
 
 let hasGlibc: boolean | undefined;
@@ -29,7 +28,9 @@ export function filterProblem(backend: Backend | null): string | null {
 
 /** Leads every lookup to the sandbox's name server, but for the names of this machine. No proxy is needed inside. */
 export function redirectLookups(rules: Rules, variables: Record<string, string>): void {
-  for (const name of Object.keys(variables)) if (PROXY_VARIABLE.test(name)) delete variables[name];
+  for (const [name, value] of Object.entries(variables))
+    if (PROXY_VARIABLE.test(name)) delete variables[name];
+    else if (TOOL_PROXY_VARIABLE.test(name)) variables[name] = value.replace(/[^/]*@/, '');
   const ownNames = smallFileText('/etc/hosts').match(/^[ \t]*(127\.[\d.]+|::1)[ \t].*/gm) ?? [];
   const hosts = [...ownNames, `127.0.0.1 localhost ${hostname()}`, ''].join('\n');
   for (const [path, text] of Object.entries({
@@ -43,7 +44,6 @@ export class PrivateNetwork {
   readonly #policy: FilteredPolicy;
   readonly #namespace = Promise.withResolvers<{ descriptor: number; pid: number } | undefined>();
   readonly #keys: Placeholders | undefined;
-  readonly #endRemotesWatch: () => void;
   /** Set once the sandbox has used the network. */
   inbound: Forwarder['inbound'] | undefined;
   #log: WriteLog | undefined;
@@ -52,7 +52,6 @@ export class PrivateNetwork {
   constructor(policy: FilteredPolicy, keys: Placeholders | undefined) {
     this.#keys = keys;
     this.#policy = policy;
-    this.#endRemotesWatch = watchRemotes(policy.filter.workspace);
   }
 
   /** `pid` is a process inside, or undefined if the sandbox has ended already. */
@@ -84,7 +83,6 @@ export class PrivateNetwork {
   }
 
   async close() {
-    this.#endRemotesWatch();
     this.#namespace.resolve(undefined);
     const forwarder = this.#forwarder;
     this.#forwarder = Promise.resolve(undefined);

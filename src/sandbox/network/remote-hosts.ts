@@ -1,5 +1,6 @@
 // The hosts of a repository's remotes. A child can add a remote, so one that appears while a child runs never counts.
 // Each child leaves a note of the hosts at its start, which also serves if Chimera dies before the child's end.
+// An added remote is known by its address alone, since a repository can be moved, copied or made anew.
 import { hash } from 'node:crypto';
 import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,62 +8,72 @@ import { chimeraFolders } from '../../platform/paths.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent, namesIn, smallFileText } from '../../platform/real-path.ts';
 import { configValues, findRepository } from '../confinement/repository.ts';
+import { readPlainFile } from '../confinement/small-files.ts';
+
+interface Note {
+  workspace: string;
+  hosts: string[];
+}
 
 const ADDED = 'added';
-let notes = 0;
+let noteCount = 0;
+
+const inFolder = (name = '') => join(chimeraFolders().state, 'remotes', name);
 
 /** Of `https://host/path`, `ssh://user@host:22/path` or `user@host:path`. */
 const hostOfRemote = (url: string) =>
   (url.includes('://') ? URL.parse(url)?.hostname : /^(?:[^@/]+@)?([\w.-]+):/.exec(url)?.[1])?.toLowerCase();
 
-function placeOf(workspace: string) {
+/** An address may hold a login, so its hash stands for it. */
+function remotesOf(workspace: string) {
   const gitFolder = findRepository(workspace)?.gitFolder;
-  const hosts = () =>
-    configValues(gitFolder ? smallFileText(join(gitFolder, 'config')) : '', '(?:push)?url')
-      .flatMap((url) => hostOfRemote(url) ?? [])
-      .filter((host) => /^[\w.:[\]-]+$/.test(host));
+  return configValues(gitFolder ? smallFileText(join(gitFolder, 'config')) : '', '(?:push)?url')
+    .map((url) => ({ id: hash('sha256', url), host: hostOfRemote(url) ?? '' }))
+    .filter(({ host }) => /^[\w.:[\]-]+$/.test(host));
+}
+
+const addedSince = ({ workspace, hosts }: Note) =>
+  remotesOf(workspace).flatMap(({ id, host }) => (hosts.includes(host) ? [] : id));
+
+const filed = () => new Set(readPlainFile(inFolder(ADDED))?.split('\n'));
+
+function closeNote(name: string, note: Note) {
+  ifPresent(() => {
+    const known = filed();
+    const added = addedSince(note).filter((id) => !known.has(id));
+    if (added.length > 0) appendFileSync(inFolder(ADDED), `${added.join('\n')}\n`);
+    rmSync(inFolder(name));
+  });
+}
+
+/** `isWatched`: some child of the workspace has a note. */
+function countedHosts(workspace: string) {
+  const remotes = remotesOf(workspace);
+  const notes = namesIn(inFolder()).flatMap((name) => {
+    const note: Note | undefined = ifPresent(() => JSON.parse(smallFileText(inFolder(name))));
+    if (note && !liveProcess(Number.parseInt(name))) closeNote(name, note);
+    return note ?? [];
+  });
+  const added = filed().union(new Set(notes.flatMap(addedSince)));
   return {
-    hosts,
-    folder: join(chimeraFolders().state, 'remotes', hash('sha256', gitFolder ?? join(workspace, '.git'))),
+    hosts: remotes.flatMap(({ id, host }) => (added.has(id) ? [] : host)),
+    isWatched: notes.some((note) => note.workspace === workspace),
   };
 }
 
-const lines = (file: string) => smallFileText(file).split('\n');
-
-/** Files what has appeared since a note as added. */
-function fileAdded(folder: string, note: string, hosts: string[]) {
-  const known = [...lines(join(folder, note)), ...lines(join(folder, ADDED))];
-  const added = hosts.filter((host) => !known.includes(host));
-  if (added.length > 0) appendFileSync(join(folder, ADDED), `${added.join('\n')}\n`);
-}
-
-/** For the life of a child. Gives the function to call at its end. */
+/** For the life of a child, also of one with no network. Gives the function to call at its end. */
 export function watchRemotes(workspace: string): () => void {
-  const { hosts, folder } = placeOf(workspace);
-  const note = `${process.pid}-${notes++}`;
+  const name = `${process.pid}-${noteCount++}`;
+  const note = { workspace, hosts: countedHosts(workspace).hosts };
   ifPresent(() => {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(folder, note), hosts().join('\n'));
+    mkdirSync(inFolder(), { recursive: true, mode: 0o700 });
+    writeFileSync(inFolder(name), JSON.stringify(note));
   });
-  return () =>
-    ifPresent(() => {
-      fileAdded(folder, note, placeOf(workspace).hosts());
-      rmSync(join(folder, note));
-    });
+  return () => closeNote(name, note);
 }
 
 export function remoteHosts(workspace: string): string[] {
-  const { hosts, folder } = placeOf(workspace);
-  const now = hosts();
-  const running = namesIn(folder).filter((name) => name !== ADDED);
+  const { hosts, isWatched } = countedHosts(workspace);
   // With no note, as on a full disk, nothing says which of them are the user's.
-  if (running.length === 0) return [];
-  const counted = now.filter((host) => running.every((note) => lines(join(folder, note)).includes(host)));
-  for (const note of running.filter((name) => !liveProcess(Number.parseInt(name))))
-    ifPresent(() => {
-      fileAdded(folder, note, now);
-      rmSync(join(folder, note));
-    });
-  const added = lines(join(folder, ADDED));
-  return counted.filter((host) => !added.includes(host));
+  return isWatched ? hosts : [];
 }
