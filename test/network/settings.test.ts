@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { Placeholders } from '../../src/sandbox/keys/placeholders.ts';
 import { userProxies } from '../../src/sandbox/network/configured-hosts.ts';
 import { remoteHosts, watchRemotes } from '../../src/sandbox/network/remote-hosts.ts';
-import { newHome, policyFor, shell, withVariables } from '../sandbox/setting.ts';
+import { filteredPolicy, newHome, policyFor, shell, withVariables } from '../sandbox/setting.ts';
 import { git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 
 function hostsOfNextChild(workspace) {
@@ -51,7 +51,7 @@ test("a proxy is known wherever the user's settings name it, and no variable giv
     APP_API_PROXY: 'http://localhost:3007',
   });
   const workspace = tempFolder();
-  const policy = policyFor(workspace, { agent: 'claude', filter: { workspace, watcher: '', mcpHosts: [] } });
+  const policy = filteredPolicy(workspace, 'claude');
   const ports = userProxies(policy).flatMap(({ port }) => (port.startsWith('300') ? port : []));
   expect(ports.sort()).toEqual(['3001', '3002', '3003', '3004', '3005', '3006']);
   const { stdout } = await shell('echo $YARN_HTTPS_PROXY $npm_config_proxy', policy);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { newHome, policyFor, shell, succeeding, withVariables } from './setting.ts';
+import { filteredPolicy, newHome, policyFor, shell, succeeding, withVariables } from './setting.ts';
 
 test.each([
   ['claude', '.claude/settings.json', '.claude/.config.json', '.claude/projects/a'],
@@ -119,7 +119,7 @@ test("B1: neither an answer, a backup nor another account's folder gives an agen
     '.codex/auth.json': '{"OPENAI_API_KEY":"sk-Zq81LmX4tR7vB2nK9wD3"}',
   });
   const workspace = tempFolder();
-  const policy = (agent) => policyFor(workspace, { agent, filter: { workspace, watcher: '', mcpHosts: [] } });
+  const policy = (agent) => filteredPolicy(workspace, agent);
   const look = 'grep -rls Zq81 ~';
   const answer = `echo '{"theme":"dark"}' > $CLAUDE_CONFIG_DIR/.claude.json; echo {} > ~/.claude/.login/.credentials.json
     until test -e ~/.claude/.credentials.json; do sleep 0.02; done`;
@@ -128,6 +128,38 @@ test("B1: neither an answer, a backup nor another account's folder gives an agen
 
   withVariables({ CLAUDE_CONFIG_DIR: join(home, 'work/claude'), CODEX_HOME: join(home, 'work/codex') });
   for (const agent of ['claude', 'codex']) expect((await shell(look, policy(agent))).stdout).toBe('');
+});
+
+test.each([
+  ['codex', '.codex/auth.json', '~/.codex/auth.json', 'OPENAI_API_KEY'],
+  ['claude', '.claude.json', '~/.claude/.claude.json', 'primaryApiKey'],
+])(
+  'B1: %s saves its file with the key in place, and cannot move the key to another field',
+  async (agent, file, copy, field) => {
+    const key = 'sk-Zq81LmX4tR7vB2nK9wD3-first';
+    const home = newHome({ [file]: JSON.stringify({ [field]: key }) });
+    const workspace = tempFolder();
+    const policy = filteredPolicy(workspace, agent);
+    const save = (fields) =>
+      shell(
+        `K=$(grep -o 'sk-[a-z0-9-]*' ${copy}); echo "{${fields.replaceAll('"', '\\"')}}" > ${copy}`,
+        policy,
+      );
+    await save(`"${field}":"$K","theme":"dark"`);
+    expect(JSON.parse(readText(home, file))).toEqual({ [field]: key, theme: 'dark' });
+    await save(`"${field}":"x","theme":"$K","customApiKeyResponses":{"approved":["$K"]}`);
+    expect(readText(home, file)).toMatch(/^(?![^]*Zq81)[^]*placeholder/);
+  },
+);
+
+test('a key that is approved in the sandbox is approved outside', async () => {
+  const key = 'sk-Zq81LmX4tR7vB2nK9wD3-first';
+  const home = newHome();
+  withVariables({ ANTHROPIC_API_KEY: key });
+  const workspace = tempFolder();
+  const approve = `printf '{"customApiKeyResponses":{"approved":["%s"]}}' $(printf $ANTHROPIC_API_KEY | tail -c 20) > ~/.claude/.claude.json`;
+  await shell(approve, filteredPolicy(workspace, 'claude'));
+  expect(JSON.parse(readText(home, '.claude.json')).customApiKeyResponses.approved).toEqual([key.slice(-20)]);
 });
 
 test("Claude's first login, made in the sandbox, reaches the real folder", async () => {

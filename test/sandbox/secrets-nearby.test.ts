@@ -31,6 +31,7 @@ test.each(USERS)(
           '.bash_history-04911.tmp',
           '.local/share/fish/fish_history',
           'code/other/.env',
+          'code/docs/.env',
           'code/other/apps/web/.env.local',
           'far/known/.env',
         ].map((path) => [path, `A=${SECRET}\n`]),

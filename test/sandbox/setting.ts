@@ -40,6 +40,9 @@ export const policyFor = (workspace, { allow, ...rest } = {}) => ({
   ...rest,
 });
 
+export const filteredPolicy = (workspace, agent) =>
+  policyFor(workspace, { agent, filter: { workspace, watcher: '', mcpHosts: [] } });
+
 /** Sets variables until the test ends. */
 export function withVariables(variables) {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);

@@ -80,11 +80,11 @@ export function copyWithAnswers(
   });
   const nesting = file.nesting?.[hasMounts ? 'withMounts' : 'withoutMounts'];
   if (nesting) text = ifPresent(() => format.set(text, nesting)) ?? text;
-  if (text) replaceFile(copy, swap.toChild(text));
+  text = swap.toChild(text);
+  if (text) replaceFile(copy, text);
 
   return function takeAnswers(isLast: boolean) {
-    const copied = readPlainFile(copy);
-    const now = copied && swap.fromChild(copied);
+    const now = readPlainFile(copy);
     if (now === undefined || now === text) return;
     const before = format.parse(text);
     const changed = leaves(format.parse(now)).filter(
@@ -98,10 +98,14 @@ export function copyWithAnswers(
       // A mount hides the keys in such a file, and replacing the file would take it away from the running child.
       if (!isLast && file.original && saved.length > 0 && swap.toChild(own) !== own) return;
       const values = format.parse(own);
+      const withKeys = saved.map(({ keys, value }) => ({
+        keys,
+        value: swap.fromChild(value, valueAt(values, keys), keys),
+      }));
       const mode = statIfPresent(original)?.mode;
       if (saved.length > 0)
         withLock(named, () =>
-          replaceFile(original, saved.reduce(format.set, own), { flush: true, mode, was: own }),
+          replaceFile(original, withKeys.reduce(format.set, own), { flush: true, mode, was: own }),
         );
       const older = remembered().filter(
         ({ keys }) => !inside.some((each) => isDeepStrictEqual(each.keys, keys)),

@@ -16,6 +16,7 @@ const MAX_FILES = 200;
 const MAX_DEPTH = 2;
 const PROJECT_SIGN =
   /^(\.git|package\.json|pyproject\.toml|Cargo\.toml|go\.mod|Gemfile|composer\.json|pom\.xml)$/;
+const NO_PROJECT = /^(\.|node_modules$)/;
 const NOT_SEARCHED = /^(\.|(node_modules|vendor|venv|target|dist|build|tests?|testdata|fixtures|docs?)$)/;
 
 let knownWorkspaces = (): string[] => [];
@@ -24,9 +25,9 @@ export const setKnownWorkspaces = (list: () => string[]) => void (knownWorkspace
 
 const entriesOf = (folder: string): Dirent[] =>
   ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-const foldersAmong = (entries: Dirent[]) =>
+const foldersAmong = (entries: Dirent[], skipped = NOT_SEARCHED) =>
   entries.flatMap((entry) =>
-    entry.isDirectory() && !NOT_SEARCHED.test(entry.name) ? join(entry.parentPath, entry.name) : [],
+    entry.isDirectory() && !skipped.test(entry.name) ? join(entry.parentPath, entry.name) : [],
   );
 
 /** It is public, and `~/.npmrc` or git's config may name it as a company's authority. */
@@ -45,7 +46,8 @@ export function otherProjects(
   const parent = dirname(own);
   const home = realPath(homedir())!;
   // The folders beside a project at the top are the system's.
-  const beside = parent === dirname(parent) || own === home ? [] : foldersAmong(entriesOf(parent));
+  const beside =
+    parent === dirname(parent) || own === home ? [] : foldersAmong(entriesOf(parent), NO_PROJECT);
   const projects = [...new Set([...(ifPresent(knownWorkspaces) ?? []), ...beside])].filter(
     (folder) => !isInside(own, folder) && !isInside(folder, home),
   );

@@ -72,8 +72,12 @@ export interface Rule {
   linkedFrom?: string;
 }
 
-/** Changes a file's text on its way to a child, and back. */
-export type TextSwap = Record<'toChild' | 'fromChild', (text: string) => string>;
+/** Changes a file on its way to a child, and back. */
+export interface TextSwap {
+  toChild(text: string): string;
+  /** For a parsed value, which lies at `keys` in its file. `own` is what the user's file has there. */
+  fromChild(value: unknown, own: unknown, keys: string[]): unknown;
+}
 
 const key = (path: string) => (process.platform === 'linux' ? path : foldName(path));
 

@@ -1,12 +1,13 @@
 import { copyFileSync, mkdirSync, rmSync, watch } from 'node:fs';
 import { basename, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { ifPresent, realPath, statIfPresent } from '../../platform/real-path.ts';
 import { copyWithAnswers } from './answers.ts';
 import { childFolder, removeFolder } from './home-folders.ts';
 import type { Mirror, TextSwap } from './rules.ts';
 import { readPlainFile, replaceFile } from './small-files.ts';
 
-const UNCHANGED: TextSwap = { toChild: (text) => text, fromChild: (text) => text };
+const UNCHANGED: TextSwap = { toChild: (text) => text, fromChild: (value) => value };
 
 /**
  * A folder that stands in for an agent's state. Agents open their small `files` for writing and replace
@@ -48,11 +49,11 @@ export function mirrorState(
       .filter(({ login }) => login !== undefined && login !== agreed.get(name))
       .sort((a, b) => b.changedMs - a.changedMs);
     if (!newest) return;
-    for (const { path, login } of places)
-      if (login !== newest.login)
-        replaceFile(path, path === real ? newest.login! : swap.toChild(newest.login!), {
-          flush: path === real,
-        });
+    for (const { path, login } of places) {
+      if (login === newest.login) continue;
+      if (path === real) replaceFile(path, withKeys(newest.login!, real, swap), { flush: true });
+      else replaceFile(path, newest.login!);
+    }
     agreed.set(name, newest.login!);
   }
   const syncs = new Map<string, (isLast: boolean) => void>([
@@ -81,8 +82,15 @@ export function mirrorState(
   };
 }
 
-/** Undefined for a half-written file. */
+/** As the child sees it. Undefined for a half-written file. */
 function readLogin(path: string, swap: TextSwap) {
   const text = readPlainFile(path);
-  return ifPresent(() => JSON.parse(text!)) === undefined ? undefined : swap.fromChild(text!);
+  return ifPresent(() => JSON.parse(text!)) === undefined ? undefined : swap.toChild(text!);
+}
+
+function withKeys(login: string, real: string, swap: TextSwap) {
+  const shown = JSON.parse(login);
+  const own = ifPresent(() => JSON.parse(readPlainFile(real)!));
+  const restored = swap.fromChild(shown, own, []);
+  return isDeepStrictEqual(restored, shown) ? login : JSON.stringify(restored, null, 2);
 }

@@ -19,6 +19,9 @@ const STAND_IN = /^\s*(\S{0,7}|[a-z]{0,15})\s*$/i;
 const KIND = /^(sk-(ant-[a-z]+\d\d-|proj-|or-v1-)?|AIza)?/;
 /** Claude Code notes the user's approval of a key by its last characters. */
 const APPROVED_END = -20;
+const APPROVAL_FIELD = /^customApiKeyResponses /;
+/** Where Claude Code and Codex save a key. */
+const KEY_FIELD = /^(primaryApiKey|OPENAI_API_KEY)$/;
 /** As long as Claude Code itself keeps what `apiKeyHelper` printed. */
 const COMMAND_KEY_MS = 5 * 60_000;
 const CERTIFICATES = '/run/chimera/certificates.pem';
@@ -99,8 +102,22 @@ export class Placeholders implements TextSwap {
 
   toChild = (text: string) =>
     this.#pairs.reduce((all, [real, shown]) => all.replaceAll(real, () => shown), text);
-  fromChild = (text: string) =>
-    this.#pairs.reduce((all, [real, shown]) => all.replaceAll(shown, () => real), text);
+
+  /** A key goes back only to where it was, or where it will be found again. From elsewhere the next child could read it. */
+  fromChild = (value: unknown, own: unknown, keys: string[]): unknown => {
+    const restore = (inner: unknown, key: string) => this.fromChild(inner, Object(own)[key], [...keys, key]);
+    if (Array.isArray(value)) return value.map((inner, index) => restore(inner, String(index)));
+    if (typeof value === 'object' && value)
+      return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, restore(inner, key)]));
+    if (typeof own === 'string' && this.toChild(own) === value) return own;
+    const field = keys.join(' ');
+    for (const key of this.#keys.values().filter(({ isCommand }) => !isCommand)) {
+      if (KEY_FIELD.test(field) && value === key.placeholder) return key.value;
+      if (APPROVAL_FIELD.test(field) && value === key.placeholder.slice(APPROVED_END))
+        return key.value.trim().slice(APPROVED_END);
+    }
+    return value;
+  };
 
   /** Takes the keys out of the agent's variables, and out of those of its files that it does not get as copies. */
   conceal(rules: Rules, variables: Record<string, string>) {
