@@ -148,7 +148,8 @@ test("the user's proxy carries what is allowed, and is no way round", async () =
   const receipt = await world.exec(
     `env | grep -c 3128
      curl -sS http://app.corp/a https://app.corp/b http://allowed.test/direct; ${greetingOf('app.corp', 5432)}
-     curl -sS -x 127.0.0.1:3128 http://app.corp/c https://app.corp/d http://other.corp/secret https://other.corp/secret`,
+     curl -sS -x 127.0.0.1:3128 http://app.corp/c https://app.corp/d http://other.corp/secret https://other.corp/secret
+     for host in '*.corp' 'a;b'; do printf 'CONNECT %s:443 HTTP/1.1\\r\\n\\r\\n' "$host" | (exec 3<>/dev/tcp/127.0.0.1/3128; cat >&3; head -1 <&3); done`,
     {
       cwd: tempFolder(),
       env: { http_proxy: proxy, HTTPS_PROXY: proxy, NO_PROXY: 'allowed.test' },
@@ -158,6 +159,7 @@ test("the user's proxy carries what is allowed, and is no way round", async () =
   expect(receipt.output).toMatch(
     /^0\n(hello from .*\n){3}remote database\n(hello from app.corp\n){2}.*chimera allow other.corp\n.*403/,
   );
+  expect(receipt.output.match(/^HTTP\/1.1 403/gm)).toHaveLength(2);
   const login = `Basic ${btoa('me:proxy-pass-42')}`;
   expect(world.requests().filter(({ proxied }) => proxied)).toEqual(
     ['http://app.corp/a', 'app.corp:443', 'app.corp:5432', 'http://app.corp/c', 'app.corp:443'].map(

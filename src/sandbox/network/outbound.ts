@@ -3,7 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { connect, isIP, type LookupFunction } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { patternFor } from '../../contract/host-pattern.ts';
+import { parseHostPattern, patternFor } from '../../contract/host-pattern.ts';
 import {
   authority,
   hostOf,
@@ -91,6 +91,8 @@ export class Outbound {
   }
 
   async #admit(host: string, port: number) {
+    // A proxy can be asked for any text, and the name goes into a question and a command line.
+    if (host.startsWith('*') || !parseHostPattern(host)) return false;
     if (this.#proxyAt(host, port) || (isLoopback(host) && serverPorts().includes(port))) return false;
     const isProvider = this.#setup.keys?.providerAt(host, port) !== undefined;
     return this.gate.admit(isLoopback(host) ? 'localhost' : host, port, isProvider || isLoopback(host));
