@@ -4,26 +4,21 @@ import { join } from 'node:path';
 import type { Committed } from '../contract/commit.ts';
 import { ChimeraError, systemCode, usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
-import { MIXED } from './blobs.ts';
 import { type CommitPlan, outdated } from './plan-commit.ts';
-import { type Blobs, type Repository, sameBlob } from './repository.ts';
-import { carryOnto } from './uncommitted.ts';
+import { type Repository, sameBlob } from './repository.ts';
+import { restage } from './restage.ts';
 import type { Work } from './work.ts';
 
 /**
  * Does what `git commit FILE` does: it commits from a second index while it holds the lock of the real one, which
  * then gets the same change. No file of the work tree is written.
  */
-export async function makeCommit(
-  { mask }: Work,
-  repository: Repository,
-  plan: CommitPlan,
-): Promise<Committed> {
+export async function makeCommit(work: Work, repository: Repository, plan: CommitPlan): Promise<Committed> {
   using lock = lockIndex(repository.gitFolder);
   if ((await repository.head()) !== plan.head) throw outdated();
   const branch = await repository.branch();
   const staged = await repository.copyIndex();
-  const restaged = await carryOntoIndex(repository, plan, staged);
+  const restaged = await restage(work, repository, plan, staged);
   await repository.keep(plan.files);
   await repository.keep(restaged);
   await repository.setInIndex(staged, restaged);
@@ -41,7 +36,7 @@ export async function makeCommit(
     repository.throwIfCancelled();
     throw usageError(
       'commit_failed',
-      sentence`Git made no commit. A hook may have refused it:\n${mask.text(result.said())}`,
+      sentence`Git made no commit. A hook may have refused it:\n${work.mask.text(result.said())}`,
       'Put that right, then try again.',
     );
   }
@@ -54,17 +49,6 @@ export async function makeCommit(
   }
   lock.replaceIndex();
   return { commit, branch, changed_by_hooks: byHooks.map(({ path }) => repository.inWorkspace(path)) };
-}
-
-/** What the user has staged stays staged, on top of the commit. Where the two collide, the user's version stays. */
-async function carryOntoIndex(repository: Repository, { changes, blobs }: CommitPlan, index: string) {
-  const staged = await repository.indexBlobs(index);
-  const updated: Blobs = new Map();
-  for (const change of changes) {
-    const blob = await carryOnto(blobs, change, staged);
-    if (blob !== MIXED && !sameBlob(blob, staged.get(change.path))) updated.set(change.path, blob);
-  }
-  return updated;
 }
 
 function lockIndex(gitFolder: string) {

@@ -8,6 +8,8 @@ export interface Destination {
   remote: string;
   branch: string;
   base: string;
+  /** The workspace is on a branch that others share, or on none, and moves to `branch` for its commit. */
+  switches: boolean;
   /** The commit of each branch of the remote. */
   branches: Map<string, string>;
 }
@@ -58,7 +60,7 @@ export async function findDestination(
       sentence`"${branch}" cannot be the branch of a pull request.`,
       'Give a valid branch name, other than that of the base or the default branch.',
     );
-  return { remote, branch, base, branches };
+  return { remote, branch, base, branches, switches: !work.task && !isOwn };
 }
 
 async function findRemote(repository: Repository, branch: string | null) {

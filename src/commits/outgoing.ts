@@ -5,10 +5,11 @@ import type { SnapshotId } from '../snapshots/entry.ts';
 import type { BlobChange, BlobTools } from './blobs.ts';
 import { hasWords } from './carry-lines.ts';
 import type { Destination } from './destination.ts';
+import { once } from './once.ts';
 import { type Repository, sameBlob } from './repository.ts';
 import { mapFew } from './run-program.ts';
 import { secretIn } from './secrets.ts';
-import { named, positionIn, type Work } from './work.ts';
+import { indexIn, named, positionIn, type Work } from './work.ts';
 
 interface Outgoing {
   id: string;
@@ -72,7 +73,7 @@ async function readCommit(repository: Repository, line: string): Promise<Outgoin
 
 /** An agent's own `git commit -a` also takes the user's uncommitted work, which the task began with or took in later. */
 async function refuseInherited(work: Work, repository: Repository, blobs: BlobTools, commits: Outgoing[]) {
-  const { snapshots } = work;
+  const { snapshots, now } = work;
   const { start, updates } = work.task!;
   const { commit: first } = await positionIn(snapshots, start.task);
   const userTips = [
@@ -84,24 +85,48 @@ async function refuseInherited(work: Work, repository: Repository, blobs: BlobTo
     (await repository.line(['rev-list', '--ignore-missing', '--stdin'], { input })).split('\n'),
   );
   const committed = await repository.treeBlobs(first);
+  const staged = await indexIn(work, repository, start.task);
 
-  async function holdsInherited({ path, before, after }: Outgoing['files'][number]) {
+  /** The user's uncommitted versions of a file, each with the lines that it added. */
+  const inheritedIn = once(async (path: string) => {
     const inWorkspace = repository.inWorkspace(path);
-    if (inWorkspace.startsWith('../')) return false;
     const inHead = committed.get(path) ?? null;
     const blobIn = (snapshot: SnapshotId) => blobs.of(path, snapshots.entry(snapshot, inWorkspace), inHead);
-    const inherited: BlobChange[] = [{ before: inHead, after: await blobIn(start.task) }];
-    for (const update of updates)
-      inherited.push({ before: await blobIn(update.before.task), after: await blobIn(update.after.task) });
-    for (const change of inherited.filter((each) => each.before?.id !== each.after?.id)) {
-      if (sameBlob(after, change.after)) return true;
-      const [old, mine, was, is] = await Promise.all(
-        [change.before, change.after, before, after].map(blobs.lines),
-      );
-      const added = new Set(mine).difference(new Set(old)).difference(new Set(was));
-      if (is?.some((line) => hasWords(line) && added.has(line))) return true;
+    // The index also has what was staged outside the workspace, or staged and changed again.
+    const inherited: BlobChange[] = [{ before: inHead, after: staged.get(path) ?? null }];
+    if (!inWorkspace.startsWith('../')) {
+      inherited.push({ before: inHead, after: await blobIn(start.task) });
+      for (const update of updates)
+        inherited.push({ before: await blobIn(update.before.task), after: await blobIn(update.after.task) });
     }
-    return false;
+    return Array.fromAsync(
+      inherited.filter(({ before, after }) => before?.id !== after?.id),
+      async ({ before, after }) => ({
+        after,
+        added: new Set(await blobs.lines(after)).difference(new Set(await blobs.lines(before))),
+      }),
+    );
+  });
+
+  // A new file may be one of these under another name.
+  const gone = new Set<string>();
+  for (const snapshot of [start.task, ...updates.map(({ after }) => after.task)]) {
+    const isIgnored = snapshots.ignoreTest(snapshot, now);
+    for (const change of await snapshots.diff(snapshot, now))
+      if (change.before?.type === 'file' && !change.after && !change.git && !(await isIgnored(change)))
+        gone.add(repository.fromTop(change.path));
+  }
+
+  async function holdsInherited({ path, before, after }: Outgoing['files'][number]) {
+    const inherited = [...(await inheritedIn(path))];
+    if (!before) for (const other of gone) inherited.push(...(await inheritedIn(other)));
+    if (inherited.length === 0) return false;
+    const lines = [
+      ...new Set(await blobs.lines(after)).difference(new Set(await blobs.lines(before))),
+    ].filter(hasWords);
+    return inherited.some(
+      (each) => sameBlob(after, each.after) || lines.some((line) => each.added.has(line)),
+    );
   }
 
   for (const { id, files } of commits.filter((commit) => own.has(commit.id))) {

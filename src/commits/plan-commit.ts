@@ -71,7 +71,9 @@ export async function planCommit(
   const tree = await repository.line(['write-tree'], { index });
   const preview = {
     branch,
-    message: request.message ?? proposeMessage(work, new Set(changes.flatMap(({ turns }) => turns))),
+    message:
+      request.message ??
+      proposeMessage(work, new Set(changes.flatMap(({ edits }) => edits.map(({ turn }) => turn)))),
     ...(await describeTree(work, repository, head, tree)),
     ...work.mask.json({ refused, omitted: found.omitted }),
     digest: digestOf(head, branch, tree),

@@ -1,11 +1,12 @@
 import type { PullRequest, PullRequestPreview, PullRequestRequest } from '../contract/commit.ts';
 import { usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
+import { isAtOrBelow } from '../snapshots/version.ts';
 import { currentReceipt } from '../turns/receipts.ts';
 import { conversationMarkdown } from '../turns/report/markdown.ts';
 import { subjectOf } from '../turns/report/receipt.ts';
 import { makeCommit } from './commit.ts';
-import { type Destination, findDestination } from './destination.ts';
+import { findDestination } from './destination.ts';
 import { gitHub } from './github.ts';
 import { subjectLine } from './message.ts';
 import { outgoingCommits } from './outgoing.ts';
@@ -13,7 +14,7 @@ import { type CommitPlan, digestOf, planCommit, refuseUnready } from './plan-com
 import type { Repository } from './repository.ts';
 import { findUserProgram } from './run-program.ts';
 import { refuseUnsendable } from './secrets.ts';
-import type { Work } from './work.ts';
+import { named, type Work } from './work.ts';
 
 export async function planPullRequest(work: Work, repository: Repository, request: PullRequestRequest) {
   const { store, mask } = work;
@@ -32,10 +33,18 @@ export async function planPullRequest(work: Work, repository: Repository, reques
       sentence`There is no change that ${remote}/${base} lacks.`,
       'See `chimera log` for the turns of this workspace.',
     );
+  const isTaken = (await repository.lookUp(['rev-parse', '-q', '--verify', `refs/heads/${branch}`])) !== null;
+  if (destination.switches && isTaken && files.length > 0)
+    throw usageError(
+      'branch_exists',
+      sentence`There is a branch ${branch} already, and the workspace is not on it.`,
+      'Switch to it, or name another branch.',
+    );
 
+  const behind = await staysBehind(repository, commit);
   const receipts = work.turns.map((turn) => currentReceipt(store, turn)).filter(({ undone }) => !undone);
   const body = conversationMarkdown(mask.json(receipts), {
-    checkedOtherFiles: await differsFromCommit(repository, commit),
+    checkedOtherFiles: behind.length > 0,
   });
   const preview: PullRequestPreview = {
     commit: commit.preview,
@@ -56,16 +65,18 @@ export async function planPullRequest(work: Work, repository: Repository, reques
       outgoing.map(({ id }) => id),
     ),
   };
-  return { preview, commit, destination, gh };
+  return { preview, commit, destination, gh, behind, switches: destination.switches && !isTaken };
 }
 
-/** Whether the folder, in which the checks ran, has changes that stay behind. */
-async function differsFromCommit(repository: Repository, { index }: CommitPlan) {
+/** The files and folders with changes that the commit does not take, by their paths in the workspace. */
+async function staysBehind(repository: Repository, { index }: CommitPlan) {
   const status = await repository.fields(
     ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '--untracked-files=normal'],
     { index },
   );
-  return status.some((entry) => entry[1] !== ' ');
+  return status
+    .filter((entry) => entry[1] !== ' ')
+    .map((entry) => repository.inWorkspace(entry.slice(3).replace(/\/$/, '')));
 }
 
 /** Each step can be done again, so after a failure the same command goes on where it stopped. */
@@ -75,16 +86,28 @@ export async function openPullRequest(
   request: PullRequestRequest,
   signal?: AbortSignal,
 ): Promise<PullRequest> {
-  const { preview, commit, destination, gh } = await planPullRequest(work, repository, request);
+  const { preview, commit, destination, gh, behind, switches } = await planPullRequest(
+    work,
+    repository,
+    request,
+  );
   refuseUnready(commit.preview, preview.digest, request);
   const { remote, branch } = destination;
   const host = await gitHub(gh, repository, destination, { mask: work.mask, signal });
   // Also shows that gh works here, before anything is changed.
   const existing = await host.findOpen();
 
-  const tip = await onBranch(work, repository, destination, async () => {
-    return commit.files.size > 0 ? (await makeCommit(work, repository, commit)).commit : commit.head!;
-  });
+  const commitTheRest = async () => (commit.files.size > 0 ? makeCommit(work, repository, commit) : null);
+  const made = await (switches ? onNewBranch(repository, branch, commitTheRest) : commitTheRest());
+  const tip = made?.commit ?? commit.head!;
+  const unshown =
+    made?.changed_by_hooks.filter((path) => behind.some((each) => isAtOrBelow(each, path))) ?? [];
+  if (unshown.length > 0)
+    throw usageError(
+      'changed_by_hook',
+      sentence`A hook put ${named(unshown)} into the commit, where you have changes that were not shown. Nothing was pushed.`,
+      'The commit is kept. Read it with `git show`, amend it if need be, then try again.',
+    );
   // A hook may have added to the commit.
   if (tip !== commit.head) await outgoingCommits(work, repository, commit.blobs, tip, destination);
   const pushed = await repository.attempt([
@@ -112,15 +135,8 @@ export async function openPullRequest(
 }
 
 /** The user's base branch does not get the commit: the workspace moves to a new branch, which changes no file. */
-async function onBranch(
-  work: Work,
-  repository: Repository,
-  { branch, base }: Destination,
-  commit: () => Promise<string>,
-) {
+async function onNewBranch<T>(repository: Repository, branch: string, commit: () => Promise<T>) {
   const from = await repository.branch();
-  const isTaken = await repository.lookUp(['rev-parse', '-q', '--verify', `refs/heads/${branch}`]);
-  if (work.task || isTaken || (from !== null && from !== base)) return commit();
   await repository.run(['switch', '--quiet', '--no-track', '--create', branch]);
   try {
     return await commit();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { cp } from 'node:fs/promises';
+import { cp, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, posix, resolve } from 'node:path';
 import { claimScratch } from '../checkouts/copies/scratch.ts';
@@ -9,6 +9,7 @@ import { sentence } from '../platform/sentence.ts';
 import { nameFromBytes, nameToBytes } from '../snapshots/names.ts';
 import { plannedObjects } from './planned-objects.ts';
 import { findUserProgram, type RunOptions, runProgram } from './run-program.ts';
+import { workspaceSettings } from './workspace-settings.ts';
 
 export interface Blob {
   mode: string;
@@ -23,14 +24,15 @@ export const sameBlob = (a: Blob | null = null, b: Blob | null = null) =>
 
 type GitOptions = Pick<RunOptions, 'input' | 'env'> & { index?: string };
 type Place = Record<'program' | 'top' | 'prefix' | 'gitFolder' | 'scratch' | 'emptyTree', string> & {
+  settings: Record<string, string>;
   planning: Record<string, string>;
   planned: ReturnType<typeof plannedObjects>;
 };
 
 export type Repository = Awaited<ReturnType<typeof openRepository>>;
 
-/** The repository around `folder`, through the user's git. */
-export async function openRepository(folder: string, signal?: AbortSignal) {
+/** The repository around `folder`, through the user's git. For a task's folder, `workspace` is the one that it copies. */
+export async function openRepository(folder: string, workspace: string, signal?: AbortSignal) {
   const program = findUserProgram('git');
   // Git would go on to a repository around Chimera's state, or to one of dotfiles in the home folder.
   const env = { GIT_CEILING_DIRECTORIES: [tasksFolder(), homedir()].join(delimiter) };
@@ -55,7 +57,19 @@ export async function openRepository(folder: string, signal?: AbortSignal) {
       ...(process.env.GIT_ALTERNATE_OBJECT_DIRECTORIES?.split(delimiter) ?? []),
     ].join(delimiter),
   };
-  const place = { program, top, prefix, gitFolder, planning, planned, scratch: scratch.folder, emptyTree };
+  const settings =
+    folder === workspace ? {} : await workspaceSettings(program, { workspace, folder }, signal);
+  const place = {
+    settings,
+    program,
+    top,
+    prefix,
+    gitFolder,
+    planning,
+    planned,
+    scratch: scratch.folder,
+    emptyTree,
+  };
   return {
     ...commands(place, signal),
     /** For what must be finished, or taken back, also after Ctrl-C. */
@@ -65,7 +79,7 @@ export async function openRepository(folder: string, signal?: AbortSignal) {
 }
 
 function commands(
-  { program, top, prefix, gitFolder, planning, planned, scratch, emptyTree }: Place,
+  { program, top, prefix, gitFolder, settings, planning, planned, scratch, emptyTree }: Place,
   signal?: AbortSignal,
 ) {
   /** Acts on the repository itself. The caller judges a failure. */
@@ -74,7 +88,7 @@ function commands(
       cwd: top,
       signal,
       ...options,
-      env: { ...env, ...(index && { GIT_INDEX_FILE: index }) },
+      env: { ...settings, ...env, ...(index && { GIT_INDEX_FILE: index }) },
     });
 
   async function run(args: string[], options?: GitOptions) {
@@ -101,6 +115,9 @@ function commands(
     if (!ok) signal?.throwIfAborted();
     return ok ? String(stdout).trim() : null;
   };
+  const newIndex = () => join(scratch, `index-${randomUUID()}`);
+  const indexBlobs = async (index: string) =>
+    listedBlobs(await fields(['ls-files', '-s', '-z'], { index }), 1);
 
   return {
     top,
@@ -128,7 +145,12 @@ function commands(
     async treeBlobs(tree: string | null): Promise<Blobs> {
       return listedBlobs(await fields(['ls-tree', '-r', '-z', '--full-tree', tree ?? emptyTree]), 2);
     },
-    indexBlobs: async (index: string) => listedBlobs(await fields(['ls-files', '-s', '-z'], { index }), 1),
+    indexBlobs,
+    async blobsOfIndex(bytes: Buffer) {
+      const index = newIndex();
+      await writeFile(index, bytes);
+      return indexBlobs(index);
+    },
 
     /** The files that differ between two trees. */
     async differences(from: string | null, to: string | null) {
@@ -142,7 +164,7 @@ function commands(
 
     /** With its time, by which git knows which of its entries to trust. */
     async copyIndex() {
-      const copy = join(scratch, `index-${randomUUID()}`);
+      const copy = newIndex();
       await cp(join(gitFolder, 'index'), copy, { preserveTimestamps: true }).catch((error) => {
         if (systemCode(error) !== 'ENOENT') throw error;
       });

@@ -27,7 +27,7 @@ export function commitRequests(store: Store, workspace: string, signal: AbortSig
     const subject = find();
     held.use(await snapshotsOf(subject.checkout).hold(signal));
     const work = await readWork(store, subject, request);
-    await using repository = await openRepository(work.folder, signal);
+    await using repository = await openRepository(work.folder, work.checkout.workspace, signal);
     return await use(work, repository);
   }
 

@@ -7,9 +7,11 @@ import { netChange } from '../history/net-change.ts';
 import { findRenames } from '../history/renames.ts';
 import type { SnapshotId } from '../snapshots/entry.ts';
 import { bytesOf, isAtOrBelow, type Version } from '../snapshots/version.ts';
+import type { NewOperation } from '../store/operations.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { type BlobChange, type BlobTools, MIXED } from './blobs.ts';
 import { type Blobs, type Repository, sameBlob } from './repository.ts';
+import { once } from './once.ts';
 import { mapFew } from './run-program.ts';
 import { positionIn, type Work } from './work.ts';
 
@@ -18,13 +20,13 @@ export interface FileChange extends BlobChange {
   path: string;
   /** Set if it was renamed. `before` is then the file under that name. */
   from?: string;
-  turns: TurnRow[];
+  /** Those that it is made of, oldest first. */
+  edits: TurnEdit[];
 }
 
 interface TurnEdit extends Edit {
   turn: TurnRow;
-  /** The snapshot that its operation began with. */
-  start: SnapshotId;
+  madeIn: NewOperation;
 }
 
 interface Context {
@@ -40,7 +42,7 @@ export async function uncommittedChanges(context: Context, except: string[]) {
   const { snapshots, now } = work;
   const { byPath, omitted } = await committableEdits(context, except);
   await blobs.learnFilters([...byPath.keys()].map(repository.fromTop));
-  const committedSince = committedSinceTest(context);
+  const inHeadAt = earlierHeads(context);
 
   const inBlobs = async (
     path: string,
@@ -51,12 +53,25 @@ export async function uncommittedChanges(context: Context, except: string[]) {
     after: await blobs.of(path, after, committed.get(path)),
   });
 
+  async function isAsInHead(snapshot: SnapshotId, name: string) {
+    const earlier = await inHeadAt(snapshot, name);
+    return earlier !== undefined && sameBlob(earlier, committed.get(name));
+  }
+
+  /** If the file has nobody else's lines, and the agent's own commit took an earlier state of it, the change starts there. */
+  async function startOf(name: string, { before }: BlobChange, edits: TurnEdit[]) {
+    const first = edits[0] && (await inHeadAt(edits[0].madeIn.before, name));
+    const isOwn =
+      first !== undefined && sameBlob(first, before) && (await isAsInHead(edits.at(-1)!.madeIn.after, name));
+    return isOwn ? (committed.get(name) ?? null) : before;
+  }
+
   /** The edits after the last that a commit has taken. Those before it must not be made again. */
   async function notYetCommitted(path: string, edits: TurnEdit[]) {
     const name = repository.fromTop(path);
     const inHead = committed.get(name) ?? null;
     for (let count = edits.length; count > 0; count--) {
-      if (!(await committedSince(edits[count - 1]!.start, name))) continue;
+      if (await isAsInHead(edits[count - 1]!.madeIn.before, name)) continue;
       const end = count < edits.length ? edits[count]!.before : snapshots.entry(now, path);
       const change = await inBlobs(name, await netChange(snapshots, edits.slice(0, count), end));
       const carried = await blobs.carry(change, inHead);
@@ -68,7 +83,7 @@ export async function uncommittedChanges(context: Context, except: string[]) {
   const nets = await mapFew(byPath, async ([path, all]) => {
     const edits = await notYetCommitted(path, all);
     const net = await netChange(snapshots, edits, snapshots.entry(now, path));
-    return { path, ...net, turns: edits.map(({ turn }) => turn) };
+    return { path, ...net, edits };
   });
   // A renamed file takes the user's uncommitted lines along, and they must stay out under its new name too.
   const renames = await findRenames(nets, (file) => bytesOf(snapshots, file));
@@ -77,7 +92,8 @@ export async function uncommittedChanges(context: Context, except: string[]) {
     const [path, rename] = [repository.fromTop(net.path), renamed.get(net.path)];
     const from = rename && !committed.has(path) ? repository.fromTop(rename.from) : undefined;
     const ends = await inBlobs(path, from ? rename! : net, from);
-    return { path, from, ...ends, turns: net.turns };
+    const before = from ? ends.before : await startOf(path, ends, net.edits);
+    return { path, from, before, after: ends.after, edits: net.edits };
   });
   return { changes: changes.filter(({ from, before, after }) => from || !sameBlob(before, after)), omitted };
 }
@@ -99,7 +115,7 @@ async function committableEdits({ work, repository, committed }: Context, except
     for (const [path, edits] of await standingByPath(store, snapshots, [{ seq: turn.seq, operations }], {
       paths: update?.marked,
     })) {
-      const own = edits.map((edit) => ({ ...edit, turn, start: operations[edit.operation]!.before }));
+      const own = edits.map((edit) => ({ ...edit, turn, madeIn: operations[edit.operation]! }));
       const earlier = all.get(path);
       if (!update) all.set(path, earlier?.concat(own) ?? own);
       // A conflict was left in it, so the agents' change now starts from the workspace's version.
@@ -138,23 +154,20 @@ async function committableEdits({ work, repository, committed }: Context, except
   return { byPath, omitted };
 }
 
-/** Whether HEAD has another version of a file than it had in a snapshot. */
-function committedSinceTest({ work, repository, head }: Context) {
-  const byCommit = new Map<string | null, Promise<Set<string> | null>>();
-  const bySnapshot = new Map<SnapshotId, Promise<Set<string> | null>>();
-  const changedSince = (commit: string | null) =>
+/** Gives the version of a file that HEAD had in a snapshot. undefined if that commit is gone. */
+function earlierHeads({ work, repository, head, committed }: Context) {
+  const changedSince = once((commit: string | null) =>
     repository.differences(commit, head).then(
-      (files) => new Set(files.map(({ path }) => path)),
-      // The commit is gone, so any file may have changed.
+      (files): Blobs => new Map(files.map(({ path, before }) => [path, before])),
       () => null,
-    );
-  const once = <Key, Value>(known: Map<Key, Value>, key: Key, make: (key: Key) => Value) =>
-    known.get(key) ?? known.set(key, make(key)).get(key)!;
+    ),
+  );
+  const changedAfter = once(async (snapshot: SnapshotId) =>
+    changedSince((await positionIn(work.snapshots, snapshot)).commit),
+  );
   return async (snapshot: SnapshotId, path: string) => {
-    const changed = await once(bySnapshot, snapshot, async () =>
-      once(byCommit, (await positionIn(work.snapshots, snapshot)).commit, changedSince),
-    );
-    return changed?.has(path) ?? true;
+    const changed = await changedAfter(snapshot);
+    return changed ? ((changed.has(path) ? changed : committed).get(path) ?? null) : undefined;
   };
 }
 

@@ -1,14 +1,12 @@
-import { relative } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { snapshotsOf, taskAt } from '../checkouts/checkout.ts';
 import { rootOf } from '../checkouts/task-place.ts';
 import type { CommitRequest } from '../contract/commit.ts';
 import { GitReader } from '../git/reader.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
-import { isInside } from '../platform/paths.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { Mask } from '../sandbox/mask.ts';
 import { sameEntry, type SnapshotId } from '../snapshots/entry.ts';
-import { absolutePath } from '../snapshots/names.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -21,6 +19,7 @@ import { findTask, originOf } from '../turns/find-task.ts';
 import { findSession, latestTurn } from '../turns/find.ts';
 import { maskOfTurn } from '../turns/secrets.ts';
 import { checkoutOf, readTurnState, refuseExpired } from '../turns/turn-state.ts';
+import type { Blobs, Repository } from './repository.ts';
 
 export interface Subject {
   checkout: Checkout;
@@ -132,15 +131,35 @@ export function named(paths: string[]) {
   return distinct.slice(0, MOST_NAMED).join(', ') + (distinct.length > MOST_NAMED ? ', …' : '');
 }
 
-/** Where the repository around the workspace stood in a snapshot. */
-export async function positionIn(snapshots: Snapshots, snapshot: SnapshotId) {
-  const depth = (worktree: string) => relative(absolutePath(snapshots.root, worktree), snapshots.root).length;
-  const [repository] = snapshots
+/** The repository around the workspace, as a snapshot has it. */
+export function repositoryIn(snapshots: Snapshots, snapshot: SnapshotId) {
+  // Not by its path: a task's first snapshot was taken before its folder was moved into place.
+  const repository = snapshots
     .repositories(snapshot)
-    .filter(({ worktree }) => isInside(absolutePath(snapshots.root, worktree), snapshots.root))
-    .sort((a, b) => depth(a.worktree) - depth(b.worktree));
+    .find(({ worktree }) => worktree === '' || isAbsolute(worktree));
+  return (
+    repository && {
+      gitFolder: repository.gitFolder,
+      reader: new GitReader(snapshots, snapshotTree(snapshots, snapshot), repository.commonFolder),
+    }
+  );
+}
+
+/** What was staged in a snapshot, with all else that git tracked. */
+export async function indexIn(
+  { snapshots }: Work,
+  repository: Repository,
+  snapshot: SnapshotId,
+): Promise<Blobs> {
+  const found = repositoryIn(snapshots, snapshot);
+  const bytes = await found?.reader.bytes(`${found.gitFolder}/index`);
+  return bytes ? repository.blobsOfIndex(bytes) : new Map();
+}
+
+export async function positionIn(snapshots: Snapshots, snapshot: SnapshotId) {
+  const repository = repositoryIn(snapshots, snapshot);
   if (!repository) return { branch: null, commit: null, operation: undefined };
-  const reader = new GitReader(snapshots, snapshotTree(snapshots, snapshot), repository.commonFolder);
+  const { reader } = repository;
   const { branch, commit } = await reader.position(repository.gitFolder);
   return {
     branch: branch?.replace(/^refs\/heads\//, '') ?? null,

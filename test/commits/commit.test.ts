@@ -107,6 +107,26 @@ test('a conversation is committed again and again, whoever made the commit befor
   expect(git(workspace, 'diff', '--numstat')).toBe('2\t0\ta.txt');
 });
 
+test("no earlier state of the agent's work stays staged, and its own commit of one is built on", async () => {
+  const letters = lines('a b c d e');
+  const { workspace, say, commit } = project({ 'a.txt': letters, 'b.txt': letters, 'c.txt': letters });
+  edit(workspace, 'a.txt', 'e', 'mine');
+  git(workspace, 'add', 'a.txt');
+  await say({
+    shell: `sed -i s/^a/first/ a.txt b.txt c.txt; echo debug | tee -a b.txt > new; git add a.txt new; git commit -qm Own c.txt
+      sed -i s/first/second/ a.txt c.txt; echo done > new; echo later > later; git add -N later`,
+  });
+  git(workspace, 'add', 'b.txt');
+  await say({ shell: 'sed -i /debug/d b.txt' });
+  await commit();
+  expect(['HEAD:a.txt', ':a.txt', 'HEAD:c.txt'].map((name) => shown(workspace, name))).toEqual([
+    'second b c d e',
+    'second b c d mine',
+    'second b c d e',
+  ]);
+  expect(status(workspace)).toEqual(['M  a.txt']);
+});
+
 test('secrets and changes that build on uncommitted work are refused, until they are left out', async () => {
   const { workspace, say, commit, preview } = project({ '.gitignore': '.env\n', 'a.txt': lines('a b') });
   const value = 'sk-0123456789abcdefghij';

@@ -99,6 +99,24 @@ test('a conversation goes to a pull request through each failure, with nothing l
     `## ${branch}...origin/${branch}\n?? mine.txt`,
   );
   expect(api.pulls).toHaveLength(1);
+
+  // What a hook adds of the user's own was never shown.
+  await say({ edit: 'more.txt', content: 'still more\n' });
+  const sent = git(remote, 'rev-parse', branch);
+  writeHook(workspace, 'pre-commit', 'git add mine.txt');
+  expect([await failed(), git(remote, 'rev-parse', branch)]).toEqual(['changed_by_hook', sent]);
+  rmSync(join(workspace, '.git/hooks/pre-commit'));
+
+  // The default branch gets no commit, whichever branch is pushed, and whatever the base.
+  git(workspace, 'switch', '-q', 'main');
+  const main = git(workspace, 'rev-parse', 'main');
+  await say({ edit: 'last.txt', content: 'last\n' });
+  expect(await failed()).toBe('branch_exists');
+  await client.pullRequest({ branch: 'second', base: branch });
+  expect([git(workspace, 'rev-parse', 'main'), git(workspace, 'branch', '--show-current')]).toEqual([
+    main,
+    'second',
+  ]);
 });
 
 test("a task goes to a pull request without the user's uncommitted work, also after an update and a conflict", async () => {
@@ -137,4 +155,33 @@ test("a task goes to a pull request without the user's uncommitted work, also af
   // The commit goes home with the task.
   for await (const _ of client.events((await client.tasks.apply('login', { verify: false })).turn_id));
   expect(git(workspace, 'log', '-1', '--format=%s')).toBe('Log in');
+});
+
+test("a task's commit has the workspace's git settings; staged and renamed work of the user's is not pushed", async () => {
+  const top = tempRepository({ 'pkg/a.txt': 'a\n', 'outside.txt': 'old\n' });
+  const workspace = join(top, 'pkg');
+  const api = await startGitHub();
+  addRemote(top);
+  const settings = tempFolder({
+    all: `[core]\nhooksPath = /nowhere\n[includeIf "gitdir:${top}/"]\npath = work\n`,
+    work: `[core]\nhooksPath = ${top}/.git/hooks\n`,
+  });
+  const env = { ...api.env, GIT_CONFIG_GLOBAL: join(settings, 'all') };
+  const { client } = await startServer(workspace, { env });
+  const { say } = conversation(client, workspace, { task: 'one' });
+  writeFiles(top, { 'outside.txt': 'mine\n', 'pkg/a.txt': 'a\nmine\n' });
+  git(top, 'add', 'outside.txt');
+
+  for (const [shell, path] of [
+    ['git commit -qm Staged', 'outside.txt'],
+    ['git mv a.txt b.txt; echo agent >> b.txt; git commit -qam Moved', 'b.txt'],
+  ]) {
+    await say({ shell });
+    const { code, message, fix } = await failure(client.pullRequest({ task: 'one' }));
+    expect([code, message]).toEqual(['inherited_work', expect.stringContaining(path)]);
+    execSync(/`(.*)`/.exec(fix)[1]);
+  }
+
+  writeHook(top, 'pre-commit', 'echo Of the workspace; exit 1');
+  expect((await failure(client.commit({ task: 'one' }))).message).toContain('Of the workspace');
 });
