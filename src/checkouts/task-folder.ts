@@ -13,14 +13,14 @@ import type { TaskRow } from '../store/tasks.ts';
 import { snapshotsOf } from './checkout.ts';
 import { claimScratch, removeCopy } from './copies/scratch.ts';
 import { keepAsSpare, stageCopy } from './copies/staged-copy.ts';
-import { agentFolderOf, copySnapshots, holderOf, inHolderOf, tasksFolder } from './task-place.ts';
+import { agentFolderOf, copySnapshots, holderOf, inHolderOf, rootOf, tasksFolder } from './task-place.ts';
 
 type Limits = Partial<SnapshotLimits>;
 
 /** Where a holder waits while it is being parked, and for good if it has files that no snapshot holds. */
 const asideOf = ({ id }: TaskRow) => join(tasksFolder(), `.aside-${id}`);
 
-export const hasFolder = (task: TaskRow) => task.dropped_at === null && existsSync(holderOf(task));
+export const hasFolder = (task: TaskRow) => task.dropped_at === null && existsSync(rootOf(task));
 
 export const pinOf = ({ id }: Pick<Checkout, 'id'>) => `task-${id}`;
 
@@ -98,6 +98,9 @@ export async function unpark(store: Store, task: TaskRow, limits: Limits) {
 /** With `reuse`, the folder may become another task's: nobody knows its path, so no shell or editor is in it. */
 export async function park(store: Store, task: TaskRow, limits: Limits, { reuse = false } = {}) {
   takeBack(task);
+  // Its files were deleted by hand. What was last seen of them is what a restore brings back.
+  if (!hasFolder(task) && existsSync(holderOf(task)) && !hasExpired(store, task))
+    await unpark(store, task, limits);
   if (!hasFolder(task)) return;
   const aside = asideOf(task);
   // First, so that an editor's save comes either before the last snapshot, or not at all.

@@ -39,6 +39,20 @@ export const nameTaken = (name: string) =>
     'Choose another name, or drop that task first.',
   );
 
+/** An editor that saves into a dropped task makes its folder again, and that must not pass for the task's files. */
+export function refuseTaken(store: Store, origin: Checkout, name: string, folder = folderFor(origin, name)) {
+  const isSame = (other: TaskRow) =>
+    other.dropped_at === null && other.name.toLowerCase() === name.toLowerCase();
+  if (store.tasks.of(origin).some(isSame)) throw nameTaken(name);
+  const holder = holderOf({ folder });
+  if (existsSync(holder))
+    throw usageError(
+      'task_exists',
+      sentence`${holder} is in the way, and belongs to no task.`,
+      'Move it away, then try again.',
+    );
+}
+
 /** Makes a task. It does not wait for a turn in the workspace. If it throws, there is no task. */
 export async function createTask(
   store: Store,
@@ -46,19 +60,7 @@ export async function createTask(
   { name, from, race, plan, signal }: Creation,
 ): Promise<TaskRow> {
   checkTaskName(name);
-  const refuseTaken = () => {
-    const isSame = (other: TaskRow) =>
-      other.dropped_at === null && other.name.toLowerCase() === name.toLowerCase();
-    if (store.tasks.of(origin).some(isSame)) throw nameTaken(name);
-    const holder = holderOf({ folder: folderFor(origin, name) });
-    if (existsSync(holder))
-      throw usageError(
-        'task_exists',
-        sentence`${holder} is in the way, and belongs to no task.`,
-        'Move it away, or choose another name.',
-      );
-  };
-  refuseTaken();
+  refuseTaken(store, origin, name);
   const limits = plan.settings.snapshot;
   const snapshots = snapshotsOf(origin);
   const source = race?.snapshot ?? (await snapshots.snapshot({ limits, signal })).id;
@@ -75,7 +77,7 @@ export async function createTask(
 
   // It is parked until its folder is in place, so a kill in between leaves a whole task.
   const task = store.durably(() => {
-    refuseTaken();
+    refuseTaken(store, origin, name);
     const added = store.tasks.add(
       origin,
       { name, folder: folderFor(origin, name, inHolder), race_id: race?.id ?? null },

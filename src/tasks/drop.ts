@@ -15,6 +15,8 @@ import {
   takeBack,
 } from '../checkouts/task-folder.ts';
 import type { SnapshotLimits } from '../contract/config.ts';
+import { usageError } from '../platform/errors.ts';
+import { sentence } from '../platform/sentence.ts';
 import { DAY_MS } from '../snapshots/gc/usage.ts';
 import type { Store } from '../store/store.ts';
 import type { TaskRow } from '../store/tasks.ts';
@@ -25,11 +27,27 @@ const RESTORABLE_MS = 30 * DAY_MS;
 
 type Limits = Partial<SnapshotLimits>;
 
-/** Whether dropping it would discard something: work, or what no apply would bring, as a stash or a new repository. */
-export async function holdsWork(store: Store, task: TaskRow, limits: Limits) {
+/** What dropping it would discard: work, or what no apply would bring, as a stash or a new repository. */
+async function wouldDiscard(store: Store, task: TaskRow, limits: Limits) {
   takeBack(task);
   const work = await workOf(store, task, await readTask(store, task, limits));
-  return hasWork(work) || work.hasOtherGit;
+  return hasWork(work) ? 'work' : work.hasOtherGit ? 'git' : null;
+}
+
+export async function refuseDiscard(store: Store, task: TaskRow, limits: Limits) {
+  const held = await wouldDiscard(store, task, limits);
+  if (held === 'work')
+    throw usageError(
+      'unapplied_work',
+      sentence`Task ${task.name} holds work that has not been applied.`,
+      sentence`Apply it with \`chimera task apply ${task.name}\`, or drop it with --yes.`,
+    );
+  if (held === 'git')
+    throw usageError(
+      'unapplied_work',
+      sentence`Task ${task.name} holds a stash entry or a new repository, which no apply brings.`,
+      sentence`Look in the folder that \`chimera task path ${task.name}\` names, or drop it with --yes.`,
+    );
 }
 
 /** The caller holds its lock. A kill on the way leaves it parked, and so as good as before. */
@@ -60,7 +78,7 @@ async function expire(store: Store, task: TaskRow, oldestMs: number) {
   const snapshots = snapshotsOf(task);
   const isIdle = Date.parse(lastUsed(store, task)) < oldestMs;
   if (task.dropped_at === null && !task.is_attempt) {
-    if (isIdle && !(await holdsWork(store, task, {}))) await dropTask(store, task, {});
+    if (isIdle && !(await wouldDiscard(store, task, {}))) await dropTask(store, task, {});
     return;
   }
   const isOver =

@@ -18,7 +18,7 @@ import type { NewTask, Task, TaskMerge, TaskResolve } from '../contract/task.ts'
 import type { AgentPool } from '../executors/acp/pool.ts';
 import { commandExecutor } from '../executors/command/executor.ts';
 import { loadSettings } from '../platform/config/load.ts';
-import { ChimeraError, notFound, usageError } from '../platform/errors.ts';
+import { notFound } from '../platform/errors.ts';
 import { realFolder } from '../platform/find-workspace.ts';
 import { sentence } from '../platform/sentence.ts';
 import { defaultSettings, type Settings } from '../platform/settings.ts';
@@ -30,9 +30,9 @@ import { type PlanRequest, planTurn, type TurnContext, type TurnPlan } from '../
 import { maskConflicts } from '../turns/secrets.ts';
 import type { Prompt, RunningTurn } from '../turns/start-turn.ts';
 import { applyTask, refuseUnfit, unresolvedIn } from './apply.ts';
-import { createTask, nameTaken } from './create.ts';
+import { createTask, nameTaken, refuseTaken } from './create.ts';
 import { describeTasks } from './describe.ts';
-import { dropTask, holdsWork } from './drop.ts';
+import { dropTask, refuseDiscard } from './drop.ts';
 import { listPaths, mergeExecutor } from './merge-executor.ts';
 import { repointTask } from './repoint.ts';
 import { resolveMessage } from './resolve-message.ts';
@@ -321,12 +321,7 @@ export class Tasks {
       if (task.dropped_at !== null) return;
       // Its agents may still write, and what they started may still run.
       for (const { id } of store.sessions.latestIn(task.id)) await this.#host.agents.close(id);
-      if (!force && !hasExpired(store, task) && (await holdsWork(store, task, limits)))
-        throw new ChimeraError('usage', {
-          code: 'unapplied_work',
-          message: sentence`Task ${task.name} holds work that has not been applied.`,
-          fix: sentence`Apply it with \`chimera task apply ${task.name}\`, or drop it with --yes.`,
-        });
+      if (!force && !hasExpired(store, task)) await refuseDiscard(store, task, limits);
       await dropTask(store, task, limits);
     });
   }
@@ -348,16 +343,7 @@ export class Tasks {
     await this.#locked(found, context, async (task, { snapshot: limits }) => {
       if (hasExpired(store, task)) throw taskExpired(task);
       store.durably(() => {
-        if (
-          store.tasks
-            .of(origin!)
-            .some((other) => other.dropped_at === null && other.name.toLowerCase() === name.toLowerCase())
-        )
-          throw usageError(
-            'task_exists',
-            sentence`There is a task "${name}" already.`,
-            'Drop that one first.',
-          );
+        refuseTaken(store, origin!, name, task.folder);
         pinForTask(task, [lastSeen(store, task), ...Object.values(task.start)]);
         spareTask(store, task, sparedFor(task).sparedUntilMs);
         store.tasks.setDropped(task.id, null);

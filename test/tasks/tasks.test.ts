@@ -350,3 +350,30 @@ test('a full disk leaves no task, and no part of a copy', async () => {
   expect((await chimeraJson(['task', 'list', '--all', '-C', root], options)).json).toEqual([]);
   disk.run('test -z "$(ls home/spare-copies)"');
 });
+
+test("a folder that was deleted by hand, or that an editor made again after a drop, does not pass for the task's files", async () => {
+  const root = dirtyRepository();
+  const { ok, run, work, refused } = commandsIn(root);
+  await work('one', 'echo new > new');
+  const { path } = await ok('task', 'path', 'one');
+  const held = stateOf(path);
+  rmSync(path, { recursive: true });
+  expect(await ok('task', 'list')).toMatchObject([{ paths: ['new'] }]);
+  await ok('task', 'path', 'one');
+  expect(stateOf(path)).toEqual(held);
+
+  rmSync(path, { recursive: true });
+  await ok('task', 'drop', 'one', '--yes');
+  writeFiles(path, { new: 'saved late\n' });
+  expect([await refused('task', 'restore', 'one'), readText(path, 'new')]).toEqual([
+    'task_exists',
+    'saved late\n',
+  ]);
+  rmSync(dirname(path), { recursive: true });
+  await ok('task', 'restore', 'one');
+  expect(stateOf(path)).toEqual(held);
+
+  await ok('task', 'apply', 'one');
+  git(path, 'stash', 'store', git(path, 'stash', 'create'));
+  expect((await run('task', 'drop', 'one')).json.error.message).toContain('a stash entry');
+});

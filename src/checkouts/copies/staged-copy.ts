@@ -152,8 +152,11 @@ async function fillHolder(
     snapshots,
     seen,
     place(target) {
-      mkdirSync(join(target, '..'), { recursive: true, mode: 0o700 });
-      renameSync(holder, target);
+      // A holder whose files were deleted by hand gets only those, and keeps whatever else lies in it.
+      const [from, to] = existsSync(target) ? [snapshots.root, join(target, inHolder)] : [holder, target];
+      mkdirSync(join(to, '..'), { recursive: true, mode: 0o700 });
+      renameSync(from, to);
+      if (from !== holder) stays = false;
       // A worktree inside the workspace is known to its repository by its full path.
       detachRepositories(snapshots.repositories(seen), join(target, inHolder));
     },

@@ -124,9 +124,7 @@ export const drop = (name: string, flags: Flags & { yes?: boolean }) =>
     await tasks.drop(task, { force: flags.yes }, { signal }).catch(async (error) => {
       if (error.code !== 'unapplied_work' || !canAsk()) throw error;
       const { paths } = await tasks.get(name);
-      err.line(
-        `Task ${name} holds work that has not been applied${paths.length > 0 ? `: ${somePaths(paths)}` : '.'}`,
-      );
+      err.line(oneLine(error.message) + (paths.length > 0 ? ` It changes ${somePaths(paths)}` : ''));
       if (await (await import('../ask.ts')).confirm('Drop it?', signal))
         return tasks.drop(task, { force: true }, { signal });
       throw new ChimeraError('cancelled', {
