@@ -132,6 +132,15 @@ export class TaskTable {
     this.#sql.run('INSERT INTO task_syncs VALUES (?, ?, ?)', id, sync.turn_seq, JSON.stringify(sync));
   }
 
+  replaceSync(id: number, sync: Sync, was: Sync) {
+    this.#sql.run(
+      'UPDATE task_syncs SET record = ? WHERE checkout_id = ? AND record = ?',
+      JSON.stringify(sync),
+      id,
+      JSON.stringify(was),
+    );
+  }
+
   /** Changes when a task is added, dropped, restored or applied. */
   revision() {
     const query = `SELECT count(*), max(id), total(dropped_at), total(is_attempt), (SELECT count(*) FROM task_syncs)

@@ -236,6 +236,12 @@ test("without a sandbox, what names the workspace's path leads to the task, and 
   await work('plain', 'echo theirs > link', '--sandbox', 'off');
   expect(readText(root, 'notes.md')).toBe('mine\n');
   expect(paths(await ok('task', 'apply', 'plain'))).toEqual(['notes.md']);
+
+  symlinkSync(join(root, 'notes.md'), join(root, 'later'));
+  await ok('task', 'update', 'plain', '--sandbox', 'off');
+  await work('plain', 'echo again > later', '--sandbox', 'off');
+  expect(readText(root, 'notes.md')).toBe('theirs\n');
+  expect(paths(await ok('task', 'apply', 'plain'))).toEqual(['notes.md']);
 });
 
 test('drop asks about unapplied work and can be undone, also for a file that no snapshot holds; only a task without work expires', async () => {
