@@ -5,6 +5,7 @@ import type { CommitRequest, PullRequestRequest } from '../contract/commit.ts';
 import type { Store } from '../store/store.ts';
 import { claimCheckout } from '../turns/claim-checkout.ts';
 import { makeCommit } from './commit.ts';
+import { refuseHazards } from './hazards.ts';
 import { planCommit, refuseUnready } from './plan-commit.ts';
 import { openPullRequest, planPullRequest } from './pull-request.ts';
 import { openRepository, type Repository } from './repository.ts';
@@ -15,7 +16,7 @@ const WAIT_MS = 30_000;
 export function commitRequests(store: Store, workspace: string, signal: AbortSignal) {
   async function withWork<T>(
     request: CommitRequest,
-    { locked }: { locked: boolean },
+    { locked, pushes = false }: { locked: boolean; pushes?: boolean },
     use: (work: Work, repository: Repository) => Promise<T>,
   ) {
     const find = () => findSubject(store, request.workspace ?? workspace, request);
@@ -26,7 +27,8 @@ export function commitRequests(store: Store, workspace: string, signal: AbortSig
       held.adopt(await claimCheckout(store, checkout, { waitMs: WAIT_MS, signal }), (lock) => lock.release());
     const subject = find();
     held.use(await snapshotsOf(subject.checkout).hold(signal));
-    const work = await readWork(store, subject, request);
+    const work = await readWork(store, subject);
+    if (!request.accept_hazards) await refuseHazards(work, { pushes });
     await using repository = await openRepository(work.folder, work.checkout.workspace, signal);
     return await use(work, repository);
   }
@@ -44,10 +46,12 @@ export function commitRequests(store: Store, workspace: string, signal: AbortSig
     previewPullRequest: (request: PullRequestRequest) =>
       withWork(
         request,
-        { locked: false },
+        { locked: false, pushes: true },
         async (...both) => (await planPullRequest(...both, request)).preview,
       ),
     pullRequest: (request: PullRequestRequest) =>
-      withWork(request, { locked: true }, (...both) => openPullRequest(...both, request, signal)),
+      withWork(request, { locked: true, pushes: true }, (...both) =>
+        openPullRequest(...both, request, signal),
+      ),
   };
 }

@@ -4,9 +4,8 @@ import { rootOf } from '../checkouts/task-place.ts';
 import type { CommitRequest } from '../contract/commit.ts';
 import { GitReader } from '../git/reader.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
-import { sentence } from '../platform/sentence.ts';
 import type { Mask } from '../sandbox/mask.ts';
-import { sameEntry, type SnapshotId } from '../snapshots/entry.ts';
+import type { SnapshotId } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Checkout } from '../store/checkouts.ts';
@@ -83,8 +82,7 @@ export const nothingToCommit = () =>
     'See `chimera log` for the turns of this workspace.',
   );
 
-/** Git has not run when this returns, so a hazard has had no effect. */
-export async function readWork(store: Store, subject: Subject, request: CommitRequest): Promise<Work> {
+export async function readWork(store: Store, subject: Subject): Promise<Work> {
   const last = subject.turns.at(-1)!;
   if (subject.turns.some(({ phase }) => phase !== 'done'))
     throw new ChimeraError('busy', {
@@ -102,26 +100,8 @@ export async function readWork(store: Store, subject: Subject, request: CommitRe
     .filter(({ id }) => snapshots.isPinned(id))
     .map((turn) => readTurnState(store, turn).before);
   const work = { ...subject, store, snapshots, now, mask: await maskOfTurn(store, last, now, ...starts) };
-  if (!request.accept_hazards) refuseHazards(work);
   if (subject.task) await refuseUnresolved(store, subject.task, now);
   return work;
-}
-
-/** A hazard is over once its file is gone, or is again as its turn found it. */
-function refuseHazards({ store, snapshots, turns, now }: Work) {
-  const standing = turns.flatMap((turn) =>
-    store.turns.summary(turn.seq).hazards.filter(({ path }) => {
-      const entry = snapshots.entry(now, path);
-      if (!entry || !snapshots.isPinned(turn.id)) return entry !== null;
-      return !sameEntry(entry, snapshots.entry(readTurnState(store, turn).before, path));
-    }),
-  );
-  if (standing.length === 0) return;
-  throw usageError(
-    'hazard',
-    sentence`The conversation changed files that can run commands outside the sandbox: ${named(standing.map(({ path }) => path))}. Git was not run.`,
-    'Read them. Then undo them, or add --accept-hazards.',
-  );
 }
 
 const MOST_NAMED = 20;

@@ -113,7 +113,7 @@ async function gitHazard(snapshots: Snapshots, { path, before, after }: EntryCha
 }
 
 /** Each key as `section.name`, and its `line` with the subsection and value. */
-function configEntries(config: string): { key: string; line: string }[] {
+export function configEntries(config: string): { key: string; line: string }[] {
   let section = '';
   return config.split('\n').flatMap((raw) => {
     // A key may follow its header on the same line.

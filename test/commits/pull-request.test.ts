@@ -157,7 +157,7 @@ test("a task goes to a pull request without the user's uncommitted work, also af
   expect(git(workspace, 'log', '-1', '--format=%s')).toBe('Log in');
 });
 
-test("a task's commit has the workspace's git settings; staged and renamed work of the user's is not pushed", async () => {
+test("a task's commit has the workspace's git settings; no push takes the user's staged or renamed work, or goes where the agent said", async () => {
   const top = tempRepository({ 'pkg/a.txt': 'a\n', 'outside.txt': 'old\n' });
   const workspace = join(top, 'pkg');
   const api = await startGitHub();
@@ -181,6 +181,13 @@ test("a task's commit has the workspace's git settings; staged and renamed work 
     expect([code, message]).toEqual(['inherited_work', expect.stringContaining(path)]);
     execSync(/`(.*)`/.exec(fix)[1]);
   }
+
+  const elsewhere = 'git@github.localhost:other/cart.git';
+  await say({ shell: `git remote set-url --push origin ${elsewhere}` });
+  expect(await failure(client.previewPullRequest({ task: 'one' }))).toMatchObject({
+    code: 'hazard',
+    message: expect.stringContaining(elsewhere),
+  });
 
   writeHook(top, 'pre-commit', 'echo Of the workspace; exit 1');
   expect((await failure(client.commit({ task: 'one' }))).message).toContain('Of the workspace');
