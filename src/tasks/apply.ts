@@ -3,7 +3,7 @@ import { snapshotsOf } from '../checkouts/checkout.ts';
 import { pinForTask } from '../checkouts/task-folder.ts';
 import type { UndoRequest, UndoResult } from '../contract/undo.ts';
 import { textLines } from '../history/net-change.ts';
-import { usageError } from '../platform/errors.ts';
+import { ChimeraError, usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
 import type { Version } from '../snapshots/version.ts';
@@ -57,6 +57,15 @@ export async function applyTask(
   { owner, model }: MergeTurn,
   choice: Choice,
 ): Promise<Merged> {
+  // The work was read before the workspace's lock was had. A second apply of it would outlast the undo of the first.
+  if (
+    standingSyncs(store, task).some(({ turn_seq }) => !work.syncs.some((read) => read.turn_seq === turn_seq))
+  )
+    throw new ChimeraError('busy', {
+      code: 'task_changed',
+      message: sentence`Nothing was changed: task ${task.name} was applied or updated meanwhile.`,
+      fix: '`chimera task list` shows what each task holds.',
+    });
   const git = await carryHome(task, work, {
     task: { snapshots: snapshotsOf(task), snapshot: work.now },
     workspace: { snapshots: snapshotsOf(origin), snapshot: model },

@@ -34,6 +34,8 @@ export async function ancestorOf(task: TaskRow, syncs: Sync[]): Promise<Ancestor
 export interface TaskWork {
   now: SnapshotId;
   ancestor: Ancestor;
+  /** Those that the ancestor comes from. */
+  syncs: Sync[];
   files: CopyWork;
   /** For each of its repositories: the refs as they are, and the values at which they held nothing of its own. */
   repositories: (RepositoryRefs & { shared: Map<string, string> })[];
@@ -70,6 +72,7 @@ export async function workOf(
   return {
     now,
     ancestor,
+    syncs,
     files: await copyWork(into, { before: ancestor.task, after: now }, checks),
     repositories,
     hasOtherGit,

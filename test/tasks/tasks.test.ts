@@ -383,3 +383,25 @@ test("a folder that was deleted by hand, or that an editor made again after a dr
   git(path, 'stash', 'store', git(path, 'stash', 'create'));
   expect((await run('task', 'drop', 'one')).json.error.message).toContain('a stash entry');
 });
+
+test('of two applies that wait for the workspace, one counts, so its undo leaves the work unapplied', async () => {
+  const root = tempFolder({ a: '' });
+  const { ok, work } = commandsIn(root);
+  await work('one', 'echo new > new');
+  const busy = startChimera(['exec', '--', 'sh', '-c', 'echo ready; exec sleep 600'], { cwd: root });
+  await expect.poll(() => busy.output.stdout).toMatch('ready');
+  // One after the other, so that neither waits for the task itself.
+  const applies = await Array.fromAsync([1, 2], async () => {
+    const apply = startChimera(['task', 'apply', 'one', '--json', '--wait', '120'], { cwd: root });
+    await expect.poll(() => apply.output.stderr).toContain(`turn in ${root}`);
+    return apply;
+  });
+  busy.child.kill('SIGINT');
+  await busy.finished;
+  const receipts = await Promise.all(
+    applies.map(async ({ finished }) => JSON.parse((await finished).stdout)),
+  );
+  expect(receipts.flatMap(({ error }) => error?.code ?? [])).toEqual(['task_changed']);
+  await ok('undo', receipts.find(({ error }) => !error).turn_id);
+  expect(await ok('task', 'list')).toMatchObject([{ unapplied: true }]);
+});
