@@ -1,8 +1,7 @@
 // The kept copies in which checks run, mounted at the workspace's own path.
 import { join } from 'node:path';
-import { takeMountedCopy } from '../checkouts/copies/mounted-copy.ts';
-import type { Move } from '../checkouts/copies/move-copy.ts';
-import { NO_STAMP, type FolderEntry } from '../snapshots/entry.ts';
+import { takeMountedCopy, type Use } from '../checkouts/copies/mounted-copy.ts';
+import { type Entry, NO_STAMP, type FolderEntry } from '../snapshots/entry.ts';
 import { nameOf } from '../snapshots/names.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
 import { installedPackage, isBuildOutput, isCache, isCode } from './tampering/paths.ts';
@@ -11,8 +10,8 @@ import type { VerifyInput } from './verify.ts';
 const isBuilt = (path: string) => isCache(path) || (isBuildOutput(`${path}/`) && !installedPackage(path));
 
 /**
- * For the checks of the turn's result. It keeps what earlier checks built, and the ignored files that they added.
- * `sources` are written anew, so that no build takes them for done.
+ * For the checks of the turn's result. It keeps what earlier checks built, and the ignored files that they added, until
+ * a file is removed. `sources` are written anew, so that no build takes them for done.
  */
 export function takeResultCopy(input: VerifyInput, sources: string[]) {
   const { snapshots, before, after } = input;
@@ -21,16 +20,30 @@ export function takeResultCopy(input: VerifyInput, sources: string[]) {
     const entry = { ...NO_STAMP, type: isFolder ? 'folder' : 'file' } as FolderEntry;
     return test({ path, before: null, after: entry });
   };
+  const isOutput = async (path: string, held: Entry | null, isFolder: boolean) =>
+    held && held.type !== 'uncovered'
+      ? isBuilt(path) && isIgnored(path, isFolder)
+      : (isBuilt(path) && (isFolder || !isCode(path))) || isIgnored(path, isFolder);
+  const isCargos = (path: string) => {
+    const crate = /^(.*?\/)??target(\/|$)/.exec(path);
+    return crate !== null && snapshots.entry(after, `${crate[1] ?? ''}Cargo.toml`) !== null;
+  };
+  const rewritten = new Set(sources);
   let nowMs: number | undefined;
   return take(input, after, 'result', {
     rewrites: sources,
-    spares: async (path, held, isFolder) =>
-      held && held.type !== 'uncovered'
-        ? isBuilt(path) && isIgnored(path, isFolder)
-        : (isBuilt(path) && (isFolder || !isCode(path))) || isIgnored(path, isFolder),
-    // An earlier check may have built after this file was saved, and a build would then take it for older.
-    timeOf: async (path, { mtimeMs }) =>
-      isBuilt(path) && (!isCode(path) || (await isIgnored(path, false))) ? mtimeMs : (nowMs ??= Date.now()),
+    async sparing(from) {
+      const changes = await snapshots.diff(from, after);
+      // Few builds remove what they made of a file that is gone, and tests would go on loading it. Cargo does not use it.
+      const hasLostFile = changes.some(({ path, after: entry, git }) => !entry && !git && !isCache(path));
+      return (path, held, isFolder) => (!hasLostFile || isCargos(path)) && isOutput(path, held, isFolder);
+    },
+    // An earlier check may have built after a source was saved, so that counts as new. Old output must stay older.
+    async timeOf(path, { mtimeMs }, isPutBack) {
+      const mayBeOutput = isPutBack || (isBuilt(path) && !isCode(path)) || (await isIgnored(path, false));
+      const isNew = rewritten.has(path) || !mayBeOutput || (!isPutBack && installedPackage(path));
+      return isNew ? (nowMs ??= Date.now()) : mtimeMs;
+    },
   });
 }
 
@@ -41,7 +54,7 @@ async function take(
   { snapshots, policy, signal, notice }: VerifyInput,
   snapshot: SnapshotId,
   name: string,
-  how: Pick<Move, 'spares' | 'timeOf'> & { rewrites?: string[] },
+  how: Pick<Use, 'sparing' | 'timeOf' | 'rewrites'>,
 ) {
   const onWait = () => notice({ code: 'checks_queued', message: 'Waiting for earlier checks to end' });
   const copy = await takeMountedCopy(snapshots, snapshot, { ...how, name, signal, onWait });

@@ -13,6 +13,8 @@ import { authors, cues, stage } from '../turn/stage.ts';
 
 const FILES = { 'a.txt': 'old\n', 'b.txt': 'old\n', '.gitignore': 'cache/\n' };
 const edit = (content) => [{ edit: 'a.txt', content }];
+const verdictOf = async (command, cwd) =>
+  (await chimeraJson(['exec', '--', 'sh', '-c', command], { cwd })).json.verdict;
 const configured = (config) => ({ CHIMERA_HOME: tempFolder({ 'config.jsonc': JSON.stringify(config) }) });
 
 test('V10: the next turn starts while the checks run, and each verdict is about its own turn', async () => {
@@ -94,10 +96,34 @@ test('a build in the copy is never taken for newer than a file that was saved wh
   const makefile =
     'test: cache/out\n\tgrep -q good cache/out\ncache/out: a.txt\n\tmkdir -p cache; cp a.txt $@\n';
   const cwd = tempRepository({ ...FILES, Makefile: makefile });
-  const turn = async (command) =>
-    (await chimeraJson(['exec', '--', 'sh', '-c', command], { cwd })).json.verdict;
-  expect((await turn('echo good > a.txt')).state).toBe('passed');
-  expect((await turn('echo bad > a.txt; touch -d "1 hour ago" a.txt')).state).toBe('failed');
+  expect((await verdictOf('echo good > a.txt', cwd)).state).toBe('passed');
+  expect((await verdictOf('echo bad > a.txt; touch -d "1 hour ago" a.txt', cwd)).state).toBe('failed');
+});
+
+test('old output beside its source stays older than it, whether ignored or tracked', async () => {
+  const makefile = 'test: a.o a.c\n\tgrep -q good a.o || grep -q good a.c\na.o a.c: a.txt\n\tcp a.txt $@\n';
+  const cwd = tempRepository({
+    'a.txt': 'good\n',
+    'a.c': 'good\n',
+    '.gitignore': '*.o\n',
+    Makefile: makefile,
+  });
+  execSync('make', { cwd });
+  expect((await verdictOf('echo good too > a.txt', cwd)).state).toBe('passed');
+  expect(await verdictOf('echo bad > a.txt', cwd)).toMatchObject({
+    state: 'failed',
+    output: expect.stringMatching(/cp a.txt a.o\ncp a.txt a.c/),
+  });
+});
+
+test('what was built from a file goes with it, also if an earlier turn built it', async () => {
+  const makefile = 'test:\n\tmkdir -p dist; cp -u src/* dist; cat dist/needed && ! grep bad dist/*\n';
+  const cwd = tempRepository({ 'src/needed': '', 'src/a': '', '.gitignore': 'dist\n', Makefile: makefile });
+  expect((await verdictOf('echo bad > src/new', cwd)).state).toBe('failed');
+  await chimera(['undo'], { cwd });
+  expect((await verdictOf('echo 1 > src/a', cwd)).state).toBe('passed');
+  await chimera(['verify', '--verify', 'true'], { cwd });
+  expect((await verdictOf('rm src/needed', cwd)).state).toBe('failed');
 });
 
 test.each([

@@ -26,11 +26,13 @@ export interface MountedCopy extends Disposable {
   folder: string;
 }
 
-interface Use extends Pick<Move, 'spares' | 'timeOf' | 'signal'> {
+export interface Use extends Pick<Move, 'timeOf' | 'signal'> {
   /** A workspace has one copy of each name. */
   name: string;
   /** Files to write anew, changed or not. */
   rewrites?: string[];
+  /** What may stay of all that earlier uses wrote, given the snapshot that the last one had. */
+  sparing?(from: SnapshotId): Promise<Move['spares']>;
   onWait?(): void;
 }
 
@@ -48,15 +50,18 @@ export async function takeMountedCopy(snapshots: Snapshots, to: SnapshotId, use:
   const [folder, marker] = [join(home, 'files'), join(home, 'holds.json')];
   const scan = new WriteScan(home, 'files');
   async function move() {
-    const { snapshot: from, boot, folders } = JSON.parse(readFileSync(marker, 'utf8'));
+    const { snapshot: from, boot, folders, spared } = JSON.parse(readFileSync(marker, 'utf8'));
     if (boot !== bootId() || !snapshots.has(from)) return null;
-    const written = (await scan.written())?.concat(rewrites);
+    const written = (await scan.written())?.concat(rewrites, spared);
     if (!written) return null;
     const inodes = new Map<string, number>(folders);
     // A move that is cut short leaves a copy that holds neither snapshot.
     rmSync(marker);
-    await moveCopy(snapshots, folder, { ...use, from, to, written, inodes });
-    return inodes;
+    const spares = await use.sparing?.(from);
+    return {
+      inodes,
+      spared: await moveCopy(snapshots, folder, { ...use, from, to, written, inodes, spares }),
+    };
   }
   async function writeAnew() {
     use.signal?.throwIfAborted();
@@ -65,12 +70,11 @@ export async function takeMountedCopy(snapshots: Snapshots, to: SnapshotId, use:
     mkdirSync(home, { recursive: true });
     await snapshots.writeOut(to, folder);
     const [written, inodes] = [[...gitTies(snapshots, to), ...rewrites], folderInodes(snapshots, to, folder)];
-    await moveCopy(snapshots, folder, { ...use, from: to, to, written, inodes });
-    return inodes;
+    return { inodes, spared: await moveCopy(snapshots, folder, { ...use, from: to, to, written, inodes }) };
   }
-  const inodes = (await move().catch(() => null)) ?? (await writeAnew());
+  const { inodes, spared } = (await move().catch(() => null)) ?? (await writeAnew());
   await scan.mark();
-  writeFileSync(marker, JSON.stringify({ snapshot: to, boot: bootId(), folders: [...inodes] }));
+  writeFileSync(marker, JSON.stringify({ snapshot: to, boot: bootId(), folders: [...inodes], spared }));
   if (inodes.size > MANY_FOLDERS) held.defer(() => scan.startAhead());
   const lock = held.move();
   return { folder, [Symbol.dispose]: () => lock.dispose() };

@@ -20,8 +20,8 @@ export interface Move {
   inodes: Map<string, number>;
   /** Whether what was written at a path may stay. It is asked only where the two snapshots agree. */
   spares?(path: string, held: Entry | null, isFolder: boolean): boolean | Promise<boolean>;
-  /** The modification time of a file that the move writes. By default, the snapshot's. */
-  timeOf?(path: string, file: FileEntry): number | Promise<number>;
+  /** The modification time of a file that the move writes, or only puts back. By default, the snapshot's. */
+  timeOf?(path: string, file: FileEntry, isPutBack: boolean): number | Promise<number>;
   signal?: AbortSignal;
 }
 
@@ -33,12 +33,15 @@ export function folderInodes(snapshots: Snapshots, snapshot: SnapshotId, folder:
   return inodes;
 }
 
-/** Git's files are written as they are. Nothing is written through a link, and nothing may run in the copy meanwhile. */
+/**
+ * Gives the paths that it spared. Git's files are written as they are. Nothing is written through a link, and nothing
+ * may run in the copy meanwhile.
+ */
 export async function moveCopy(snapshots: Snapshots, folder: string, move: Move) {
   const { inodes, spares, timeOf = (_, file) => file.mtimeMs } = move;
   const pace = pacer(move.signal);
-  const written = new Set(move.written);
-  const onTheWay = new Set(written);
+  const spared: string[] = [];
+  const onTheWay = new Set(move.written);
   for (const path of onTheWay) onTheWay.add(parentPath(path));
 
   async function visit(path: string, old: Entry | null, entry: Entry | null) {
@@ -46,7 +49,8 @@ export async function moveCopy(snapshots: Snapshots, folder: string, move: Move)
     const stat = lstatSync(onDisk, { throwIfNoEntry: false });
     const isFolder = stat?.isDirectory() ?? false;
     const staysFolder = isFolder && entry?.type === 'folder' && inodes.get(path) === stat!.ino;
-    if (!staysFolder && isUnchanged(old, entry) && (await spares?.(path, entry, isFolder))) return;
+    if (!staysFolder && isUnchanged(old, entry) && (await spares?.(path, entry, isFolder)))
+      return void spared.push(path);
     if (!staysFolder) inodes.delete(path);
     if (isFolder && !staysFolder) await removeCopy(onDisk);
     else if (stat && !staysFolder) rmSync(onDisk);
@@ -63,7 +67,7 @@ export async function moveCopy(snapshots: Snapshots, folder: string, move: Move)
       const privately = { flag: 'wx', mode: 0o600 };
       if (entry.size <= SMALL_BYTES) writeFileSync(onDisk, snapshots.readWhole(entry), privately);
       else await writeFile(onDisk, snapshots.readContent(entry), privately);
-      const seconds = (await timeOf(path, entry)) / 1000;
+      const seconds = (await timeOf(path, entry, isUnchanged(old, entry))) / 1000;
       utimesSync(onDisk, seconds, seconds);
       chmodSync(onDisk, entry.mode);
     }
@@ -86,6 +90,7 @@ export async function moveCopy(snapshots: Snapshots, folder: string, move: Move)
   }
 
   await visit('', snapshots.entry(move.from, ''), snapshots.entry(move.to, ''));
+  return spared;
 }
 
 /** A file's time counts, since builds go by it. */
