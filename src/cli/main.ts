@@ -68,6 +68,8 @@ function badUsage({ code, message }: CommanderError, program: Command) {
     return usageError('bad_usage', problem, fix(takesText ? 'Put quotes around text with spaces' : ''));
   }
   const looksLikeText = code === 'commander.unknownOption' && /^[^']*'[^']*\s[^']*'/.test(problem);
+  if (code === 'commander.unknownOption' && known?.usage().includes('own arguments'))
+    return usageError('bad_usage', problem, fix(`Put -- before ${commandName}'s own options`));
   return usageError(
     'bad_usage',
     problem,

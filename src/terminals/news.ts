@@ -9,27 +9,41 @@ export function notifyDesktop(text: string) {
   if (isatty(1)) process.stdout.write(`\x1b]9;${oneLine(text)}\x07`);
 }
 
+const asLines = (items: { text: string }[]) => items.map(({ text }) => text).join('\n') || undefined;
+
 /** What Chimera has to show in the UI, kept until a hook can carry it there. */
 export class News {
   readonly #added = new EventEmitter().setMaxListeners(0);
   readonly #onAdded: () => void;
-  #waiting: string[] = [];
+  #waiting: { text: string; lasts: boolean; wasGlimpsed: boolean }[] = [];
 
   constructor(onAdded: () => void) {
     this.#onAdded = onAdded;
   }
 
-  add(text: string | undefined) {
+  /** What `lasts` must reach a user who has looked away, so a glimpse of it is not enough. */
+  add(text: string | undefined, { lasts = false } = {}) {
     if (!text) return;
-    this.#waiting = [...this.#waiting, text].slice(-MAX_WAITING);
+    this.#waiting = [...this.#waiting, { text, lasts, wasGlimpsed: false }].slice(-MAX_WAITING);
     this.#added.emit('added');
     this.#onAdded();
   }
 
-  take = () => this.#waiting.splice(0).join('\n') || undefined;
+  take = () => asLines(this.#waiting.splice(0));
 
-  /** Resolves once there is something to take. */
+  /** For between prompts, when a UI shows a text for only some seconds. */
+  glimpse() {
+    const shown = asLines(this.#fresh);
+    this.#waiting = this.#waiting.flatMap((item) => (item.lasts ? { ...item, wasGlimpsed: true } : []));
+    return shown;
+  }
+
+  /** Resolves once there is something to glimpse. */
   async arrival(signal: AbortSignal) {
-    if (this.#waiting.length === 0) await once(this.#added, 'added', { signal });
+    if (this.#fresh.length === 0) await once(this.#added, 'added', { signal });
+  }
+
+  get #fresh() {
+    return this.#waiting.filter(({ wasGlimpsed }) => !wasGlimpsed);
   }
 }

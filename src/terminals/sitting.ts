@@ -95,7 +95,7 @@ export class Sitting {
     const { news } = this.#parts;
     if (event.type === 'news') {
       if (event.waits) await news.arrival(gone);
-      return { show: news.take() };
+      return { show: news.glimpse() };
     }
     const mayRefuse = event.type !== 'end' && !(event.type === 'tool' && event.call.ok !== null);
     const reply = await this.#inOrder(() => this.#handle(event, gone)).catch((error): Reply =>
@@ -223,7 +223,7 @@ export class Sitting {
     if (process.suits(series.plan.policy)) return;
     const message = sentence`A file that the sandbox protects was added or replaced since ${ui.label} started. Start it again to protect that file too.`;
     turn.notice('sandbox_outdated', message);
-    if (!this.#saidOutdated) news.add(`Chimera: ${message}`);
+    if (!this.#saidOutdated) news.add(`Chimera: ${message}`, { lasts: true });
     this.#saidOutdated = true;
   }
 
@@ -299,8 +299,9 @@ export class Sitting {
       return;
     this.#saidNoChecks ||= !command;
     if (state === 'failed' && !this.#parts.ui.asksForNews) notifyDesktop(verdictText(receipt));
+    const lasts = state === 'failed' || receipt.verdict.passes_only_changed_tests;
     // After the turn's receipt, which may still be on its way.
-    this.#later(async () => setImmediate(() => this.#parts.news.add(verdictText(receipt))));
+    this.#later(async () => setImmediate(() => this.#parts.news.add(verdictText(receipt), { lasts })));
   }
 
   #later(work: () => Promise<unknown> | false) {

@@ -10,6 +10,8 @@ const DIGEST_CHARACTERS = 24_000;
 const TEXT_CHARACTERS = 2400;
 const OUTPUT_CHARACTERS = 8000;
 const LISTED_PATHS = 40;
+/** More turns seldom begin while the checks of one run. */
+const RECENT_TURNS = 20;
 
 type Current = Pick<TurnRow, 'session_id' | 'seq'>;
 
@@ -72,16 +74,18 @@ function describeTurn({
     .join('\n');
 }
 
-/** The checks run after an agent has ended its turn, so it has not seen how they failed. */
+/** The checks run after an agent has ended its turn, and may end during a later one. It has not seen how they failed. */
 function describeFailure(store: Store, current: Current, seen: Seen): string[] {
-  const last = store.turns
-    .standing(current.session_id, Math.max(0, seen.turn - 1))
-    .findLast(({ seq }) => seq < current.seq);
+  const turns = store.turns.standing(current.session_id).filter(({ seq }) => seq < current.seq);
+  const isJudged = ({ seq }: TurnRow) => !['none', 'pending'].includes(store.turns.verdict(seq).state);
+  const last = turns.slice(-RECENT_TURNS).findLast(isJudged);
   if (!last || undoState(store, last.seq) !== 'applied') return [];
   const { state, command, before, newly_failing, flaky = [], output } = store.turns.verdict(last.seq);
   if (state !== 'failed') return [];
+  const wasTold = last.seq < seen.turn && last.phase_at < Date.parse(store.turns.facts(seen.turn).started_at);
+  if (wasTold) return [];
   const lines = [
-    `After the last turn, the project's checks (${command}) failed.`,
+    `After ${last === turns.at(-1) ? 'the last' : 'an earlier'} turn, the project's checks (${command}) failed.`,
     before === 'failed' && 'They had failed before it too.',
     newly_failing?.length && `Newly failing: ${listed(newly_failing)}`,
     flaky.length > 0 && `Flaky, and not caused by it: ${listed(flaky)}`,

@@ -5,6 +5,7 @@ import { chimera, chimeraJson, startChimera, WITHOUT_WRITE_LOG } from '../suppor
 import { processesIn } from '../support/processes-in.ts';
 import { inTerminal } from '../support/terminal.ts';
 import { readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
+import { cues } from '../turn/stage.ts';
 import { installScriptedUi, startScriptedUi } from './scripted-ui.ts';
 import { turnsIn } from './turns.ts';
 
@@ -220,10 +221,33 @@ test('a killed agent leaves a usable terminal, no process, and a turn that can b
   expect(has('a.txt')).toBe(true);
 });
 
-test('an option that would have no effect is refused', async () => {
+test('V6: a failure that arrives after a later prompt still reaches the agent and the user, once', async () => {
+  const [{ cwd, history, open }, cue] = [project(), cues()];
+  writeFiles(cwd, { Makefile: `test:\n\tuntil [ -e ${cue.path('go')} ]; do sleep 0.05; done; false\n` });
+  const ui = await open(['--allow-write', cue.folder]);
+  await ui.prompt('break it', 'touch b.txt');
+  await ui.prompt('a question', 'true');
+  await history.ended('a question');
+  cue.give('go');
+  await expect.poll(async () => (await ui.hook('FileChanged')).systemMessage).toContain('verdict: failed');
+  expect(await ui.hook('FileChanged')).toEqual({});
+  writeFiles(cwd, { 'a.txt': 'mine\n' });
+
+  const { start } = await ui.prompt('go on', 'true');
+  expect(start.systemMessage).toContain('verdict: failed');
+  expect(start.hookSpecificOutput.additionalContext).toContain(
+    "earlier turn, the project's checks (make test) failed",
+  );
+  expect(await ui.begin('and on')).toEqual({});
+});
+
+test("an option that would have no effect is refused, and the agent's own is sent behind --", async () => {
   const { cwd, env } = project();
   expect(await chimera(['claude', '--permissions', 'deny'], { cwd, env })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('the agent asks you itself'),
   });
+  expect((await chimera(['claude', '--resume'], { cwd, env })).stderr).toContain(
+    "Put -- before claude's own",
+  );
 });
