@@ -11,6 +11,8 @@ export interface EarlierVerdict {
   verdict: Verdict;
   /** Its checks were the project's own, and not named by the user. */
   detected: boolean;
+  /** It is of a turn in the same conversation, which has not been undone. */
+  isOwn?: boolean;
 }
 
 /** Going back and forth by undo seldom reaches further. */
@@ -39,14 +41,22 @@ export async function reusableBaseline(
   return null;
 }
 
+const failedFolders = ({ checks, folder: common }: Verdict) =>
+  checks.flatMap(({ state, folder }) => (state === 'failed' ? (folder ?? common!) : []));
+
+/** Where the conversation's checks last failed. A change elsewhere does not show that this is mended. */
+export function ownFailure(earlier: EarlierVerdict[]) {
+  const last = earlier.find(({ isOwn, detected }) => isOwn && detected);
+  return last ? failedFolders(last.verdict) : [];
+}
+
 /** Where the checks failed when they last ran on these files, ignored ones aside. null if they did not. */
 export async function knownFailure(snapshots: Snapshots, tree: SnapshotId, earlier: EarlierVerdict[]) {
   if (!earlier.some(({ verdict }) => verdict.state === 'failed')) return null;
   for (const { snapshot, verdict } of earlier.filter(({ detected }) => detected)) {
     const changes = await snapshots.compare(snapshot, tree, { countsLines: false }).catch(() => null);
     if (!changes?.every(({ path, ignored }) => ignored || isCache(path))) continue;
-    const failed = verdict.checks.filter(({ state }) => state === 'failed');
-    return failed.length > 0 ? failed.map(({ folder }) => folder ?? verdict.folder!) : null;
+    return verdict.state === 'failed' ? failedFolders(verdict) : null;
   }
   return null;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
@@ -5,7 +6,7 @@ import type { CheckResult } from '../contract/verdict.ts';
 import { errorMessage } from '../platform/errors.ts';
 import { watchOpens } from '../platform/open-watch.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
-import type { ChildPolicy } from '../sandbox/policy.ts';
+import { type ChildPolicy, hostPath } from '../sandbox/policy.ts';
 import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
 import type { Counts } from './counts.ts';
 import type { ChosenChecks } from './pin.ts';
@@ -91,6 +92,8 @@ async function runCheck(
     passedFiles: [...report.passedFiles],
     counts: report.counts,
   });
+  if (!existsSync(hostPath(policy, policy.cwd)))
+    return result('abstained', sentence`The folder ${folder} is gone, so its checks did not run.`, 'tests');
   let code: number | null;
   try {
     const env = { ...ENVIRONMENT, ...options.env };

@@ -12,7 +12,7 @@ const MOST_NAMED = 3;
 /** Looking up more would take long, and they could not all be watched. */
 const MOST_SOURCES = 2000;
 /** Other languages have builds that skip a file by its time, unopened. Only in a copy can it be made new for them. */
-const ALWAYS_OPENED = /\.([cm]?[jt]sx?|py|go|rb|php|exs|sh|bats|lua|pl|t)$/;
+const ALWAYS_OPENED = /\.([cm]?[jt]sx?|vue|svelte|astro|py|go|rb|php|exs|sh|bats|lua|pl|t)$/;
 
 export interface Source {
   path: string;

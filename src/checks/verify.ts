@@ -12,6 +12,7 @@ import {
   type EarlierVerdict,
   knownFailure,
   newlyFailing,
+  ownFailure,
   reusableBaseline,
 } from './baseline.ts';
 import { retryFailures } from './flaky.ts';
@@ -66,7 +67,11 @@ export async function verify(
     const red = isIdle ? await knownFailure(request.snapshots, request.after, request.earlier) : null;
     const always = request.always || red !== null;
     const recheck = red ?? (isIdle && always ? 'all' : []);
-    const checks = await chooseChecks({ ...request, recheck });
+    const reached = await chooseChecks({ ...request, recheck });
+    const left = isIdle
+      ? []
+      : ownFailure(request.earlier).filter((folder) => !reached.folders.includes(folder));
+    const checks = left.length > 0 ? await chooseChecks({ ...request, recheck: left }) : reached;
     const input: VerifyInput = { ...request, always, checks };
     verdict = { ...verdict, ...describeChoice(input) };
     const testChanges = await findTestChanges(input, (paths) => broughtByGit(input, policy, paths));

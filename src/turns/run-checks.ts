@@ -1,5 +1,6 @@
 import { asAccepted } from '../checks/verdict.ts';
 import { verify, type VerifyRequest } from '../checks/verify.ts';
+import { undoState } from '../history/undo-state.ts';
 import { addAllowances } from '../platform/config/load.ts';
 import type { Settings } from '../platform/settings.ts';
 import { filterOf } from '../sandbox/network/filter-of.ts';
@@ -28,13 +29,14 @@ export async function runChecks(
   const { store, snapshots, row, state } = record;
   const earlier = store.turns
     .judged(checkoutOf(store, row).store, EARLIER_VERDICTS)
-    .flatMap(({ seq, id }) => {
+    .flatMap(({ seq, id, session_id }) => {
       const { judged: snapshot, checks } = store.turns.state<TurnState>(seq);
       const verdict = store.turns.verdict(seq);
       // A turn can be listed for a later run of its checks, which is about other files.
       const judged = !verdict.stale && (verdict.state === 'passed' || verdict.state === 'failed');
+      const isOwn = session_id === row.session_id && undoState(store, seq) === 'applied';
       return snapshot && judged && snapshots.isPinned(id)
-        ? [{ snapshot, verdict, detected: !checks.requested }]
+        ? [{ snapshot, verdict, detected: !checks.requested, isOwn }]
         : [];
     });
   // The checks run code that the agent wrote, so what it may reach they may too, except an agent's own keys.

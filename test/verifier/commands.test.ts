@@ -74,6 +74,22 @@ test('V6: the next message brings the failure, and the tree stays red until it i
   expect((await run({ echo: true }, ...again)).json.answer).not.toContain('failed');
 });
 
+test('V6: a change in another package does not end a failure in the conversation', async () => {
+  const makefile = (folder) => ({
+    [`${folder}/Makefile`]: 'test:\n\tgrep -q good a\n',
+    [`${folder}/a`]: 'good',
+  });
+  const cwd = tempRepository({ ...makefile('core'), ...makefile('web') });
+  const run = async (edit, content, ...flags) =>
+    (await chimeraJson(scriptedRun([{ edit, content }], ...flags), { cwd })).json;
+  const { session_id } = await run('core/a', 'bad');
+  expect((await run('web/a', 'good too', '--session', session_id)).verdict.checks).toMatchObject([
+    { folder: 'core', state: 'failed' },
+    { folder: 'web', state: 'passed' },
+  ]);
+  expect((await run('web/a', 'good again')).verdict.state).toBe('passed');
+});
+
 test('a failure that was undone does not go to the agent', async () => {
   const cwd = tempRepository(green);
   const { json } = await chimeraJson(scriptedRun([BREAK]), { cwd });

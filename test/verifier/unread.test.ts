@@ -23,9 +23,9 @@ test('changed source that no check opened is named, and where that is all of it,
     state: 'passed',
     unread: ['new.js'],
   });
-  expect(await verdictOf(cwd, 'echo >> new.js; echo >> README.md')).toMatchObject({
+  expect(await verdictOf(cwd, 'echo >> new.js; echo >> page.vue; echo >> README.md')).toMatchObject({
     state: 'abstained',
-    reason: expect.stringContaining('opened none of the changed source: new.js'),
+    reason: expect.stringContaining('opened none of the changed source: new.js, page.vue'),
   });
   expect(await verdictOf(cwd, 'echo >> README.md')).toMatchObject({ state: 'passed', unread: [] });
   expect(await verdictOf(cwd, 'echo >> new.js', { flags: ['--verify', 'true'] })).toMatchObject({

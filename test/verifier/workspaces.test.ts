@@ -153,6 +153,19 @@ test("V1: a uv member is checked by pytest, although the root's `npm test` passe
   );
 });
 
+test('a package that the turn removes or renames has not failed, and its tests count as changed', async () => {
+  const judge = (change) =>
+    judgeTurn(tempFolder({ ...within('web', green), ...within('core', green) }), change);
+  expect(await judge('rm -r core; echo >> web/sum.js')).toMatchObject({
+    state: 'abstained',
+    passes_only_changed_tests: true,
+  });
+  expect(await judge('mv core lib')).toMatchObject({
+    state: 'abstained',
+    unchecked: expect.arrayContaining(['lib']),
+  });
+});
+
 test('V2: started in web/, a turn that breaks core/ fails', async () => {
   const root = tempFolder({ ...within('web', green), ...within('core', green) });
   const verdict = await judgeTurn(

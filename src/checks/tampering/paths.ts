@@ -4,7 +4,7 @@ const CACHE =
   /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.nyc_output|\.turbo|\.gradle|node_modules\/\.(cache|vite|vite-temp|vitest))(\/|$)|(\.tsbuildinfo|\.eslintcache|\.DS_Store|(^|\/)\.coverage)$/;
 const BUILD_OUTPUT = /(^|\/)(dist|build|out|target|coverage|htmlcov|test-results|\.next|\.tox|\.nox)\//;
 const CODE =
-  /\.([cm]?[jt]sx?|py|go|rs|java|kts?|scala|groovy|rb|php|cs|swift|exs?|c|cc|cpp|h|hpp|sh|bats|lua|pl|t)$/;
+  /\.([cm]?[jt]sx?|vue|svelte|astro|py|go|rs|java|kts?|scala|groovy|rb|php|cs|fs|swift|dart|zig|exs?|erl|c|cc|cpp|cxx|h|hh|hpp|sh|bats|lua|pl|t)$/;
 
 const TEST_FOLDER =
   /(^|\/)(tests?|__tests__|e2e|testdata|__(snapshots|fixtures|mocks)__|(test[-_]?)?fixtures)\//i;
