@@ -9,32 +9,40 @@ export function notifyDesktop(text: string) {
   if (isatty(1)) process.stdout.write(`\x1b]9;${oneLine(text)}\x07`);
 }
 
-const asLines = (items: { text: string }[]) => items.map(({ text }) => text).join('\n') || undefined;
+interface Item {
+  text: string;
+  /** It must reach a user who has looked away, so a glimpse of it is not enough. */
+  lasts?: boolean;
+  /** Whether it is no longer worth showing. */
+  isMoot?(): boolean;
+  wasGlimpsed?: boolean;
+}
+
+const asLines = (items: Item[]) => items.map(({ text }) => text).join('\n') || undefined;
 
 /** What Chimera has to show in the UI, kept until a hook can carry it there. */
 export class News {
   readonly #added = new EventEmitter().setMaxListeners(0);
   readonly #onAdded: () => void;
-  #waiting: { text: string; lasts: boolean; wasGlimpsed: boolean }[] = [];
+  #items: Item[] = [];
 
   constructor(onAdded: () => void) {
     this.#onAdded = onAdded;
   }
 
-  /** What `lasts` must reach a user who has looked away, so a glimpse of it is not enough. */
-  add(text: string | undefined, { lasts = false } = {}) {
+  add(text: string | undefined, how: Pick<Item, 'lasts' | 'isMoot'> = {}) {
     if (!text) return;
-    this.#waiting = [...this.#waiting, { text, lasts, wasGlimpsed: false }].slice(-MAX_WAITING);
+    this.#items = [...this.#items, { text, ...how }].slice(-MAX_WAITING);
     this.#added.emit('added');
     this.#onAdded();
   }
 
-  take = () => asLines(this.#waiting.splice(0));
+  take = () => asLines(this.#items.splice(0).filter(({ isMoot }) => !isMoot?.()));
 
   /** For between prompts, when a UI shows a text for only some seconds. */
   glimpse() {
     const shown = asLines(this.#fresh);
-    this.#waiting = this.#waiting.flatMap((item) => (item.lasts ? { ...item, wasGlimpsed: true } : []));
+    this.#items = this.#items.flatMap((item) => (item.lasts ? { ...item, wasGlimpsed: true } : []));
     return shown;
   }
 
@@ -44,6 +52,6 @@ export class News {
   }
 
   get #fresh() {
-    return this.#waiting.filter(({ wasGlimpsed }) => !wasGlimpsed);
+    return this.#items.filter(({ wasGlimpsed, isMoot }) => !wasGlimpsed && !isMoot?.());
   }
 }

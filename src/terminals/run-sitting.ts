@@ -40,6 +40,8 @@ export interface SittingResult {
   commandTurns: string[];
   /** The latest turn's. Its checks may still run. */
   latest: Promise<Receipt> | undefined;
+  /** Resolves once all checks have ended, also those of earlier turns. */
+  verdicts: Promise<unknown>;
   /** What the UI had no chance to show. */
   takeNews(): string | undefined;
 }
@@ -87,7 +89,14 @@ export async function runSitting(app: App, options: SittingOptions): Promise<Sit
   }
   if (sitting.failure) throw sitting.failure;
   const { wasStopped, commandTurns, latest } = turns;
-  const outcome = { exit, turnCount: sitting.turnCount, wasStopped, commandTurns, latest };
+  const outcome = {
+    exit,
+    turnCount: sitting.turnCount,
+    wasStopped,
+    commandTurns,
+    latest,
+    verdicts: sitting.verdicts(),
+  };
   return { ...outcome, label: ui.label, sessionId: plan.sessionId, takeNews: news.take };
 }
 

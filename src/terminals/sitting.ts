@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import type { Receipt } from '../contract/receipt.ts';
+import { ifPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { App, TurnSeries } from '../runtime/app.ts';
 import {
@@ -53,6 +55,8 @@ export class Sitting {
   failure: unknown;
   readonly #parts: SittingParts;
   readonly #id = randomUUID();
+  /** One for each prompt whose verdict is not among the news yet. */
+  readonly #unshown = new Set<Promise<void>>();
   #queue: Promise<unknown> = Promise.resolve();
   #open: OpenTurn | undefined;
   /** The last turn's snapshot, which its hook does not wait for. */
@@ -90,6 +94,9 @@ export class Sitting {
     this.#isOver = true;
     return this.#inOrder(() => this.#closeUnheard(ending));
   }
+
+  /** Resolves once every prompt's checks have ended, and their verdicts are news. */
+  verdicts = () => Promise.all(this.#unshown);
 
   async hear(event: HookEvent, gone: AbortSignal): Promise<Reply> {
     const { news } = this.#parts;
@@ -200,10 +207,9 @@ export class Sitting {
         onHost(origin.transcript),
         (ending) => this.#later(() => this.#open === open && this.#closeUnheard(ending)),
       );
-    turn.receipt.then(
-      (receipt) => this.#showVerdict(receipt),
-      () => {},
-    );
+    const shown = turn.receipt.then((receipt) => this.#showVerdict(receipt)).catch(() => {});
+    this.#unshown.add(shown);
+    void shown.then(() => this.#unshown.delete(shown));
     // After the reply, which the prompt waits for.
     setImmediate(() => this.#open === open && this.#checkSandbox(turn));
   }
@@ -293,15 +299,20 @@ export class Sitting {
     return { show };
   }
 
-  #showVerdict(receipt: Receipt) {
+  async #showVerdict(receipt: Receipt) {
     const { state, command } = receipt.verdict;
     if (state === 'none' || receipt.stopped_reason === 'cancelled' || (!command && this.#saidNoChecks))
       return;
     this.#saidNoChecks ||= !command;
-    if (state === 'failed' && !this.#parts.ui.asksForNews) notifyDesktop(verdictText(receipt));
+    const { app, ui, news } = this.#parts;
+    // The conversation may have been deleted since.
+    const isMoot = () => ifPresent(() => app.storedReceipt(receipt.turn_id).undone) ?? false;
+    if (state === 'failed' && !ui.asksForNews && !isMoot()) notifyDesktop(verdictText(receipt));
     const lasts = state === 'failed' || receipt.verdict.passes_only_changed_tests;
     // After the turn's receipt, which may still be on its way.
-    this.#later(async () => setImmediate(() => this.#parts.news.add(verdictText(receipt), { lasts })));
+    await this.#queue;
+    await nextTick();
+    news.add(verdictText(receipt), { lasts, isMoot });
   }
 
   #later(work: () => Promise<unknown> | false) {

@@ -34,7 +34,7 @@ export const UIS = {
     questions: [[/Trust this folder/, /› 1\. Trust/]],
     ready: /scripted default/,
     undo: 'undo',
-    redo: 'redo',
+    redo: 'Redo',
     queueKey: 'Tab',
     exit: '/quit',
   },

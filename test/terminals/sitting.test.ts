@@ -221,13 +221,29 @@ test('a killed agent leaves a usable terminal, no process, and a turn that can b
   expect(has('a.txt')).toBe(true);
 });
 
-test('V6: a failure that arrives after a later prompt still reaches the agent and the user, once', async () => {
+/** A prompt whose checks fail once the cue `go` is given, and then one that changes nothing. */
+async function withPendingFailure() {
   const [{ cwd, history, open }, cue] = [project(), cues()];
   writeFiles(cwd, { Makefile: `test:\n\tuntil [ -e ${cue.path('go')} ]; do sleep 0.05; done; false\n` });
   const ui = await open(['--allow-write', cue.folder]);
   await ui.prompt('break it', 'touch b.txt');
   await ui.prompt('a question', 'true');
   await history.ended('a question');
+  return { cwd, history, cue, ui };
+}
+
+test("at its exit, a sitting waits for an earlier prompt's checks, and prints their verdict", async () => {
+  const { cwd, cue, ui } = await withPendingFailure();
+  const exited = ui.exit();
+  await expect
+    .poll(() => processesIn(cwd).some(({ command }) => command.includes('scripted-ui')))
+    .toBe(false);
+  cue.give('go');
+  expect((await exited).stderr).toContain('verdict: failed');
+});
+
+test('V6: a failure that arrives after a later prompt still reaches the agent and the user, once', async () => {
+  const { cwd, history, cue, ui } = await withPendingFailure();
   cue.give('go');
   await expect.poll(async () => (await ui.hook('FileChanged')).systemMessage).toContain('verdict: failed');
   expect(await ui.hook('FileChanged')).toEqual({});
@@ -238,7 +254,11 @@ test('V6: a failure that arrives after a later prompt still reaches the agent an
   expect(start.hookSpecificOutput.additionalContext).toContain(
     "earlier turn, the project's checks (make test) failed",
   );
-  expect(await ui.begin('and on')).toEqual({});
+  expect((await ui.prompt('and on', 'touch c.txt')).start).toEqual({});
+
+  await history.ended('and on');
+  await chimera(['undo'], { cwd });
+  expect((await ui.begin('after the undo')).systemMessage ?? '').not.toContain('verdict');
 });
 
 test("an option that would have no effect is refused, and the agent's own is sent behind --", async () => {

@@ -44,7 +44,7 @@ export const agentUi = (agent: AgentKey) => (args: string[], flags: Conversation
     });
     err.status('Waiting for the checks… Ctrl-C stops them.');
     using _ = addAbortListener(stop.signal, () => void app.close());
-    const latest = await sitting.latest;
+    const [latest] = await Promise.all([sitting.latest, sitting.verdicts]);
     Output.clearStatus();
     await app.close();
     report(app, agent, sitting);

@@ -13,7 +13,7 @@ const EVENTS = {
   Interrupt: 1,
 };
 /** Codex refuses a slash command that it does not know. "undo the rename" is a prompt. */
-const OWN_COMMAND = /^(undo|redo)( --.*)?$/;
+const OWN_COMMAND = /^(undo|redo)( --.*)?$/i;
 
 /** Codex runs a hook unasked only if its settings hold this hash of it. */
 function trust(event: string, command: string, timeout: number) {
@@ -46,7 +46,11 @@ export const codex: AgentUi = {
       case 'UserPromptSubmit':
         if (message.agent_id) return null;
         return OWN_COMMAND.test(text.trim())
-          ? { ...origin, type: 'command', text: `/${text.trim()}` }
+          ? {
+              ...origin,
+              type: 'command',
+              text: `/${text.trim().replace(/^\w+/, (name) => name.toLowerCase())}`,
+            }
           : { ...origin, type: 'prompt', text };
       case 'PreToolUse':
         return toolEvent(message, 'in_progress');
