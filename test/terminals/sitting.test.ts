@@ -74,6 +74,8 @@ test('writes between prompts: a process that the prompt left is its own, and a c
   // A write that changes nothing leaves no turn.
   await ui.step({ shell: ': >> a.txt' });
   await ui.prompt('background', `touch now.txt; (${waitFor('go')}; touch later.txt) &`);
+  // The hook is answered before the snapshot, and what is written until then is not late.
+  await history.ended('background');
   writeFiles(cwd, { go: '' });
   await expect
     .poll(async () => (await history.ended('background')).changes.map(({ path, by }) => `${path} ${by}`))
