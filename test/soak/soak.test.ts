@@ -16,6 +16,8 @@ const TURNS = Number(process.env.SOAK_TURNS ?? 80);
 const SEED = process.env.SOAK_SEED ?? 'soak';
 const KILLS = Math.max(2, Math.round(TURNS / 100));
 const KEPT_KB = { perTurn: 0.5, noise: 250 };
+/** Its pipes, its listener's thread and its private network. */
+const DESCRIPTORS_AN_AGENT = 16;
 const TAG = `soak-${process.pid}`;
 const env = { NODE_OPTIONS: `--expose-gc --import=${join(import.meta.dirname, 'live-memory.entry.ts')}` };
 
@@ -177,7 +179,8 @@ test(
     // The write log of each live agent has one.
     expect(last.watches).toBeLessThanOrEqual(last.agents);
     expect(last.threads).toBeLessThanOrEqual(first.threads + 4);
-    expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + 30);
+    const ofNewAgents = DESCRIPTORS_AN_AGENT * Math.max(0, last.agents - first.agents);
+    expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + ofNewAgents + 20);
     expect(last.megabytes).toBeLessThanOrEqual(first.megabytes + 30);
     expect(last.buffersKb).toBeLessThanOrEqual(12_000);
     // A leak shows between every two samples, and a module that loads late or a table that doubles in only some.
