@@ -18,7 +18,7 @@ import { explainRefusal, obstacle } from '../../src/sandbox/write-log/probe.ts';
 import { prepareThread } from '../../src/sandbox/write-log/thread.ts';
 import { WriteLog } from '../../src/sandbox/write-log/write-log.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
-import { sleeper } from './setting.ts';
+import { policyFor, sleeper } from './setting.ts';
 import { newJournal, runLogged, startLogged } from './write-log.ts';
 
 const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 5 });
@@ -284,6 +284,17 @@ test('an exit waits for a thread that is loading koffi, which would abort the pr
     process.exit(7);`;
   const { status, stdout } = spawnSync(process.execPath, ['--input-type=module', '-e', exitAtOnce]);
   expect([status, String(stdout)]).toEqual([7, 'busy: 0\n']);
+});
+
+test('a process ends by itself while a thread waits for another child', async () => {
+  const spawn = join(import.meta.dirname, '../../src/sandbox/spawn.ts');
+  const twoChildren = `const { spawnChild } = await import('${spawn}');
+    const policy = ${JSON.stringify(policyFor(tempFolder()))};
+    for (const _ of 'ab') await (await spawnChild(['true'], policy, { stdio: 'ignore', onLog() {} })).exited;`;
+  const { status } = spawnSync(process.execPath, ['--input-type=module', '-e', twoChildren], {
+    timeout: 60_000,
+  });
+  expect(status).toBe(0);
 });
 
 test('the probe names what rules the log out', () => {

@@ -32,6 +32,7 @@ function noteIdle() {
 process.on('exit', noteIdle);
 
 const nothing = openSync('/dev/null', 'r+');
+process.on('exit', () => closeSync(nothing));
 const wake = openEventCounter();
 tryReadingMemory();
 const descriptor = installFilter(writeFilter(architecture));

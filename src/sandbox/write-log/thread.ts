@@ -37,6 +37,8 @@ function startThread(): ListenerThread {
     env: {},
     stdout: true,
     stderr: true,
+    // Node would warn of each descriptor that koffi opened, and that unread output would keep the process alive.
+    trackUnmanagedFds: false,
     resourceLimits: SMALL_THREAD,
   });
   let failure: Error | null = null;
