@@ -1,5 +1,5 @@
 // `node bench/replay.ts FOLDER…` replays the commits of real projects as turns, and counts the verdicts that are wrong.
-// It resets each folder, so give it clones of their own. docs/verdict.md has the method and the settings.
+// It resets each folder, so give it clones of their own. docs/reference/checks.md has the method and the settings.
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -151,7 +151,7 @@ test('the manual names every command and flag', () => {
     ...command.options.map(({ long, short }) => long ?? short),
     ...command.commands.flatMap((child) => [child.name(), ...names(child)]),
   ];
-  const manual = readText(CHECKOUT, 'docs/cli.md');
+  const manual = readText(CHECKOUT, 'docs/reference/cli.md');
   expect(names(program).filter((name) => !manual.includes(name))).toEqual([]);
 });
 

@@ -24,6 +24,6 @@ test(
 );
 
 test('the manual has each row', () => {
-  const manual = readFileSync(join(CHECKOUT, 'docs/ordinary-work.md'), 'utf8');
+  const manual = readFileSync(join(CHECKOUT, 'docs/reference/ordinary-work.md'), 'utf8');
   expect(Object.keys(ROWS).filter((row) => !manual.includes(`\n| ${row} |`))).toEqual([]);
 });

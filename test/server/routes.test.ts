@@ -133,6 +133,6 @@ test('the OpenAPI document is whole, and the manual names each of its routes', a
   expect(references).toEqual(expect.arrayContaining(['Receipt', 'TurnRequest', 'TurnEvent', 'UndoResult']));
   expect(references.filter((name) => !components.schemas[name])).toEqual([]);
   expect(components.schemas.TurnRequest.required).toEqual(['message']);
-  const manual = readText(CHECKOUT, 'docs/api.md');
+  const manual = readText(CHECKOUT, 'docs/reference/api.md');
   expect(Object.keys(paths).filter((path) => !manual.includes(`${path}\``))).toEqual([]);
 });
