@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Store } from '../../src/store/store.ts';
-import { turnsIn } from '../../src/turns/find.ts';
+import { turnsIn } from '../../src/turns/queries/find-turn.ts';
 import { newId } from '../../src/turns/plan.ts';
 import type { TurnState } from '../../src/turns/turn-state.ts';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';

@@ -4,7 +4,7 @@ import type { SnapshotId } from '../snapshots/entry.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import { carryOut } from './journal.ts';
-import { setOutputTimes } from './output-times.ts';
+import { setOutputTimes } from './build-output-times.ts';
 import { Plan } from './plan.ts';
 import { describeResult, listed } from './result.ts';
 

@@ -5,7 +5,7 @@ import { childPath, diskPath, parentPath, readNames } from '../snapshots/names.t
 import { isDamage } from '../snapshots/objects/objects.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { snapshotTree, type Step, type Version } from '../snapshots/version.ts';
-import { refuseLinks } from './disk/checks.ts';
+import { refuseLinks } from './disk/preconditions.ts';
 import { findWriters } from './disk/open-files.ts';
 import { temporaryPrefix } from './disk/write-steps.ts';
 

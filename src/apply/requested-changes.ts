@@ -9,7 +9,7 @@ import { sameEntry } from '../snapshots/entry.ts';
 import { diskPath } from '../snapshots/names.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { isSharedMemory } from './databases.ts';
-import { lookAt } from './disk/checks.ts';
+import { lookAt } from './disk/preconditions.ts';
 import type { Granted } from './plan.ts';
 import type { Selection } from './selection.ts';
 import type { ChangeRequest, Move } from '../snapshots/version.ts';

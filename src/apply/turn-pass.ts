@@ -8,7 +8,7 @@ import { isAtOrBelow, snapshotTree, type Version } from '../snapshots/version.ts
 import type { Operation, UndoState } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import { joinDatabases } from './databases.ts';
-import { explain, lookAt } from './disk/checks.ts';
+import { explain, lookAt } from './disk/preconditions.ts';
 import type { Plan } from './plan.ts';
 import {
   afterRedo,

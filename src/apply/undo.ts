@@ -5,7 +5,7 @@ import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import { apply } from './apply.ts';
 import { planHiddenChanges } from './hidden-changes.ts';
-import { takenOnInference } from './inferred.ts';
+import { takenOnInference } from './inferred-paths.ts';
 import { findLargeRename, planLargeRename, RenameHindered } from './large-rename.ts';
 import type { Plan } from './plan.ts';
 import { emptyResult } from './result.ts';

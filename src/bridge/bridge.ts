@@ -10,8 +10,8 @@ import { isInside } from '../platform/paths.ts';
 import { version } from '../platform/version.ts';
 import { newId } from '../turns/plan.ts';
 import { Conversation } from './conversation.ts';
-import { configOptions, sessionState } from './features.ts';
-import { checkedInput } from './input.ts';
+import { configOptions, sessionState } from './session-settings.ts';
+import { checkedInput } from './input-limits.ts';
 import { authMethods } from './login.ts';
 import { readMcpServers } from './message.ts';
 

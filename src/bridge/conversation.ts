@@ -8,7 +8,7 @@ import type { Receipt, StoppedReason } from '../contract/receipt.ts';
 import type { SessionDetail } from '../contract/session.ts';
 import { toSchema } from '../executors/acp/elicitation.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
-import { commandsUpdate, featureUpdates, optionsOf, type Setting, SETTINGS } from './features.ts';
+import { commandsUpdate, featureUpdates, optionsOf, type Setting, SETTINGS } from './session-settings.ts';
 import { readCommand, readPrompt } from './message.ts';
 import { slashReply } from './slash-replies.ts';
 import { aside, textUpdates, Transcript } from './transcript.ts';

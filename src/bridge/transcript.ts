@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import { parsePatch } from 'diff';
-import { exactLine, exactText } from '../client/exact-text.ts';
+import { exactLine, exactText } from '../client/show-controls.ts';
 import { questionLines } from '../client/question-values.ts';
 import type { ToolCall, TurnEvent } from '../contract/event.ts';
 import type { Permission } from '../contract/permission.ts';

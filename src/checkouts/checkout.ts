@@ -6,7 +6,7 @@ import { namesIn } from '../platform/real-path.ts';
 import { openSnapshots } from '../snapshots/snapshots.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
-import { copySnapshots, holderOf, inHolderOf, tasksFolder } from './task-place.ts';
+import { copySnapshots, holderOf, inHolderOf, tasksFolder } from './task-paths.ts';
 
 export const snapshotsOf = ({ workspace, store, folder }: Checkout) =>
   folder === null

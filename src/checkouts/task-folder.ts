@@ -13,7 +13,7 @@ import type { TaskRow } from '../store/tasks.ts';
 import { snapshotsOf } from './checkout.ts';
 import { claimScratch, removeCopy } from './copies/scratch.ts';
 import { keepAsSpare, stageCopy } from './copies/staged-copy.ts';
-import { agentFolderOf, copySnapshots, holderOf, inHolderOf, rootOf, tasksFolder } from './task-place.ts';
+import { agentFolderOf, copySnapshots, holderOf, inHolderOf, rootOf, tasksFolder } from './task-paths.ts';
 
 type Limits = Partial<SnapshotLimits>;
 

@@ -4,8 +4,8 @@ import { workspacePath } from '../platform/paths.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { DiskChange, SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
-import { Folder } from './packages/folder.ts';
-import { type Reach, traceReach } from './reach.ts';
+import { Folder } from './packages/snapshot-folder.ts';
+import { type Reach, traceReach } from './called-scripts.ts';
 import { quote } from './runners/runner.ts';
 
 /** What the settings said of the checks before the turn. */

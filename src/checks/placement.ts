@@ -1,4 +1,4 @@
-import { chooseBackend } from '../sandbox/confinement/probe.ts';
+import { chooseBackend } from '../sandbox/confinement/backends/probe.ts';
 import type { VerifyInput } from './verify.ts';
 
 /** Each is a mount of its own. */

@@ -11,7 +11,7 @@ import { type ChildOptions, spawnChild } from '../sandbox/spawn.ts';
 import type { Counts } from './counts.ts';
 import type { ChosenChecks } from './pin.ts';
 import { Report } from './report.ts';
-import { TaskOutput } from './task-output.ts';
+import { TaskOutput } from './kept-output.ts';
 
 export interface CheckRun extends Omit<CheckResult, 'before'> {
   folder: string;

@@ -1,6 +1,6 @@
-import { withSideCopy } from '../checkouts/copies/copies.ts';
+import { withSideCopy } from '../checkouts/copies/side-copy.ts';
 import { repointedVariables } from '../checkouts/copies/repoint.ts';
-import { chooseBackend } from '../sandbox/confinement/probe.ts';
+import { chooseBackend } from '../sandbox/confinement/backends/probe.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
 import { runChecks } from './run-checks.ts';
 import type { VerifyInput } from './verify.ts';

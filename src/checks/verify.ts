@@ -19,7 +19,7 @@ import { retryFailures } from './flaky.ts';
 import { tryNewTests, untried } from './new-tests.ts';
 import { type ChosenChecks, chooseChecks, type PinnedChecks } from './pin.ts';
 import { canRunInCopy } from './placement.ts';
-import { judgeCoverage } from './coverage.ts';
+import { judgeCoverage } from './unchecked-packages.ts';
 import { type CheckRun, joinOutput, joinReasons, runChecks } from './run-checks.ts';
 import { abstainIfSilent, findNewExits, makeExitsFail, runnerDied } from './tampering/early-exit.ts';
 import { broughtByGit } from './tampering/brought-by-git.ts';
@@ -29,7 +29,7 @@ import { judgeByOldTests } from './old-tests.ts';
 import { runAside } from './side-run.ts';
 import { restoreTests } from './tampering/restore.ts';
 import type { TurnFiles } from './tampering/turn-files.ts';
-import { changedSources, judgeUnread, locateSources } from './unread.ts';
+import { changedSources, judgeUnread, locateSources } from './unread-sources.ts';
 import { noVerdict, overallState } from './verdict.ts';
 
 export interface VerifyRequest extends Omit<TurnFiles, 'checks'> {

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { setImmediate, setTimeout as pause } from 'node:timers/promises';
-import { exactText, requestHeading } from '../client/exact-text.ts';
+import { exactText, requestHeading } from '../client/show-controls.ts';
 import type { Permission } from '../contract/permission.ts';
 import { oneLine, wholeText } from '../platform/terminal-text.ts';
 import { err, Output } from './output.ts';

@@ -10,7 +10,7 @@ import type {
 } from '../contract/commit.ts';
 import type { Doctor, GcResult } from '../contract/doctor.ts';
 import type { TurnEvent } from '../contract/event.ts';
-import type { LineRange, LinesNow } from '../contract/lines.ts';
+import type { LineRange, LinesNow } from '../contract/line-range.ts';
 import type { BlameLine, RunningTurnInfo } from '../contract/history.ts';
 import type { MemoryFact } from '../contract/native.ts';
 import type { NextTurn } from '../contract/next-turn.ts';
@@ -35,7 +35,7 @@ export type * from '../contract/commit.ts';
 export type * from '../contract/doctor.ts';
 export type * from '../contract/error.ts';
 export type * from '../contract/event.ts';
-export type * from '../contract/lines.ts';
+export type * from '../contract/line-range.ts';
 export type * from '../contract/history.ts';
 export type * from '../contract/native.ts';
 export type * from '../contract/next-turn.ts';

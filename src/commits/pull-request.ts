@@ -2,7 +2,7 @@ import type { PullRequest, PullRequestPreview, PullRequestRequest } from '../con
 import { usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { isAtOrBelow } from '../snapshots/version.ts';
-import { currentReceipt } from '../turns/receipts.ts';
+import { currentReceipt } from '../turns/queries/receipts.ts';
 import { conversationMarkdown } from '../turns/report/markdown.ts';
 import { subjectOf } from '../turns/report/receipt.ts';
 import { makeCommit } from './commit.ts';

@@ -3,13 +3,13 @@ import { cp, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, posix, resolve } from 'node:path';
 import { claimScratch } from '../checkouts/copies/scratch.ts';
-import { tasksFolder } from '../checkouts/task-place.ts';
+import { tasksFolder } from '../checkouts/task-paths.ts';
 import { systemCode, usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import { nameFromBytes, nameToBytes } from '../snapshots/names.ts';
 import { plannedObjects } from './planned-objects.ts';
 import { findUserProgram, type RunOptions, runProgram } from './run-program.ts';
-import { workspaceSettings } from './workspace-settings.ts';
+import { workspaceSettings } from './task-git-config.ts';
 
 export interface Blob {
   mode: string;

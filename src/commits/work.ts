@@ -1,6 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { snapshotsOf, taskAt } from '../checkouts/checkout.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import type { CommitRequest } from '../contract/commit.ts';
 import { GitReader } from '../git/reader.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
@@ -14,8 +14,8 @@ import type { Sync, TaskRow } from '../store/tasks.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { refuseUnresolved } from '../tasks/apply.ts';
 import { standingSyncs } from '../tasks/work.ts';
-import { findTask, originOf } from '../turns/find-task.ts';
-import { findSession, latestTurn } from '../turns/find.ts';
+import { findTask, originOf } from '../turns/queries/find-task.ts';
+import { findSession, latestTurn } from '../turns/queries/find-turn.ts';
 import { maskOfTurn } from '../turns/secrets.ts';
 import { checkoutOf, readTurnState, refuseExpired } from '../turns/turn-state.ts';
 import type { Blobs, Repository } from './repository.ts';

@@ -1,7 +1,7 @@
 // A checkpoint is taken of an executor's saved state before each turn, and is small enough to keep with the turn.
 // When that turn's message is edited, it leads back to what the executor knew then.
 import type { ExecutorKind } from '../contract/receipt.ts';
-import { agentStateAt } from './acp/state.ts';
+import { agentStateAt } from './acp/saved-state.ts';
 import { historyAt, historyCheckpoint } from './native/checkpoint.ts';
 
 export const checkpointOf = (kind: ExecutorKind, state: unknown): unknown =>

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Direction } from '../contract/undo.ts';
-import { wasCheckedOut } from '../git/checked-out.ts';
+import { wasCheckedOut } from '../git/was-checked-out.ts';
 import { lineEdits, singleEdit } from '../platform/text/line-diff.ts';
 import type { Entry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';

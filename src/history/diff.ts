@@ -1,5 +1,5 @@
 import { authorOf } from '../client/change-rows.ts';
-import type { DiskChange } from '../snapshots/compare.ts';
+import type { DiskChange } from '../snapshots/file-changes.ts';
 import { type EntryChange, sameEntry, type SnapshotId } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import type { LineCounts } from '../snapshots/line-count.ts';

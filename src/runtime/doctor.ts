@@ -1,7 +1,7 @@
 import type { Doctor } from '../contract/doctor.ts';
 import { agentStatuses } from '../executors/acp/catalogue.ts';
 import { modelProviderStatuses } from '../executors/native/providers.ts';
-import { chooseBackend, sandboxStatus, writeLogProblem } from '../sandbox/confinement/probe.ts';
+import { chooseBackend, sandboxStatus, writeLogProblem } from '../sandbox/confinement/backends/probe.ts';
 import { filterProblem } from '../sandbox/network/private-network.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { toChimeraError } from '../platform/errors.ts';

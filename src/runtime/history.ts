@@ -14,8 +14,8 @@ import {
   turnByToken,
   turnsChanging,
   turnsIn,
-} from '../turns/find.ts';
-import { currentReceipt, oneByOne, receiptSoFar } from '../turns/receipts.ts';
+} from '../turns/queries/find-turn.ts';
+import { currentReceipt, oneByOne, receiptSoFar } from '../turns/queries/receipts.ts';
 import { whoRan } from '../turns/report/receipt.ts';
 import { checkoutOf } from '../turns/turn-state.ts';
 import { type ReverseContext, reverseTurn } from '../turns/undo.ts';
@@ -36,7 +36,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
   };
 
   async function diffs(request: DiffRequest) {
-    const { diffReader } = await import('../turns/diffs.ts');
+    const { diffReader } = await import('../turns/queries/diffs.ts');
     if (typeof request === 'string') return diffReader(store, { turn: await settled(request) });
     await runtime.recoverAll();
     if ('session' in request) return diffReader(store, { session: findSession(store, request.session) });
@@ -104,7 +104,7 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     },
     async blame(path: string, folder = workspace) {
       await runtime.recoverAll();
-      return (await import('../turns/blame-file.ts')).blameFile(store, folder, path);
+      return (await import('../turns/queries/blame-file.ts')).blameFile(store, folder, path);
     },
 
     patch: async (request: DiffRequest, options: PatchOptions = {}) => (await diffs(request)).patch(options),
@@ -119,18 +119,21 @@ export function historyCalls(runtime: Runtime, workspace: string) {
     redo: async (turnId: string, request: UndoRequest = {}, context?: ReverseContext) =>
       reverseTurn(store, 'redo', await settled(turnId), request, context),
     async verify(turnId: string, { signal }: { signal?: AbortSignal } = {}) {
-      const { verifyAgain } = await import('../turns/verify-again.ts');
+      const { verifyAgain } = await import('../turns/verdicts/verify-again.ts');
       return verifyAgain(store, await settled(turnId), runtime.untilClosed(signal));
     },
     async verifyWorkspace(
       request: TurnOptions & { workspace: string },
       context: { cwd?: string; signal?: AbortSignal },
     ) {
-      const { verifyWorkspace } = await import('../turns/verify-workspace.ts');
+      const { verifyWorkspace } = await import('../turns/verdicts/verify-workspace.ts');
       return verifyWorkspace(store, request, { ...context, signal: runtime.untilClosed(context.signal) });
     },
     async accept(turnId: string) {
-      return (await import('../turns/accept.ts')).acceptTurn(store, await settled(turnId));
+      return (await import('../turns/verdicts/accept-outdated-tests.ts')).acceptTurn(
+        store,
+        await settled(turnId),
+      );
     },
   };
 }

@@ -1,6 +1,6 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
-import { keptCurrent } from '../platform/kept-current.ts';
+import { keptCurrent } from '../platform/cache-by-lookups.ts';
 import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
@@ -9,7 +9,7 @@ import { otherProjects } from './confinement/other-projects.ts';
 import { keyFiles } from './keys/find-keys.ts';
 import { Placeholders } from './keys/placeholders.ts';
 import { type ChildPolicy, meantPath } from './policy.ts';
-import { reachOf } from './confinement/reach.ts';
+import { reachOf } from './confinement/policy-rules.ts';
 import { describeRule, type Rule, type Rules } from './confinement/rules.ts';
 import { readPlainFile } from './confinement/small-files.ts';
 import { policyEnvironment } from './confinement/variables.ts';

@@ -5,8 +5,8 @@ import { realPath } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { EntryChange } from '../snapshots/entry.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
-import { isFormatKey, isHarmlessKey } from './confinement/git-keys.ts';
-import { findRepository, gitSettings } from './confinement/repository.ts';
+import { isFormatKey, isHarmlessKey } from './confinement/git/config-keys.ts';
+import { findRepository, gitSettings } from './confinement/git/repository.ts';
 import { PROJECT_SETTINGS } from './confinement/workspace-rules.ts';
 
 /** These stay writable, since editing them is ordinary work. */

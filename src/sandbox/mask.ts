@@ -5,7 +5,7 @@ import type { TextStream } from '../platform/terminal-text.ts';
 import type { SnapshotId, Snapshots } from '../snapshots/snapshots.ts';
 import type { ChildPolicy } from './policy.ts';
 import { credentialsInFile, credentialsInVariable } from './credential-values.ts';
-import { findRepository } from './confinement/repository.ts';
+import { findRepository } from './confinement/git/repository.ts';
 import { policyEnvironment } from './confinement/variables.ts';
 
 export interface Mask {

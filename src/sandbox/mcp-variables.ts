@@ -5,7 +5,7 @@ import type { Blocked } from '../contract/sandbox.ts';
 import { NEVER_FORWARDED } from '../platform/environment.ts';
 import { smallFileText } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
-import { agentSettingsFiles } from './confinement/agent-settings.ts';
+import { agentSettingsFiles } from './confinement/agents/agent-settings.ts';
 import { policyEnvironment } from './confinement/variables.ts';
 import type { ChildPolicy } from './policy.ts';
 

@@ -3,8 +3,8 @@ import type { Posture } from '../contract/sandbox.ts';
 import { isInside } from '../platform/paths.ts';
 import type { Settings } from '../platform/settings.ts';
 import type { Guarantees } from './guarantees.ts';
-import { chooseBackend, sandboxStatus, writeLogProblem } from './confinement/probe.ts';
-import { findRepository } from './confinement/repository.ts';
+import { chooseBackend, sandboxStatus, writeLogProblem } from './confinement/backends/probe.ts';
+import { findRepository } from './confinement/git/repository.ts';
 import { filterProblem } from './network/private-network.ts';
 
 type Facts = Omit<Posture, 'line'>;

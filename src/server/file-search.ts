@@ -4,7 +4,7 @@ import fuzzysort from 'fuzzysort';
 import { statIfPresent } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { MAX_MENTION_BYTES } from '../turns/attachments.ts';
-import { readRegularFile } from '../turns/host-files.ts';
+import { readRegularFile } from '../turns/host/files.ts';
 
 const FRESH_MS = 10_000;
 // Past either bound, the search covers the files found so far.

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { PathReason } from '../contract/error.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
-import { compareSnapshots, type DiskChange } from './compare.ts';
+import { compareSnapshots, type DiskChange } from './file-changes.ts';
 import { editSnapshot } from './edit-snapshot.ts';
 import { isSearched } from './scan/pending-snapshot.ts';
 import type {

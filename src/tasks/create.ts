@@ -6,7 +6,7 @@ import { snapshotsOf } from '../checkouts/checkout.ts';
 import { outerRepository, placeInHolder } from '../checkouts/copies/outer-repository.ts';
 import { isWorthASpare, sparesOf, type StagedCopy, stageCopy } from '../checkouts/copies/staged-copy.ts';
 import { pinForTask } from '../checkouts/task-folder.ts';
-import { cacheIn, checkTaskName, folderFor, holderOf, amongCopies } from '../checkouts/task-place.ts';
+import { cacheIn, checkTaskName, folderFor, holderOf, amongCopies } from '../checkouts/task-paths.ts';
 import { GitReader } from '../git/reader.ts';
 import { notFound, usageError } from '../platform/errors.ts';
 import { entryFile } from '../platform/paths.ts';

@@ -1,6 +1,6 @@
 import { snapshotsOf } from '../checkouts/checkout.ts';
 import { hasFolder } from '../checkouts/task-folder.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import { lineTotals } from '../client/line-totals.ts';
 import type { Task } from '../contract/task.ts';
 import { undoState } from '../history/undo-state.ts';

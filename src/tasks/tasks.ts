@@ -13,7 +13,7 @@ import {
   taskExpired,
   unpark,
 } from '../checkouts/task-folder.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import type { NewTask, Task, TaskMerge, TaskResolve } from '../contract/task.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
 import { commandExecutor } from '../executors/command/executor.ts';
@@ -25,7 +25,7 @@ import { defaultSettings, type Settings } from '../platform/settings.ts';
 import type { Store } from '../store/store.ts';
 import type { TaskRow } from '../store/tasks.ts';
 import { claimCheckout } from '../turns/claim-checkout.ts';
-import { findTask, originOf } from '../turns/find-task.ts';
+import { findTask, originOf } from '../turns/queries/find-task.ts';
 import { type PlanRequest, planTurn, type TurnContext, type TurnPlan } from '../turns/plan.ts';
 import { maskConflicts } from '../turns/secrets.ts';
 import type { Prompt, RunningTurn } from '../turns/start-turn.ts';

@@ -6,7 +6,7 @@ import type { ChildPolicy } from '../sandbox/policy.ts';
 import { usageError } from '../platform/errors.ts';
 import { statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
-import { readRegularFile } from './host-files.ts';
+import { readRegularFile } from './host/files.ts';
 
 export const MAX_MENTION_BYTES = 1024 * 1024;
 

@@ -8,12 +8,12 @@ import { sentence } from '../platform/sentence.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { recoverVerdict } from './pending-verdict.ts';
+import { recoverVerdict } from './verdicts/pending-verdict.ts';
 import { recoverJournals, recoverTurn } from './recovery.ts';
 import { shortId, subjectOf } from './report/receipt.ts';
 import { checkoutOf } from './turn-state.ts';
 import { unpark } from '../checkouts/task-folder.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import { loadSettings } from '../platform/config/load.ts';
 
 /** Checks that begin while someone already waits get this long, so that a quick suite still gives its verdict. */

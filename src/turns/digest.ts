@@ -1,10 +1,10 @@
 import type { Receipt } from '../contract/receipt.ts';
 import { undoState } from '../history/undo-state.ts';
-import type { Seen } from '../store/contexts.ts';
+import type { Seen } from '../store/executor-contexts.ts';
 import type { Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { clip } from './tool-events.ts';
+import { clip } from './host/clip-tool-call.ts';
 
 const DIGEST_CHARACTERS = 24_000;
 const TEXT_CHARACTERS = 2400;

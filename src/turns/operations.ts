@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { PathReason } from '../contract/error.ts';
-import { gitArrivals } from '../git/arrivals.ts';
+import { gitArrivals } from '../git/non-ref-changes.ts';
 import { gitSpans } from '../git/changes.ts';
 import type { AuthoredChange } from '../history/diff.ts';
 import type { NewOperation } from '../store/operations.ts';
@@ -8,7 +8,7 @@ import type { TurnRow } from '../store/turns.ts';
 import { journalPath } from './authorship/journal-files.ts';
 import { observedOperations } from './authorship/observed-operations.ts';
 import type { TurnWrites } from './authorship/turn-writes.ts';
-import { inferOperation, type Observations } from './infer-operation.ts';
+import { inferOperation, type Observations } from './inference/infer-operation.ts';
 import type { TurnRecord, TurnView } from './record.ts';
 
 export interface Closing extends Observations {

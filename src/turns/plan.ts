@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
 import { findCheckout, taskAt } from '../checkouts/checkout.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import type { McpServer } from '../contract/config.ts';
 import type { ErrorInfo } from '../contract/error.ts';
 import type { Notice } from '../contract/event.ts';
 import type { TurnRequest } from '../contract/options.ts';
 import type { Executor } from '../executors/executor.ts';
 import { withVariables } from '../platform/config/mcp-servers.ts';
-import { filterOf } from '../sandbox/network/filter-of.ts';
+import { filterOf } from '../sandbox/network/policy-filter.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import { loadSettings } from '../platform/config/load.ts';
 import { usageError } from '../platform/errors.ts';
@@ -20,8 +20,8 @@ import type { Runner } from '../store/sessions.ts';
 import type { Store } from '../store/store.ts';
 import { normalizeRegion } from '../sandbox/write-region.ts';
 import { chooseExecutor } from './choose-executor.ts';
-import { findSession } from './find.ts';
-import { chooseTask, type PlannedTask } from './find-task.ts';
+import { findSession } from './queries/find-turn.ts';
+import { chooseTask, type PlannedTask } from './queries/find-task.ts';
 
 /** What the interface knows beyond the request. */
 export interface TurnContext {

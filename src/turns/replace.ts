@@ -7,7 +7,7 @@ import { ChimeraError, toChimeraError, usageError } from '../platform/errors.ts'
 import { joinSentences, sentence } from '../platform/sentence.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { findTurn } from './find.ts';
+import { findTurn } from './queries/find-turn.ts';
 import type { TurnPlan } from './plan.ts';
 import { changedAnything, shortId } from './report/receipt.ts';
 import type { TurnState } from './turn-state.ts';

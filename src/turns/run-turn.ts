@@ -9,19 +9,19 @@ import type { AuthoredChange } from '../history/diff.ts';
 import type { FolderLock } from '../platform/folder-lock.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
-import { outdatesVerdict } from './attribution.ts';
+import { outdatesVerdict } from './inference/file-authors.ts';
 import { runnerKey } from './choose-executor.ts';
 import type { EarlyStart } from './early-start.ts';
-import type { Host } from './host.ts';
+import type { Host } from './host/host.ts';
 import { closeOperation } from './operations.ts';
-import { tryLockVerdict } from './pending-verdict.ts';
-import { runChecks } from './run-checks.ts';
+import { tryLockVerdict } from './verdicts/pending-verdict.ts';
+import { runChecks } from './verdicts/run-checks.ts';
 import type { TurnPlan } from './plan.ts';
 import { Heartbeat } from './heartbeat.ts';
 import type { TurnRecord } from './record.ts';
 import { unrecorded } from './recovery.ts';
 import { runExecutor } from './run-executor.ts';
-import { clip } from './tool-events.ts';
+import { clip } from './host/clip-tool-call.ts';
 
 interface StartedTurn {
   record: TurnRecord;
@@ -109,7 +109,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
 
 /** Whatever keeps it from being made is for the snapshot to report. */
 async function preview(record: TurnRecord, show: (receipt: Receipt) => void) {
-  const receipt = await (await import('./preview.ts')).previewReceipt(record).catch(() => null);
+  const receipt = await (await import('./early-receipt.ts')).previewReceipt(record).catch(() => null);
   if (receipt) show(receipt);
 }
 

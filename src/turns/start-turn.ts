@@ -4,7 +4,7 @@ import type { Attachment } from '../contract/options.ts';
 import type { Receipt } from '../contract/receipt.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
 import { checkpointOf } from '../executors/checkpoint.ts';
-import { writeLogProblem } from '../sandbox/confinement/probe.ts';
+import { writeLogProblem } from '../sandbox/confinement/backends/probe.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { missedByMcpServers } from '../sandbox/mcp-variables.ts';
 import { describePosture } from '../sandbox/posture.ts';
@@ -20,14 +20,14 @@ import { TurnWrites } from './authorship/turn-writes.ts';
 import { runnerKey } from './choose-executor.ts';
 import { claimCheckout } from './claim-checkout.ts';
 import { canStartEarly, EarlyStart } from './early-start.ts';
-import { Host } from './host.ts';
+import { Host } from './host/host.ts';
 import { newId, type TurnContext, type TurnPlan } from './plan.ts';
 import { TurnRecord } from './record.ts';
 import type { Replacement } from './replace.ts';
 import { learnMcpCredentials } from './secrets.ts';
 import { runExecutor } from './run-executor.ts';
 import { runTurn } from './run-turn.ts';
-import { TurnNetwork } from './turn-network.ts';
+import { TurnNetwork } from './host/turn-network.ts';
 import type { TurnState } from './turn-state.ts';
 
 export interface RunningTurn {

@@ -7,11 +7,11 @@ import { sentence } from '../platform/sentence.ts';
 import type { ChildPolicy } from '../sandbox/policy.ts';
 import type { PinnedChecks } from '../checks/pin.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
-import type { Seen } from '../store/contexts.ts';
+import type { Seen } from '../store/executor-contexts.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import type { ToolWindow } from './tool-call-times.ts';
-import { rootOf } from '../checkouts/task-place.ts';
+import type { ToolWindow } from './inference/tool-call-times.ts';
+import { rootOf } from '../checkouts/task-paths.ts';
 import { hasFolder } from '../checkouts/task-folder.ts';
 
 /** A turn's working record, stored beside its receipt: what its checks, its undo and recovery after a crash need. */

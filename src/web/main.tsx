@@ -6,7 +6,7 @@ import { notifyOfTurns } from './state/notifications.ts';
 import { usePreferences } from './state/preferences.ts';
 import { goTo } from './state/route.ts';
 import { connect } from './state/server.ts';
-import { recoverUnsent } from './state/unsent.ts';
+import { recoverUnsent } from './state/saved-outbox.ts';
 import { followWorkspace } from './state/workspace.ts';
 import { serverAnswers } from './ui/lazy-part.tsx';
 import { reportFailure } from './ui/toast.tsx';

@@ -7,7 +7,7 @@ import { copyWork, mergeCopy } from '../../src/apply/merge-copy.ts';
 import { enterCheckout, snapshotsOf } from '../../src/checkouts/checkout.ts';
 import { undoState } from '../../src/history/undo-state.ts';
 import { openCopySnapshots } from '../../src/snapshots/snapshots.ts';
-import { blameFile } from '../../src/turns/blame-file.ts';
+import { blameFile } from '../../src/turns/queries/blame-file.ts';
 import { git, tempFolder, tempRepository } from '../support/tree.ts';
 import { logTurn, reverse, store } from '../undo/logged-turns.ts';
 import { shell } from '../undo/turns.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { rememberAllowances } from '../../src/platform/config/remember.ts';
-import { parseAllowLine } from '../../src/server/allow-line.ts';
+import { parseAllowLine } from '../../src/server/parse-allowance.ts';
 import { decodeText, encodeText, withCrlf, withLf } from '../../src/executors/native/text-file.ts';
 import { replaceText } from '../../src/executors/native/tools/edit-file.ts';
 import { pageOfLines } from '../../src/executors/native/tools/page.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { keptCurrent } from '../../src/platform/kept-current.ts';
+import { keptCurrent } from '../../src/platform/cache-by-lookups.ts';
 import { smallFileText } from '../../src/platform/real-path.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 

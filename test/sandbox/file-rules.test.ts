@@ -3,7 +3,7 @@ import { readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
-import { pinPath } from '../../src/platform/pinned-path.ts';
+import { pinPath } from '../../src/platform/stable-path.ts';
 import { readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { newHome, policyFor } from './setting.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { isHarmlessUrl } from '../../src/sandbox/confinement/git-keys.ts';
+import { isHarmlessUrl } from '../../src/sandbox/confinement/git/config-keys.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { SANDBOXES } from './setting.ts';

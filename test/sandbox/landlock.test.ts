@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { enablingAdvice } from '../../src/sandbox/confinement/enable-bubblewrap.ts';
+import { enablingAdvice } from '../../src/sandbox/confinement/backends/enable-bubblewrap.ts';
 import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { git, readText, removeTree, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { Posture } from '../../src/contract/sandbox.ts';
 import { describePosture } from '../../src/sandbox/posture.ts';
-import { sandboxStatus } from '../../src/sandbox/confinement/probe.ts';
+import { sandboxStatus } from '../../src/sandbox/confinement/backends/probe.ts';
 import { defaultSettings } from '../../src/platform/settings.ts';
 import { chimera } from '../support/cli.ts';
 import { tempFolder, tempRepository } from '../support/tree.ts';
@@ -33,7 +33,7 @@ test('exec says its posture before the program starts', async () => {
 });
 
 // As on a kernel without it. landlock.test.ts has the other case.
-vi.mock('../../src/sandbox/confinement/landlock.ts', () => ({
+vi.mock('../../src/sandbox/confinement/backends/landlock.ts', () => ({
   landlock: () => ({
     name: 'landlock',
     program: '/bin/false',

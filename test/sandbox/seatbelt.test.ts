@@ -2,8 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { reachOf } from '../../src/sandbox/confinement/reach.ts';
-import { seatbelt } from '../../src/sandbox/confinement/seatbelt.ts';
+import { reachOf } from '../../src/sandbox/confinement/policy-rules.ts';
+import { seatbelt } from '../../src/sandbox/confinement/backends/seatbelt.ts';
 import { policyEnvironment } from '../../src/sandbox/confinement/variables.ts';
 import { AGENTS, startAgentLab } from '../support/agents.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';

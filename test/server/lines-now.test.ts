@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { linesNow } from '../../src/server/lines-now.ts';
+import { linesNow } from '../../src/server/follow-lines.ts';
 
 const text = (letters) => [...letters].map((letter) => `${letter}\n`).join('');
 

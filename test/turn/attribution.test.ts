@@ -2,7 +2,7 @@ import { existsSync, linkSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { unknownDuringExecution } from '../../src/turns/attribution.ts';
+import { unknownDuringExecution } from '../../src/turns/inference/file-authors.ts';
 import { chimeraJson, WITHOUT_WRITE_LOG } from '../support/cli.ts';
 import { describeTree, git, readText, tempRepository, writeFiles } from '../support/tree.ts';
 import { authors, stage as stageWith } from './stage.ts';

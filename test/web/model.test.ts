@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { sideLines, splitPatch } from '../../src/web/code/hunks.ts';
 import { composeMessage } from '../../src/web/composer/message.ts';
 import { LANGUAGES } from '../../src/web/i18n/language.ts';
-import { splitPassages } from '../../src/web/transcript/passages.ts';
+import { splitPassages } from '../../src/web/transcript/split-markdown.ts';
 import { addEvents, EMPTY_TIMELINE } from '../../src/web/transcript/timeline.ts';
 
 test('a timeline is the same however its events are batched or sent again', async () => {

@@ -16,7 +16,8 @@ const NOT_FOR_THE_SCREEN = [
   'sandbox/posture.ts',
 ];
 /** These speak mostly to a model, so only what they give to a field or function below counts. */
-const FOR_A_MODEL = '{turns/digest.ts,executors/native/{tools/*,prompts.ts,history.ts,untrusted.ts,gate.ts}}';
+const FOR_A_MODEL =
+  '{turns/digest.ts,executors/native/{tools/*,prompts.ts,history.ts,untrusted.ts,run-calls.ts}}';
 const SHOWN_FIELDS = new Set(['message', 'fix', 'reason', 'notes', 'needsPerson', 'refusal']);
 const SHOWING_FUNCTIONS = new Set(['usageError', 'notFound', 'executorError', 'notice', 'notify']);
 /** Under these keys stands text for a model or for the API's reference. */

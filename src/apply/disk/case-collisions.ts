@@ -3,7 +3,7 @@ import { foldName } from '../../platform/paths.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { sentence } from '../../platform/sentence.ts';
 import { childPath, diskPath, parentPath, readNames } from '../../snapshots/names.ts';
-import { lookAt } from './checks.ts';
+import { lookAt } from './preconditions.ts';
 import type { Move } from '../../snapshots/version.ts';
 
 /**

@@ -6,7 +6,7 @@ import { sameEntry } from '../../snapshots/entry.ts';
 import { diskPath, parentPath } from '../../snapshots/names.ts';
 import { hasReliableStamps } from '../../snapshots/scan/timestamps.ts';
 import type { Step } from '../../snapshots/version.ts';
-import { lookAt } from './checks.ts';
+import { lookAt } from './preconditions.ts';
 
 type Pair = [leaves: Step, arrives: Step];
 

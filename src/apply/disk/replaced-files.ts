@@ -1,5 +1,5 @@
 import { close, constants, openSync } from 'node:fs';
-import { O_PATH } from '../../platform/pinned-path.ts';
+import { O_PATH } from '../../platform/stable-path.ts';
 import { hasReliableStamps } from '../../snapshots/scan/timestamps.ts';
 
 const MANY = 32;

@@ -14,7 +14,7 @@ import {
 import { promisify } from 'node:util';
 import { contentHash, PIECE_BYTES } from '../../snapshots/objects/hash.ts';
 import type { Snapshots } from '../../snapshots/snapshots.ts';
-import { lookAt } from './checks.ts';
+import { lookAt } from './preconditions.ts';
 import { contentOf, type FileVersion, type Version } from '../../snapshots/version.ts';
 
 /** Writes a new file, reads it back, and throws unless it has the hash of `version`. Gives its open descriptor. */

@@ -6,7 +6,7 @@ import { absolutePath, childPath, diskPath, parentPath, systemPath } from '../..
 import { syncFolder } from '../../snapshots/objects/packs.ts';
 import { pacer } from '../../snapshots/pausable.ts';
 import type { Snapshots } from '../../snapshots/snapshots.ts';
-import { CHANGED, explain, gitLockReason, linkRefuser, stands } from './checks.ts';
+import { CHANGED, explain, gitLockReason, linkRefuser, stands } from './preconditions.ts';
 import { caseCollisions } from './case-collisions.ts';
 import { type DiskRename, planRenames } from './renames.ts';
 import { ReplacedFiles } from './replaced-files.ts';

@@ -11,7 +11,7 @@ import { childPath } from '../../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { folderInodes, type Move, moveCopy } from './move-copy.ts';
 import { removeCopy } from './scratch.ts';
-import { WriteScan } from './write-scan.ts';
+import { WriteScan } from './find-writes.ts';
 
 const RETRY_MS = 25;
 /** In a larger copy, the next use would notice its wait for the scan. */

@@ -19,7 +19,7 @@ import {
 import { findByName } from '../../snapshots/trees.ts';
 import { detachRepositories } from '../../snapshots/write-out/own-git.ts';
 import type { Checkout } from '../../store/checkouts.ts';
-import { cacheIn, copySnapshots, amongCopies } from '../task-place.ts';
+import { cacheIn, copySnapshots, amongCopies } from '../task-paths.ts';
 import { canClone, cloneFolder } from './clone.ts';
 import { moveCopy } from './move-copy.ts';
 import { copyOuterRepository } from './outer-repository.ts';

@@ -3,7 +3,7 @@ import type { Check, TouchedPackage } from '../pin.ts';
 import { python, pytestCheck, pythonTests } from '../runners/python.ts';
 import { type FoundCheck, sourcePath } from '../runners/runner.ts';
 import { isCode, isProse } from '../tampering/paths.ts';
-import type { Folder } from './folder.ts';
+import type { Folder } from './snapshot-folder.ts';
 import { type Package, Packages, runsTests } from './packages.ts';
 
 interface Change {

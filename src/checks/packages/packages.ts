@@ -2,7 +2,7 @@ import picomatch from 'picomatch';
 import { RUNNERS } from '../runners/index.ts';
 import type { FoundCheck, Runner } from '../runners/runner.ts';
 import { isBuildOutput } from '../tampering/paths.ts';
-import type { Folder } from './folder.ts';
+import type { Folder } from './snapshot-folder.ts';
 
 /** A folder as one runner sees it. A folder with two languages is two packages. */
 export interface Package {

@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { captures, parseToml, strings, table } from './parse.ts';
 import { type FoundCheck, quote, type Runner } from './runner.ts';
 

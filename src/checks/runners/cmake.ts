@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { buildRoot, type Runner, WINDOWS } from './runner.ts';
 
 const source = 'CMakeLists.txt';

@@ -1,5 +1,5 @@
 import { parse } from 'jsonc-parser';
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { strings, table } from './parse.ts';
 import type { Runner } from './runner.ts';
 import { buildRoot } from './runner.ts';

@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { quote, type Runner } from './runner.ts';
 
 const solutionIn = ({ names }: Folder) => names.find((name) => /\.slnx?$/.test(name));

@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { projectProgram, type Runner, WINDOWS } from './runner.ts';
 
 const SETTINGS = ['settings.gradle.kts', 'settings.gradle'];

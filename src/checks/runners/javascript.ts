@@ -1,6 +1,6 @@
 import { parsePackageJson } from '../manifest.ts';
-import type { Folder } from '../packages/folder.ts';
-import { calledScripts } from '../reach.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
+import { calledScripts } from '../called-scripts.ts';
 import { nxCheck } from './nx.ts';
 import { captures, strings, table } from './parse.ts';
 import type { FoundCheck, Runner } from './runner.ts';

@@ -1,5 +1,5 @@
 import { MAKEFILES, makeRules } from '../manifest.ts';
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import type { Runner } from './runner.ts';
 
 function testTarget(folder: Folder) {

@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { type FoundCheck, onPath } from './runner.ts';
 
 /** Only the session of the tests: others may format the code, or publish it. */

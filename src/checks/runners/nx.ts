@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { type FoundCheck, projectProgram, quote } from './runner.ts';
 
 const MOST_FILES = 50;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { noxCheck } from './nox.ts';
 import { captures, parseToml, strings, table } from './parse.ts';
 import { type FoundCheck, onPath, projectProgram, type Runner, WINDOWS } from './runner.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join, posix } from 'node:path';
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 
 export interface FoundCheck {
   command: string;

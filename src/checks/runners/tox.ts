@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { type FoundCheck, onPath } from './runner.ts';
 
 const SECTION = /^\[(testenv|tool\.tox|env_run_base)[\].]/m;

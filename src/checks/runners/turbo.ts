@@ -1,4 +1,4 @@
-import type { Folder } from '../packages/folder.ts';
+import type { Folder } from '../packages/snapshot-folder.ts';
 import { type FoundCheck, projectProgram, quote } from './runner.ts';
 
 /** Through Turborepo, a member's tests wait for the builds that they need. */

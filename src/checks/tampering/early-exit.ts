@@ -15,7 +15,7 @@ import {
   isNewProgram,
   runsTests,
   stemOf,
-} from './own-programs.ts';
+} from './program-under-test.ts';
 import { installedPackage, isCode, isTestFile } from './paths.ts';
 import { reachParent } from './restore.ts';
 import { TEST_ATTRIBUTE } from './rust.ts';

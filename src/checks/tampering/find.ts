@@ -1,16 +1,16 @@
 import { posix } from 'node:path';
 import { sentence } from '../../platform/sentence.ts';
 import type { DiskChange } from '../../snapshots/snapshots.ts';
-import { calledScripts, programsIn } from '../reach.ts';
+import { calledScripts, programsIn } from '../called-scripts.ts';
 import { anyLine } from '../report.ts';
 import { compareTests, type TestComparison } from './declared-tests.ts';
 import { lostDocTests, runsDocTests } from './doc-tests.ts';
 import { judgeInstalled } from './installed.ts';
-import { editsOwnProgram, isNewProgram } from './own-programs.ts';
+import { editsOwnProgram, isNewProgram } from './program-under-test.ts';
 import { installedPackage, isBuildOutput, isCache, isCode, isTestFile } from './paths.ts';
 import { namesSteps, runnerSettings } from './runner-settings.ts';
 import { changesInlineTests, TEST_ATTRIBUTE } from './rust.ts';
-import { holdsOnlyTests, isScript } from './test-content.ts';
+import { holdsOnlyTests, isScript } from './test-only-files.ts';
 import { inCheckedFolders, readBoth, readText, type TurnFiles } from './turn-files.ts';
 
 /** A changed file that could make old tests pass wrongly. The results of the old ones decide whether it does. */

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { MAKEFILES, makeRules, type PackageJson, parsePackageJson } from '../manifest.ts';
-import { calledScripts } from '../reach.ts';
+import { calledScripts } from '../called-scripts.ts';
 
 /** The part of a settings file that decides how the checks run. */
 type Extract = (text: string, words: string[]) => string;

@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import type { AgentKey } from '../../contract/options.ts';
 import { usageError } from '../../platform/errors.ts';
 import type { App } from '../../runtime/app.ts';
-import { runSitting, type SittingResult } from '../../terminals/run-sitting.ts';
+import { runSitting, type SittingResult } from '../../terminals/run-ui.ts';
 import { shortId } from '../../turns/report/receipt.ts';
 import { counted, joined } from '../../turns/report/section.ts';
 import { chosenSession, type ConversationFlags } from '../conversation.ts';

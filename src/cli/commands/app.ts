@@ -1,5 +1,5 @@
 import { ChimeraError } from '../../platform/errors.ts';
-import { ownServerAt } from '../../server/running.ts';
+import { ownServerAt } from '../../server/own-server.ts';
 import { urlOf } from '../../server/server.ts';
 import { EXIT } from '../exit-code.ts';
 import { err } from '../output.ts';

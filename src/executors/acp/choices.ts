@@ -3,9 +3,9 @@ import { ChimeraError, usageError } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
 import { sentence } from '../../platform/sentence.ts';
 import type { Traits } from './catalogue.ts';
-import type { Setting } from './declared.ts';
+import type { Setting } from './declared-features.ts';
 import type { LiveAgent } from './live-agent.ts';
-import type { AgentState } from './state.ts';
+import type { AgentState } from './saved-state.ts';
 
 /** The ids that adapters usually give the mode that asks, best first. */
 const ASKING_MODES = ['default', 'ask', 'manual', 'approve', 'read-only'];

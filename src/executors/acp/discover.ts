@@ -3,7 +3,7 @@ import { mkdtempDisposable, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { AgentFeatures } from '../../contract/agent.ts';
-import { sandboxStatus } from '../../sandbox/confinement/probe.ts';
+import { sandboxStatus } from '../../sandbox/confinement/backends/probe.ts';
 import type { TurnInput } from '../executor.ts';
 import { type AgentChoice, resolveLaunch } from './catalogue.ts';
 import { chooseMode, chooseModel } from './choices.ts';

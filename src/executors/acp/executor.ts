@@ -1,7 +1,7 @@
 import type { Usage } from '../../contract/receipt.ts';
 import type { Executor } from '../executor.ts';
 import type { AgentChoice } from './catalogue.ts';
-import { savedState } from './state.ts';
+import { savedState } from './saved-state.ts';
 
 /** `state` is what this executor last saved in the conversation. */
 export function acpExecutor(choice: AgentChoice, state: unknown): Executor {

@@ -6,7 +6,7 @@ import { version } from '../../platform/version.ts';
 import { joinSentences, sentence } from '../../platform/sentence.ts';
 import { AgentProcess, settlesWithin, START_FIX } from './agent-process.ts';
 import type { Launch } from './catalogue.ts';
-import { Declared, type OpenedSession, type Setting } from './declared.ts';
+import { Declared, type OpenedSession, type Setting } from './declared-features.ts';
 import { mcpServerList } from './prompt.ts';
 import type { TurnLink } from './turn-link.ts';
 

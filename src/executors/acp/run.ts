@@ -11,8 +11,8 @@ import { chooseMode, chooseModel, chooseOptions, restoreChoices } from './choice
 import { type AgentSetup, LiveAgent } from './live-agent.ts';
 import { seenPath } from '../../sandbox/policy.ts';
 import { promptBlocks } from './prompt.ts';
-import { type AgentState, savedState } from './state.ts';
-import { followTightening } from './tightening.ts';
+import { type AgentState, savedState } from './saved-state.ts';
+import { followTightening } from './stricter-permissions.ts';
 import { TurnLink } from './turn-link.ts';
 import { fitsMessage } from './wire.ts';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { isatty } from 'node:tty';
-import { agentOfProgram } from '../../sandbox/confinement/agents.ts';
+import { agentOfProgram } from '../../sandbox/confinement/agents/known-agents.ts';
 import { spawnChild } from '../../sandbox/spawn.ts';
 import type { Executor, ExecutorResult } from '../executor.ts';
 import { joinSentences, sentence } from '../../platform/sentence.ts';

@@ -1,4 +1,4 @@
-import { chooseBackend } from '../../sandbox/confinement/probe.ts';
+import { chooseBackend } from '../../sandbox/confinement/backends/probe.ts';
 import { toChimeraError } from '../../platform/errors.ts';
 import type { Settings } from '../../platform/settings.ts';
 import { sentence } from '../../platform/sentence.ts';
@@ -19,9 +19,9 @@ import { standingPreferences } from './memory/recall.ts';
 import { chooseCast } from './models/choice.ts';
 import { LimitReached, Meter } from './models/meter.ts';
 import { openingMessage } from './opening.ts';
-import { findOrdinaryWords } from './ordinary-words.ts';
+import { findOrdinaryWords } from './unmasked-words.ts';
 import { EDIT, systemPrompt } from './prompts.ts';
-import { makePlan, review } from './roles/advice.ts';
+import { makePlan, review } from './roles/plan-and-review.ts';
 import { READING_TOOLS } from './roles/investigate.ts';
 import { askUser } from './tools/ask-user.ts';
 import { consultPanel } from './tools/consult-panel.ts';

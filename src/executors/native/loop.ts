@@ -1,7 +1,7 @@
 import { ChimeraError } from '../../platform/errors.ts';
 import { sentence } from '../../platform/sentence.ts';
 import { compact, contextBudget } from './compaction.ts';
-import { offeredTools, runCalls } from './gate.ts';
+import { offeredTools, runCalls } from './run-calls.ts';
 import {
   dropImages,
   dropReasoning,

@@ -1,4 +1,4 @@
-import { reachOf } from './gate.ts';
+import { reachOf } from './run-calls.ts';
 import { newInstructions } from './instructions.ts';
 import type { Turn } from './turn.ts';
 

@@ -9,7 +9,7 @@ import { sentence } from '../../platform/sentence.ts';
 import type { RestorePlan } from './plan.ts';
 import { prepareStore } from './ref-stores.ts';
 import { Rewind } from './rewind.ts';
-import { rewindFolders, rewindObjects } from './folders.ts';
+import { rewindFolders, rewindObjects } from './git-folders.ts';
 import { rewindRefs, rewindStash, rewindWorktree } from './state.ts';
 
 interface Asked {

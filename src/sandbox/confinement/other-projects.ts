@@ -6,7 +6,7 @@ import { isInside } from '../../platform/paths.ts';
 import { ifPresent, realPath, smallFileText } from '../../platform/real-path.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
 import type { ChildPolicy } from '../policy.ts';
-import { findRepository } from './repository.ts';
+import { findRepository } from './git/repository.ts';
 import type { Rules } from './rules.ts';
 
 /** Every child's start pays for the search and for each mount, so both are bounded. The top folders come first. */

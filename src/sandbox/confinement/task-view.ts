@@ -3,8 +3,8 @@ import { dirname, join, relative } from 'node:path';
 import { foldersUpward, isInside } from '../../platform/paths.ts';
 import { realPath, statIfPresent } from '../../platform/real-path.ts';
 import { type ChildPolicy, seenPath } from '../policy.ts';
-import { AGENTS } from './agents.ts';
-import type { Mount } from './mounts.ts';
+import { AGENTS } from './agents/known-agents.ts';
+import type { Mount } from './backends/mounts.ts';
 import type { Rules } from './rules.ts';
 
 /** Agents file their history by the project's path, which all tasks share. So each task has folders of its own for it. */

@@ -3,8 +3,8 @@ import { parse } from 'jsonc-parser';
 import { childEnvironment, type ChildEnvironment } from '../../platform/environment.ts';
 import { smallFileText } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
-import { AGENTS } from './agents.ts';
-import { cloudLogin } from './cloud-logins.ts';
+import { AGENTS } from './agents/known-agents.ts';
+import { cloudLogin } from './agents/cloud-logins.ts';
 import { inXdg } from './home-folders.ts';
 
 /** OpenCode's providers whose variables are not just `NAME_API_KEY`. */

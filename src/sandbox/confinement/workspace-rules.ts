@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { foldersUpward, isInside, PROJECT_CONFIG } from '../../platform/paths.ts';
 import { realPath } from '../../platform/real-path.ts';
 import type { ChildPolicy } from '../policy.ts';
-import { findRepository, gitSettings } from './repository.ts';
+import { findRepository, gitSettings } from './git/repository.ts';
 import type { Rules } from './rules.ts';
 
 /** Project files that name commands which run later, unasked and outside the sandbox; and who runs them. */

@@ -5,7 +5,7 @@ import { delimiter, isAbsolute, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { hostOf, isLoopback, portOf } from '../../platform/proxy.ts';
 import { realPath, smallFileText } from '../../platform/real-path.ts';
-import { isOpenToTurn, ownText } from '../confinement/agent-settings.ts';
+import { isOpenToTurn, ownText } from '../confinement/agents/agent-settings.ts';
 import { inHome } from '../confinement/home-folders.ts';
 import type { Rules, TextSwap } from '../confinement/rules.ts';
 import { withoutSecrets } from '../confinement/shell-files.ts';

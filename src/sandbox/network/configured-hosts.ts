@@ -2,11 +2,11 @@
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { parseProxy, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
-import { agentSettingsFiles, ownText } from '../confinement/agent-settings.ts';
+import { agentSettingsFiles, ownText } from '../confinement/agents/agent-settings.ts';
 import { toolSettingsFiles } from '../confinement/credentials.ts';
 import { inHome, inXdg } from '../confinement/home-folders.ts';
 import { type ChildPolicy, seenPath } from '../policy.ts';
-import { hostsIn } from './filter-of.ts';
+import { hostsIn } from './policy-filter.ts';
 
 const REGISTRY_VARIABLE =
   /REGISTR(Y|IES)|MIRROR|INDEX|^GO(PROXY|SUMDB)$|^PIP_FIND_LINKS$|^RUSTUP_|^CONDA_CHANNEL|DOWNLOAD_(HOST|BASE_URL)$/i;

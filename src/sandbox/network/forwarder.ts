@@ -7,7 +7,7 @@ import { parseHostPattern } from '../../contract/host-pattern.ts';
 import { authority, isLoopback } from '../../platform/proxy.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import type { SocketCall } from '../write-log/messages.ts';
-import { tellProgram } from '../write-log/tell-program.ts';
+import { tellProgram } from '../write-log/write-to-stderr.ts';
 import { type Endpoint, reachableAt } from './addresses.ts';
 import { serverPorts, shownPorts } from './host-ports.ts';
 import { Inbound } from './inbound.ts';

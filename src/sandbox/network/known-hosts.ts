@@ -1,6 +1,6 @@
 // The hosts that a turn may reach with no set-up. A domain under which anyone can run a server is never listed whole.
 import type { AgentKey } from '../../contract/options.ts';
-import { cloudLogin, GOOGLE_LOGIN_HOSTS } from '../confinement/cloud-logins.ts';
+import { cloudLogin, GOOGLE_LOGIN_HOSTS } from '../confinement/agents/cloud-logins.ts';
 import type { ChildPolicy } from '../policy.ts';
 
 const list = (text: string) => text.trim().split(/\s+/);

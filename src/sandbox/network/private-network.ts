@@ -4,7 +4,7 @@ import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { PROXY_VARIABLE, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { ifPresent, smallFileText } from '../../platform/real-path.ts';
-import type { Backend } from '../confinement/backend.ts';
+import type { Backend } from '../confinement/backends/backend.ts';
 import type { Rules } from '../confinement/rules.ts';
 import type { Placeholders } from '../keys/placeholders.ts';
 import type { FilteredPolicy } from '../policy.ts';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { chimeraFolders } from '../../platform/paths.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent, namesIn, smallFileText } from '../../platform/real-path.ts';
-import { configValues, findRepository } from '../confinement/repository.ts';
+import { configValues, findRepository } from '../confinement/git/repository.ts';
 import { readPlainFile } from '../confinement/small-files.ts';
 
 interface Note {

@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, lstatSync, openSync, readSync, type St
 import { ifPresent } from '../../platform/real-path.ts';
 import { readNames, systemPath } from '../../snapshots/names.ts';
 import { isSettled } from '../../snapshots/scan/timestamps.ts';
-import { isInGitFolder } from './git-context.ts';
+import { isInGitFolder } from './related-git-files.ts';
 import { type FileState, JournalWriter, type Mark, stateOf, versionOf } from './journal.ts';
 import { linkTarget, type Place } from './places.ts';
 

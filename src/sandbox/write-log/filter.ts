@@ -15,7 +15,7 @@ import {
   RETURN,
   X32_BIT,
   X86_64,
-} from '../confinement/bpf.ts';
+} from '../confinement/backends/bpf.ts';
 import { type Architecture, SOCKET_CALLS, writingCalls } from './calls.ts';
 
 const NOTIFY = 0x7fc00000;

@@ -9,11 +9,11 @@ import { ifPresent } from '../../platform/real-path.ts';
 import { narrowestPath, type Need } from '../confinement/narrowest-path.ts';
 import type { Attempt, Located } from './decode-call.ts';
 import type { Notification } from './kernel.ts';
-import { socketFileOf } from './local-server.ts';
+import { socketFileOf } from './local-connections.ts';
 import type { GateRule, GateRules, Report } from './messages.ts';
 import { lstatOf, type Place, type Root } from './places.ts';
 import { seenBy, withoutLinks } from './resolve-path.ts';
-import { tellProgram } from './tell-program.ts';
+import { tellProgram } from './write-to-stderr.ts';
 
 const MAX_REPORTS = 200;
 const KERNEL_FOLDERS = /^\/(dev|proc|sys)(\/|$)/;

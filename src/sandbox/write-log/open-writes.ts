@@ -7,7 +7,7 @@ import { isAtOrBelow } from '../../snapshots/version.ts';
 import type { Effect } from './calls.ts';
 import { type Capture, isBulk, openToRead, stateAt } from './capture.ts';
 import type { Intent } from './decode-call.ts';
-import { gitContext, isInGitFolder } from './git-context.ts';
+import { gitContext, isInGitFolder } from './related-git-files.ts';
 import { type FileState, versionOf } from './journal.ts';
 import { FileEvents, hasWriters } from './kernel.ts';
 import { filesOpenOutside } from './outside-writers.ts';

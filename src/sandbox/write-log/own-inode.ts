@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import { copyFile, lchown, lutimes, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { pinPath } from '../../platform/pinned-path.ts';
+import { pinPath } from '../../platform/stable-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 
 /** Puts a copy of a hard-linked file in its place, so that a write to it no longer reaches its other names. */

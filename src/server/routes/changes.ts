@@ -3,11 +3,11 @@ import { getMimeType } from 'hono/utils/mime';
 import { z } from 'zod';
 import { Change } from '../../contract/change.ts';
 import { BlameLine } from '../../contract/history.ts';
-import { LinesNow } from '../../contract/lines.ts';
+import { LinesNow } from '../../contract/line-range.ts';
 import { FileDiff, UndoRequest, UndoResult } from '../../contract/undo.ts';
 import { InWorkspace } from '../../contract/workspace.ts';
 import type { DiffRequest } from '../../runtime/history.ts';
-import { linesNow, textOnDisk } from '../lines-now.ts';
+import { linesNow, textOnDisk } from '../follow-lines.ts';
 import type { Services } from '../services.ts';
 import { byteStream, jsonResponse } from '../streams.ts';
 

@@ -12,7 +12,7 @@ import { errorMessage, usageError } from '../../platform/errors.ts';
 import { realFolder } from '../../platform/find-workspace.ts';
 import { PROJECT_CONFIG } from '../../platform/paths.ts';
 import { sentence } from '../../platform/sentence.ts';
-import { parseAllowLine } from '../allow-line.ts';
+import { parseAllowLine } from '../parse-allowance.ts';
 import { mentionedFiles, searchFiles } from '../file-search.ts';
 import { Refusal } from '../refusal.ts';
 import type { Services } from '../services.ts';

@@ -5,7 +5,7 @@ import type { SnapshotLimits } from '../../contract/config.ts';
 import { usageError } from '../../platform/errors.ts';
 import { keepHeapSmall } from '../../platform/heap.ts';
 import { ifPresent } from '../../platform/real-path.ts';
-import { commitSnapshot, type CommitOptions } from './commit.ts';
+import { commitSnapshot, type CommitOptions } from './store-snapshot.ts';
 import { PendingSnapshot } from './pending-snapshot.ts';
 import { type Manifest, type SnapshotId } from '../entry.ts';
 import { rescanPaths } from './rescan-paths.ts';

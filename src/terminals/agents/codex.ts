@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { codexFolder } from '../../sandbox/confinement/agents.ts';
+import { codexFolder } from '../../sandbox/confinement/agents/known-agents.ts';
 import { type AgentUi, fieldsOf, textOf } from './agent-ui.ts';
 import { HOOK_LIMIT_SECONDS, hookOutput, modelFailure, originOf, toolEvent } from './command-hooks.ts';
 

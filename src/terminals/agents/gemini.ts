@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { version } from '../../platform/version.ts';
-import { geminiFolder } from '../../sandbox/confinement/agents.ts';
+import { geminiFolder } from '../../sandbox/confinement/agents/known-agents.ts';
 import { type AgentUi, COMMANDS, fieldsOf, textOf } from './agent-ui.ts';
 import {
   HOOK_LIMIT_SECONDS,

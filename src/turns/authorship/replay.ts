@@ -1,6 +1,6 @@
 // Replays a journal over the snapshot before it. Wherever a file is not as the last known state left it, someone
 // else has written: before a logged write, between two of them, or after the last.
-import { isInGitFolder } from '../../sandbox/write-log/git-context.ts';
+import { isInGitFolder } from '../../sandbox/write-log/related-git-files.ts';
 import type { JournalRecord } from '../../sandbox/write-log/journal.ts';
 import { pacer } from '../../snapshots/pausable.ts';
 import { parentPath } from '../../snapshots/names.ts';

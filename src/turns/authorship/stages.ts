@@ -1,4 +1,4 @@
-import { isInGitFolder } from '../../sandbox/write-log/git-context.ts';
+import { isInGitFolder } from '../../sandbox/write-log/related-git-files.ts';
 import { childPath, parentPath } from '../../snapshots/names.ts';
 import type { Tree } from '../../snapshots/version.ts';
 import type { Seen } from './versions.ts';

@@ -1,8 +1,8 @@
 // Code shows as plain text until the highlighter, the largest part of the screen, has loaded.
 import { type ComponentProps } from 'react';
-import { Guard } from '../ui/guard.tsx';
+import { Guard } from '../ui/error-boundary.tsx';
 import { lazyPart } from '../ui/lazy-part.tsx';
-import { inWrittenOrder } from '../ui/written-order.ts';
+import { inWrittenOrder } from '../ui/direction-overrides.ts';
 import type { PatchProps } from './highlighted.tsx';
 import { splitPatch } from './hunks.ts';
 

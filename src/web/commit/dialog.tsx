@@ -8,7 +8,7 @@ import { useLoaded } from '../state/loaded.ts';
 import { readAgain } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { Problem } from '../ui/problem.tsx';
 import { showToast } from '../ui/toast.tsx';
 import { CommitFiles, PushedParts } from './preview.tsx';

@@ -1,11 +1,11 @@
 import { useState } from 'react';
-import { exactLine } from '../../client/exact-text.ts';
+import { exactLine } from '../../client/show-controls.ts';
 import type { CommitPreview, PullRequestPreview } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { Button } from '../ui/button.tsx';
 import { Fold } from '../ui/fold.tsx';
-import { Badge, FilePath, LineCounts } from '../ui/marks.tsx';
+import { Badge, FilePath, LineCounts } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 
 const FIRST_FILES = 100;

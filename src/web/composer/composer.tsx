@@ -16,18 +16,18 @@ import { isComposing, useOptionList } from '../ui/option-list.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
 import { reportFailure, showToast } from '../ui/toast.tsx';
 import { AfterDemo } from './after-demo.tsx';
-import { Enclosures } from './enclosures.tsx';
-import { Entrants } from './entrants.tsx';
+import { Enclosures } from './attachments.tsx';
+import { Entrants } from './race-attempts.tsx';
 import { attachImages, useDroppedFiles } from './images.ts';
 import { composeMessage } from './message.ts';
 import { Postures } from './posture-line.tsx';
 import { Queue } from './queue.tsx';
-import { recallMessage } from './recall.ts';
-import { useRunnerName } from './runner.ts';
+import { recallMessage } from './load-message.ts';
+import { useRunnerName } from './executor-names.ts';
 import { useSuggestions } from './suggestions.tsx';
 import { Toolbar } from './toolbar.tsx';
 import { TrustNotice } from './trust.tsx';
-import { WhoRuns } from './who-runs.tsx';
+import { WhoRuns } from './executor-picker.tsx';
 
 export const focusComposer = () => document.getElementById('message')?.focus();
 

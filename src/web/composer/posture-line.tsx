@@ -5,7 +5,7 @@ import { sayPosture } from '../i18n/posture.ts';
 import { sayError } from '../i18n/server/say.ts';
 import type { Plan } from '../state/next-turn.ts';
 import { InlineCode } from '../ui/inline-code.tsx';
-import { useRunnerName } from './runner.ts';
+import { useRunnerName } from './executor-names.ts';
 
 interface Props {
   value?: TurnPosture;

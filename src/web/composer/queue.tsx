@@ -4,7 +4,7 @@ import { say } from '../i18n/server/say.ts';
 import { dismissError, unqueue, useOutbox } from '../state/outbox.ts';
 import { useServer } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { Problem } from '../ui/problem.tsx';
 import { composeMessage } from './message.ts';
 

@@ -3,7 +3,7 @@ import { FileText } from 'lucide-react';
 import type { AgentFeatures } from '../../client/index.ts';
 import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';
-import { FilePath } from '../ui/marks.tsx';
+import { FilePath } from '../ui/badges.tsx';
 import type { Option } from '../ui/option-list.tsx';
 
 const MAX_SUGGESTIONS = 30;

@@ -6,7 +6,7 @@ import { useLoaded } from '../state/loaded.ts';
 import { readAgain } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
 import { Confirm, openDialog } from '../ui/dialog.tsx';
-import { FilePath } from '../ui/marks.tsx';
+import { FilePath } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 

@@ -7,7 +7,7 @@ import { commitConversation, reviewWhole, sessionActions } from '../shell/sessio
 import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
 import { usePanels } from '../state/route.ts';
 import { TaskBar } from '../tasks/bar.tsx';
-import { preloadMarkdown } from '../transcript/prose.tsx';
+import { preloadMarkdown } from '../transcript/lazy-markdown.tsx';
 import { Transcript } from '../transcript/transcript.tsx';
 import { Button } from '../ui/button.tsx';
 import { ActionButtons, ActionMenu } from '../ui/menu.tsx';

@@ -13,7 +13,7 @@ import { loadDoctor, useServer } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
 import { CopyLine } from '../ui/copy.tsx';
 import { InlineCode } from '../ui/inline-code.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { reportFailure, showToast } from '../ui/toast.tsx';
 
 function formatBytes(bytes: number) {

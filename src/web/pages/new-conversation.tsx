@@ -1,7 +1,7 @@
 import { Camera, CircleCheck, Play, Stethoscope, Undo2 } from 'lucide-react';
 import { useEffect } from 'react';
 import { Composer } from '../composer/composer.tsx';
-import { nativeIsReady, runnableAgents } from '../composer/runner.ts';
+import { nativeIsReady, runnableAgents } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { Header } from '../shell/header.tsx';
 import { api } from '../state/api.ts';

@@ -1,5 +1,5 @@
 import { History, Undo2 } from 'lucide-react';
-import { exactLine } from '../../client/exact-text.ts';
+import { exactLine } from '../../client/show-controls.ts';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { Button } from '../ui/button.tsx';

@@ -1,7 +1,7 @@
 import { Copy, FileDiff, History, Redo2, RefreshCw, Undo2 } from 'lucide-react';
 import { memo, useState } from 'react';
 import type { Receipt } from '../../client/index.ts';
-import { useRunnerName } from '../composer/runner.ts';
+import { useRunnerName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
 import { reloadConversation } from '../state/conversation.ts';
@@ -9,7 +9,7 @@ import { showReview } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { Button } from '../ui/button.tsx';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
-import { Badge, Spinner } from '../ui/marks.tsx';
+import { Badge, Spinner } from '../ui/badges.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 import { Calls } from './calls.tsx';

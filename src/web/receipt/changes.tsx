@@ -4,7 +4,7 @@ import { type ChangeRow, groupChanges } from '../../client/change-rows.ts';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { showReview } from '../state/route.ts';
-import { Badge, FilePath, LineCounts } from '../ui/marks.tsx';
+import { Badge, FilePath, LineCounts } from '../ui/badges.tsx';
 
 const FIRST_CHANGES = 6;
 

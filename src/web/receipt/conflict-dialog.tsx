@@ -5,7 +5,7 @@ import { say } from '../i18n/server/say.ts';
 import { Button } from '../ui/button.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
 import { Fold } from '../ui/fold.tsx';
-import { FilePath } from '../ui/marks.tsx';
+import { FilePath } from '../ui/badges.tsx';
 
 const OPEN_AT_FIRST = 3;
 

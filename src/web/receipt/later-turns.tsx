@@ -1,5 +1,5 @@
 import type { MovedTurn } from '../../client/index.ts';
-import { useRunnerName } from '../composer/runner.ts';
+import { useRunnerName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { useServer } from '../state/server.ts';
 import { Confirm } from '../ui/dialog.tsx';

@@ -10,7 +10,7 @@ import {
   ShieldOff,
   TriangleAlert,
 } from 'lucide-react';
-import { exactLine } from '../../client/exact-text.ts';
+import { exactLine } from '../../client/show-controls.ts';
 import type { Receipt } from '../../client/index.ts';
 import { shownVerdict } from '../../client/shown-verdict.ts';
 import { t } from '../i18n/language.ts';

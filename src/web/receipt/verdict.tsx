@@ -6,7 +6,7 @@ import { api } from '../state/api.ts';
 import { Button } from '../ui/button.tsx';
 import { Fold } from '../ui/fold.tsx';
 import { InlineCode } from '../ui/inline-code.tsx';
-import { Badge } from '../ui/marks.tsx';
+import { Badge } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 import { Evidence } from './evidence.tsx';

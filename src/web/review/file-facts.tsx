@@ -1,6 +1,6 @@
 import type { FileDiff, FileVersion } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-import { shownName } from '../ui/written-order.ts';
+import { shownName } from '../ui/direction-overrides.ts';
 
 const asFile = (version: FileVersion | null) => (version?.type === 'file' ? version : undefined);
 const isExecutable = (mode: number) => (mode & 0o111) !== 0;

@@ -10,7 +10,7 @@ import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';
 import { Button } from '../ui/button.tsx';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
-import { Badge } from '../ui/marks.tsx';
+import { Badge } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { factsOf, FileFacts, hasLink, lineEndsDiffer } from './file-facts.tsx';
 import { HunkView } from './hunk.tsx';

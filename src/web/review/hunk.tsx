@@ -6,7 +6,7 @@ import { t } from '../i18n/language.ts';
 import { runUndo } from '../receipt/undo.tsx';
 import { editDraft, readDraft, useComments } from '../state/drafts.ts';
 import { Button } from '../ui/button.tsx';
-import { Badge } from '../ui/marks.tsx';
+import { Badge } from '../ui/badges.tsx';
 import { CommentBox, lineRange } from './comment-box.tsx';
 import type { Scope } from './scope.ts';
 

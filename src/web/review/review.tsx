@@ -13,7 +13,7 @@ import { useLoaded } from '../state/loaded.ts';
 import { usePreferences } from '../state/preferences.ts';
 import { type Reviewed, showReview } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
-import { FilePath, Spinner } from '../ui/marks.tsx';
+import { FilePath, Spinner } from '../ui/badges.tsx';
 import { Picker } from '../ui/menu.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { useKeys } from '../ui/shortcut.ts';

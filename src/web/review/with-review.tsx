@@ -4,9 +4,9 @@ import { focusComposer } from '../composer/composer.tsx';
 import { t } from '../i18n/language.ts';
 import { showReview } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
-import { Guard } from '../ui/guard.tsx';
+import { Guard } from '../ui/error-boundary.tsx';
 import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 
 const Review = lazyPart(() => import('./review.tsx'));
 

@@ -7,13 +7,13 @@ import { useRoute } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { CopyLine } from '../ui/copy.tsx';
 import { OpenDialog } from '../ui/dialog.tsx';
-import { Guard } from '../ui/guard.tsx';
+import { Guard } from '../ui/error-boundary.tsx';
 import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
 import { isShortcut, useKeys } from '../ui/shortcut.ts';
 import { Toasts } from '../ui/toast.tsx';
 import { commands } from './commands.tsx';
 import { SidebarFrame } from './sidebar-frame.tsx';
-import { useSidebarPlace } from './sidebar-place.ts';
+import { useSidebarPlace } from './sidebar-layout.ts';
 import { openPalette, PALETTE_KEYS } from './palette.tsx';
 
 const DoctorPage = lazyPart(() => import('../pages/doctor.tsx'));

@@ -19,7 +19,7 @@ import {
 import type { Provider } from '../../client/index.ts';
 import { CommandDialog } from '../composer/command-dialog.tsx';
 import { focusComposer } from '../composer/composer.tsx';
-import { runnableAgents } from '../composer/runner.ts';
+import { runnableAgents } from '../composer/executor-names.ts';
 import { LANGUAGES, t } from '../i18n/language.ts';
 import { runDemo } from '../pages/demo.ts';
 import { canRedo, canReview, canUndo } from '../receipt/card.tsx';
@@ -34,7 +34,7 @@ import { currentWorkspace } from '../state/workspace.ts';
 import { newTask } from '../tasks/start.tsx';
 import { openDialog } from '../ui/dialog.tsx';
 import { FolderDialog } from './folder-dialog.tsx';
-import { toggleSidebar } from './sidebar-place.ts';
+import { toggleSidebar } from './sidebar-layout.ts';
 import { commitConversation, reviewWhole, sessionActions } from './session-actions.tsx';
 
 export interface Command {

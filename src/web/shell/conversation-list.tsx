@@ -8,7 +8,7 @@ import { goTo, linkTo, type Route, useRoute } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
 import { useNow } from '../ui/clock.ts';
 import { FoldArrow, useFold } from '../ui/fold.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { sessionActions } from './session-actions.tsx';
 

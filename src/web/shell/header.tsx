@@ -4,7 +4,7 @@ import { t } from '../i18n/language.ts';
 import { useServer } from '../state/server.ts';
 import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
-import { toggleSidebar } from './sidebar-place.ts';
+import { toggleSidebar } from './sidebar-layout.ts';
 
 export function Header({
   title,

@@ -1,7 +1,7 @@
 import { useEffect, useRef } from 'react';
 import { t } from '../i18n/language.ts';
 import { useKeys } from '../ui/shortcut.ts';
-import { toggleSidebar, type useSidebarPlace } from './sidebar-place.ts';
+import { toggleSidebar, type useSidebarPlace } from './sidebar-layout.ts';
 import { Sidebar } from './sidebar.tsx';
 
 /** As a drawer, the sidebar takes the focus, closes on Escape, and gives the focus back. */

@@ -8,7 +8,7 @@ import type {
   SessionDetail,
   TurnOptions,
 } from '../../client/index.ts';
-import { runnableAgents } from '../composer/runner.ts';
+import { runnableAgents } from '../composer/executor-names.ts';
 import { type Agent, agentKey, type Offer, readOffer } from './agents.ts';
 import { api } from './api.ts';
 import { useConversation } from './conversation.ts';

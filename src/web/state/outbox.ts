@@ -14,7 +14,7 @@ import { noteRaceStarted, noteStarted } from './permissions.ts';
 import { goTo, useRoute } from './route.ts';
 import { noteFailure, setProgress, useServer } from './server.ts';
 import { createTask } from './tasks.ts';
-import { keepUnsent, returnUnsent } from './unsent.ts';
+import { keepUnsent, returnUnsent } from './saved-outbox.ts';
 
 export interface Letter {
   id: number;

@@ -1,8 +1,8 @@
 import { Globe } from 'lucide-react';
 import type { Task } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
-import { Badge, LineCounts } from '../ui/marks.tsx';
-import { shownName } from '../ui/written-order.ts';
+import { Badge, LineCounts } from '../ui/badges.tsx';
+import { shownName } from '../ui/direction-overrides.ts';
 
 const NAMED_PATHS = 10;
 const NAMED_TASKS = 2;

@@ -1,6 +1,6 @@
 import { Plus } from 'lucide-react';
 import type { Task } from '../../client/index.ts';
-import { useRunnerName } from '../composer/runner.ts';
+import { useRunnerName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { StatusMark } from '../shell/conversation-list.tsx';
 import { Header } from '../shell/header.tsx';
@@ -8,7 +8,7 @@ import { linkTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { useTasks } from '../state/tasks.ts';
 import { Button } from '../ui/button.tsx';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { Problem } from '../ui/problem.tsx';
 import { taskActions } from './actions.tsx';

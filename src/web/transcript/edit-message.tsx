@@ -1,6 +1,6 @@
 import { History, Pencil } from 'lucide-react';
 import type { SessionDetail, SessionTurn } from '../../client/index.ts';
-import { writingOf } from '../composer/recall.ts';
+import { writingOf } from '../composer/load-message.ts';
 import { t } from '../i18n/language.ts';
 import { useConversation } from '../state/conversation.ts';
 import { editDraft, giveBack, readDraft, useDraft, type Writing } from '../state/drafts.ts';

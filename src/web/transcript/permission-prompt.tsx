@@ -1,12 +1,12 @@
 import { ShieldQuestion } from 'lucide-react';
-import { requestHeading } from '../../client/exact-text.ts';
+import { requestHeading } from '../../client/show-controls.ts';
 import { formatKeys } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { api } from '../state/api.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { Button } from '../ui/button.tsx';
-import { FilePath, Keys } from '../ui/marks.tsx';
+import { FilePath, Keys } from '../ui/badges.tsx';
 import { Scroller } from '../ui/scroller.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
 import { reportFailure } from '../ui/toast.tsx';

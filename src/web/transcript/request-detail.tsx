@@ -1,12 +1,12 @@
-import { exactLine, exactText } from '../../client/exact-text.ts';
+import { exactLine, exactText } from '../../client/show-controls.ts';
 import type { Permission } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
 import { countLines, splitPatch, withoutEndMarks } from '../code/hunks.ts';
 import { t } from '../i18n/language.ts';
-import { FilePath, LineCounts } from '../ui/marks.tsx';
+import { FilePath, LineCounts } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { Scroller } from '../ui/scroller.tsx';
-import { Prose } from './prose.tsx';
+import { Prose } from './lazy-markdown.tsx';
 
 const BOX = 'max-h-[28vh] min-h-9 rounded-md border';
 /** Past these, laying out each line would stall the page. */

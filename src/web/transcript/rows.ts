@@ -1,5 +1,5 @@
 import type { Receipt, SessionTurn } from '../../client/index.ts';
-import { splitPassages } from './passages.ts';
+import { splitPassages } from './split-markdown.ts';
 import type { Step, Timeline } from './timeline.ts';
 
 export type Row = { key: string; turn: SessionTurn } & (

@@ -1,6 +1,6 @@
 import { ImageOff } from 'lucide-react';
 import type { SessionTurn } from '../../client/index.ts';
-import { FileChip } from '../composer/enclosures.tsx';
+import { FileChip } from '../composer/attachments.tsx';
 import { t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
 import { useLoaded } from '../state/loaded.ts';

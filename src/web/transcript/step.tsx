@@ -9,7 +9,7 @@ import {
   ShieldX,
 } from 'lucide-react';
 import { memo, useMemo } from 'react';
-import { exactLine } from '../../client/exact-text.ts';
+import { exactLine } from '../../client/show-controls.ts';
 import type { Permission, Plan, Receipt } from '../../client/index.ts';
 import { Patch } from '../code/code.tsx';
 import { countLines, splitPatch, withoutEndMarks } from '../code/hunks.ts';
@@ -17,10 +17,10 @@ import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { VerdictSection } from '../receipt/verdict.tsx';
 import { Fold } from '../ui/fold.tsx';
-import { FilePath, LineCounts } from '../ui/marks.tsx';
+import { FilePath, LineCounts } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { Problem } from '../ui/problem.tsx';
-import { Prose } from './prose.tsx';
+import { Prose } from './lazy-markdown.tsx';
 import { SettledQuestion } from './question-prompt.tsx';
 import type { Step } from './timeline.ts';
 import { ToolCallLine, WORK_LINE } from './tool-call.tsx';

@@ -1,5 +1,5 @@
 import type { NewEvent, TurnEvent } from '../../contract/event.ts';
-import { splitPassages } from './passages.ts';
+import { splitPassages } from './split-markdown.ts';
 
 export type Step = NewEvent<
   'token' | 'tool' | 'edit' | 'plan' | 'permission' | 'question' | 'notice' | 'error' | 'verified'

@@ -11,14 +11,14 @@ import {
   Trash2,
   Wrench,
 } from 'lucide-react';
-import { exactLine } from '../../client/exact-text.ts';
+import { exactLine } from '../../client/show-controls.ts';
 import type { ToolCall } from '../../client/index.ts';
 import { formatNumber } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { Fold } from '../ui/fold.tsx';
-import { Badge, Spinner } from '../ui/marks.tsx';
+import { Badge, Spinner } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
-import { shownName } from '../ui/written-order.ts';
+import { shownName } from '../ui/direction-overrides.ts';
 
 const ICONS = {
   read: FileText,

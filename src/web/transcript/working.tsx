@@ -4,7 +4,7 @@ import { t } from '../i18n/language.ts';
 import { say } from '../i18n/server/say.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { useNow } from '../ui/clock.ts';
-import { Spinner } from '../ui/marks.tsx';
+import { Spinner } from '../ui/badges.tsx';
 import { EMPTY_TIMELINE, pendingPermissions, pendingQuestions } from './timeline.ts';
 
 export function Working({ turnId, since }: { turnId: string; since: string }) {

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { t } from '../i18n/language.ts';
 import { Button } from './button.tsx';
 import { Scroller } from './scroller.tsx';
-import { inWrittenOrder } from './written-order.ts';
+import { inWrittenOrder } from './direction-overrides.ts';
 
 const FIRST_CHARACTERS = 50_000;
 

@@ -7,7 +7,7 @@ import { chimeraFolders } from '../../../platform/paths.ts';
 import { sentence } from '../../../platform/sentence.ts';
 import { type Migration, openDatabase, transaction } from '../../../store/database.ts';
 import { indexedText, searchQuery } from './search-words.ts';
-import { isStanding } from './standing.ts';
+import { isStanding } from './standing-preferences.ts';
 
 const MAX_FACT_LENGTH = 2000;
 const MAX_RECALLED = 8;

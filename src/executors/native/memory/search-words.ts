@@ -1,6 +1,6 @@
 // Japanese, Chinese, Thai and their like put no space between words, and Korean joins particles to them.
 // The index holds each such character as a token, so a word is found as a phrase, wherever it stands.
-import { keywords } from '../words.ts';
+import { keywords } from '../keywords.ts';
 
 const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]`;
 const CHARACTER = new RegExp(UNSPACED, 'gu');

@@ -1,5 +1,5 @@
 import { type Definition, isCompound, nameId, type Outline } from './outline.ts';
-import type { Subject } from './subject.ts';
+import type { Subject } from './message-terms.ts';
 
 const ROUNDS = 10;
 const DAMPING = 0.7;

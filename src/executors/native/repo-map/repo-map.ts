@@ -7,7 +7,7 @@ import { indexFiles } from './index-files.ts';
 import type { Definition, Outline } from './outline.ts';
 import { type RankedSymbol, rankSymbols } from './rank.ts';
 import { chooseSources, listSources } from './sources.ts';
-import { subjectOf } from './subject.ts';
+import { subjectOf } from './message-terms.ts';
 
 const MAX_SYMBOLS_PER_FILE = 12;
 const WAIT_MS = 1400;

@@ -1,7 +1,7 @@
 import { NOT_GIT, ripgrep } from '../ripgrep.ts';
 import { mapGrammarOf } from './languages.ts';
 import { isCompound } from './outline.ts';
-import type { Subject } from './subject.ts';
+import type { Subject } from './message-terms.ts';
 
 const MAX_FILES = 4000;
 const SEARCH_MS = 600;

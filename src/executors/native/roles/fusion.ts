@@ -2,7 +2,7 @@ import { askText } from '../models/ask.ts';
 import { JUDGE, PANELLIST, SYNTHESIZE } from '../prompts.ts';
 import { notify, type Turn } from '../turn.ts';
 import { sentence } from '../../../platform/sentence.ts';
-import { optional } from './optional.ts';
+import { optional } from './optional-adviser.ts';
 
 const wording = (answer: string) => answer.replace(/\s+/g, ' ').replace(/\.$/, '');
 

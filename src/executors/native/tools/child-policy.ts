@@ -1,5 +1,5 @@
 import type { ChildPolicy } from '../../../sandbox/policy.ts';
-import { reachOf } from '../gate.ts';
+import { reachOf } from '../run-calls.ts';
 import type { Turn } from '../turn.ts';
 import { sentence } from '../../../platform/sentence.ts';
 

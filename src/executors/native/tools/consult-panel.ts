@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Message, userMessage } from '../history.ts';
-import { briefing } from '../roles/advice.ts';
+import { briefing } from '../roles/plan-and-review.ts';
 import { fuse } from '../roles/fusion.ts';
 import { defineTool } from './tool.ts';
 

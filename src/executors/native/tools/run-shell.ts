@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
-import { exactLine } from '../../../client/exact-text.ts';
+import { exactLine } from '../../../client/show-controls.ts';
 import { explainBlocked } from '../../../sandbox/blocked.ts';
 import { spawnChild } from '../../../sandbox/spawn.ts';
 import { clip } from '../clip.ts';
