@@ -4,7 +4,7 @@ import { createServer, isIPv6, type Server, Socket } from 'node:net';
 import { constants } from 'node:os';
 import { isLoopback } from '../../platform/proxy.ts';
 import { ifPresent } from '../../platform/real-path.ts';
-import { checked, koffi, lastError, libc } from '../libc.ts';
+import { checked, koffi, lastError, libc } from '../../platform/libc.ts';
 import { AF_INET, AF_INET6, type Endpoint, endpointBytes } from './addresses.ts';
 import { addLocalAddress, AF_NETLINK, listeners, NETLINK_ROUTE, NETLINK_SOCK_DIAG } from './netlink.ts';
 import { socketIn } from './socket-maker.ts';

@@ -1,7 +1,7 @@
 // Questions and orders to the kernel about one network namespace: that of the socket which carries them.
 import { readFileSync, readSync, writeSync } from 'node:fs';
 import { ifPresent } from '../../platform/real-path.ts';
-import { systemError } from '../libc.ts';
+import { systemError } from '../../platform/libc.ts';
 import { addressBytes, addressFromBytes, AF_INET, AF_INET6, type Endpoint } from './addresses.ts';
 
 export const [AF_NETLINK, NETLINK_ROUTE, NETLINK_SOCK_DIAG] = [16, 0, 4];

@@ -2,7 +2,7 @@
 // the kernel refuses to a process with threads. So a short-lived process that shares our memory does it, as in
 // `posix_spawn`. It can run no JavaScript, only C functions, which `makecontext` links into a chain.
 import { closeSync, fstatSync } from 'node:fs';
-import { checked, fixedBuffer, koffi, libc } from '../libc.ts';
+import { checked, fixedBuffer, koffi, libc } from '../../platform/libc.ts';
 
 const dlsym = libc.func('uintptr_t dlsym(void *, const char *)');
 const getcontext = libc.func('int getcontext(void *)');

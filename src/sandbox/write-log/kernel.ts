@@ -1,7 +1,7 @@
 // The system calls that Node lacks. Only the listener's thread loads this.
 import { closeSync, constants, readSync } from 'node:fs';
 import { constants as system } from 'node:os';
-import { checked, fixedBuffer, koffi, lastError, libc } from '../libc.ts';
+import { checked, fixedBuffer, koffi, lastError, libc } from '../../platform/libc.ts';
 import type { Architecture } from './calls.ts';
 
 const syscall = libc.func('long syscall(long, long, long, long)');

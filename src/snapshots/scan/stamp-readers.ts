@@ -1,7 +1,7 @@
 // The two ways to read the stamps of a folder's entries, whose paths lie in the stat cache as NUL-terminated bytes.
 import { closeSync, lstatSync, openSync, type Stats } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { loadKoffi } from '../../platform/koffi.ts';
+import { koffi, libc } from '../../platform/libc.ts';
 
 export type FoundStamp = Pick<Stats, 'ctimeMs' | 'mtimeMs' | 'size' | 'ino' | 'mode'>;
 
@@ -44,7 +44,7 @@ const [MODE, INO, SIZE, CTIME, MTIME] = [7, 8, 10, 24, 28];
 
 function loadStatx() {
   try {
-    const { libc, address } = loadKoffi();
+    const { address } = koffi;
     const words = new Uint32Array(new ArrayBuffer(256));
     return {
       openat: libc.func('int openat(int, uintptr_t, int)'),

@@ -2,7 +2,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, realpathSync } from 'node:fs';
 import { constants as system } from 'node:os';
 import { ifPresent } from '../../../platform/real-path.ts';
-import { checked, fixedBuffer, koffi, lastError, libc } from '../../libc.ts';
+import { checked, fixedBuffer, koffi, lastError, libc } from '../../../platform/libc.ts';
 
 export interface LandlockRequest {
   argv: string[];

@@ -1,11 +1,16 @@
-// The C library, for the system calls that Node lacks. It takes some 15 ms to load, so import it only on demand.
+// The C library, for the system calls that Node lacks. koffi takes some 10 ms to load, so that waits for the first use.
 import { createRequire } from 'node:module';
 import { getSystemErrorMessage, getSystemErrorName } from 'node:util';
 import type * as Koffi from 'koffi';
 
+let loaded: typeof Koffi | undefined;
+let library: ReturnType<typeof Koffi.load> | undefined;
+
 // Its CommonJS build loads in half the time.
-export const koffi = createRequire(import.meta.url)('koffi') as typeof Koffi;
-export const libc = koffi.load(null);
+const load = () => (loaded ??= createRequire(import.meta.url)('koffi') as typeof Koffi);
+
+export const koffi = { address: (value: unknown) => load().address(value), errno: () => load().errno() };
+export const libc = { func: (signature: string) => (library ??= load().load(null)).func(signature) };
 
 export const systemError = (call: string, errno: number) =>
   Object.assign(new Error(`${call}: ${getSystemErrorMessage(-errno)}`), { code: getSystemErrorName(-errno) });
