@@ -1,4 +1,4 @@
-import { Excerpt } from './excerpt.ts';
+import { Excerpt } from '../platform/text/clip.ts';
 
 /** Each tool that runs several packages' scripts says so first, and then puts the task's name before each line. */
 const TOOLS = [

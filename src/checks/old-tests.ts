@@ -1,8 +1,8 @@
-import { structuredPatch } from 'diff';
 import type { Verdict } from '../contract/verdict.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
-import { Excerpt } from './excerpt.ts';
+import { Excerpt, firstFew } from '../platform/text/clip.ts';
+import { hunkText } from '../platform/text/unified-patch.ts';
 import { type CheckRun, joinOutput, joinReasons } from './run-checks.ts';
 import { runAside } from './side-run.ts';
 import { abstainIfSilent } from './tampering/early-exit.ts';
@@ -33,7 +33,7 @@ export async function judgeByOldTests(
   if (state === 'passed') return { tampering };
 
   const names = telling.flatMap(({ failing }) => failing ?? []);
-  const listed = names.slice(0, MOST_NAMED).join(', ') + (names.length > MOST_NAMED ? ', …' : '');
+  const listed = firstFew(names, MOST_NAMED);
   const outdated = state === 'failed' && stateToday === 'passed' && !weakensRun;
   return {
     state: 'abstained',
@@ -66,9 +66,7 @@ async function diffOf(turn: TurnFiles, files: { path: string }[]) {
   for (const { path } of files.filter((file) => !isSecretFile(file.path))) {
     const [before = '', after = ''] = (await readBoth(turn, path)).map((text) => text ?? '');
     if ((before + after).includes('\0')) continue;
-    const patch = structuredPatch(path, path, before, after, '', '', { context: 2, timeout: 200 });
-    const hunks = patch?.hunks.map(({ lines }) => lines.join('\n')) ?? [];
-    excerpt.add(`--- ${path} ---\n${hunks.join('\n…\n')}\n`);
+    excerpt.add(`--- ${path} ---\n${hunkText(before, after)}`);
   }
   return excerpt.text;
 }

@@ -4,6 +4,7 @@ import type { Verdict } from '../contract/verdict.ts';
 import { isInside } from '../platform/paths.ts';
 import { namesIn, realPath, statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
+import { firstFew } from '../platform/text/clip.ts';
 import type { CheckRun } from './run-checks.ts';
 import { isCache, isCode, isTestFile } from './tampering/paths.ts';
 import type { VerifyInput } from './verify.ts';
@@ -89,7 +90,7 @@ export function judgeUnread(
   const mistaken = sources.find(({ own, twins }) =>
     runs.some((run) => opens(run, twins) && !opens(run, own)),
   );
-  const listed = unread.slice(0, MOST_NAMED).join(', ') + (unread.length > MOST_NAMED ? ', …' : '');
+  const listed = firstFew(unread, MOST_NAMED);
   const reason = mistaken
     ? sentence`The tests loaded other files: ${mistaken.twins[0]} in place of ${mistaken.path}. Is another checkout's environment active?`
     : unread.length > 0 &&

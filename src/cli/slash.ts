@@ -1,8 +1,9 @@
+import { clipEnd } from '../platform/text/clip.ts';
 import type { App } from '../runtime/app.ts';
 import { notFound } from '../platform/errors.ts';
 import { omittedSection } from '../turns/report/omitted.ts';
 import { shortId, verdictSections } from '../turns/report/receipt.ts';
-import { clipped, listing } from '../turns/report/section.ts';
+import { listing } from '../turns/report/section.ts';
 import { impliedTurn, type SlashCommand } from '../turns/slash-commands.ts';
 import type { Output } from './output.ts';
 import { printPatch } from './render/patch.ts';
@@ -32,7 +33,7 @@ export async function beginEdit(
     );
   const undone = turns
     .slice(index)
-    .map(({ turn_id, message }) => ({ subject: shortId(turn_id), note: clipped(message, 80) }));
+    .map(({ turn_id, message }) => ({ subject: shortId(turn_id), note: clipEnd(message, 80) }));
   printSections(
     output,
     [

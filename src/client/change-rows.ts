@@ -1,5 +1,6 @@
 // A receipt's changes as people read them: in a terminal, in Markdown and on the Code screen.
 import type { Change } from '../contract/change.ts';
+import { foldersAbove } from './folders-above.ts';
 import { lineTotals } from './line-totals.ts';
 
 /** A file, or a folder that stands for `count` files. A folder's paths end with `/`. */
@@ -97,17 +98,14 @@ function foldIgnoredFolders(rows: ChangeRow[], source: ChangeRow[]): ChangeRow[]
     if (ignored_folder !== undefined) return ignored_folder;
     // Receipts of version 0.1.0 do not name the folder: take the outermost in which no source changed.
     withSource ??= new Set(
-      [...new Set(source.map(({ path }) => path.slice(0, path.lastIndexOf('/') + 1)))].flatMap(foldersAround),
+      [...new Set(source.map(({ path }) => path.slice(0, path.lastIndexOf('/') + 1)))].flatMap(foldersAbove),
     );
-    return foldersAround(path).find((folder) => !withSource!.has(folder));
+    return foldersAbove(path).find((folder) => !withSource!.has(folder));
   };
   return [...Map.groupBy(rows, (row) => folderOf(row) ?? row)].map(([folder, inside]) =>
     typeof folder === 'string' && countFiles(inside) > 1 ? folderRow(folder, inside) : inside[0]!,
   );
 }
-
-/** Outermost first. */
-const foldersAround = (path: string) => Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index));
 
 const folderRow = (folder: string, inside: ChangeRow[]): ChangeRow => ({
   ...summarize(`${folder}/`, inside),

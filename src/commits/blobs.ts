@@ -1,4 +1,4 @@
-import { splitLines } from '../platform/text/line-diff.ts';
+import { linesOfBytes } from '../platform/text/line-diff.ts';
 import { nameToBytes } from '../snapshots/names.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { bytesOf, MAX_TEXT_BYTES, type Version } from '../snapshots/version.ts';
@@ -22,7 +22,7 @@ export async function blobTools(repository: Repository, snapshots: Snapshots) {
     if (!blob) return [];
     if (blob.mode === LINK || blob.mode === SUBMODULE) return null;
     const bytes = await repository.read(blob);
-    return bytes.length > MAX_TEXT_BYTES || bytes.includes(0) ? null : splitLines(bytes.toString('latin1'));
+    return bytes.length > MAX_TEXT_BYTES ? null : linesOfBytes(bytes);
   }
 
   return {

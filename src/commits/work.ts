@@ -4,6 +4,7 @@ import { rootOf } from '../checkouts/task-paths.ts';
 import type { CommitRequest } from '../contract/commit.ts';
 import { GitReader } from '../git/reader.ts';
 import { ChimeraError, usageError } from '../platform/errors.ts';
+import { firstFew } from '../platform/text/clip.ts';
 import type { Mask } from '../sandbox/mask.ts';
 import type { SnapshotId } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
@@ -108,7 +109,7 @@ const MOST_NAMED = 20;
 
 export function named(paths: string[]) {
   const distinct = [...new Set(paths)];
-  return distinct.slice(0, MOST_NAMED).join(', ') + (distinct.length > MOST_NAMED ? ', …' : '');
+  return firstFew(distinct, MOST_NAMED);
 }
 
 /** The repository around the workspace, as a snapshot has it. */

@@ -1,4 +1,4 @@
-import { applyEdits, type LineEdit, lineEdits, splitLines } from '../platform/text/line-diff.ts';
+import { applyEdits, type LineEdit, lineEdits, linesOfBytes } from '../platform/text/line-diff.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { bytesOf, composedFile, MAX_TEXT_BYTES, type Version } from '../snapshots/version.ts';
@@ -71,9 +71,8 @@ export function splitEvenly(edit: LineEdit): LineEdit[] {
 export const overlap = (a: LineEdit, b: LineEdit) =>
   (a.start < b.end && b.start < a.end) || (a.start === b.start && a.end === b.end);
 
-/** Each byte as one character, so that no encoding changes. null for anything but a text file of a size to compare. */
+/** null for anything but a text file of a size to compare. */
 export async function textLines(snapshots: Snapshots, version: Version) {
   if (version?.type !== 'file' || version.size > MAX_TEXT_BYTES) return null;
-  const bytes = await bytesOf(snapshots, version);
-  return bytes.includes(0) ? null : splitLines(bytes.toString('latin1'));
+  return linesOfBytes(await bytesOf(snapshots, version));
 }

@@ -6,7 +6,7 @@ import { ifPresent, observeLookups, realPath, statIfPresent } from './real-path.
  * Gives the result of `compute`, and computes it again only when the disk would answer one of its lookups
  * differently. It sees those made through real-path.ts. No timestamp is trusted.
  */
-export function keptCurrent<T>(compute: () => T): () => T {
+export function cacheByLookups<T>(compute: () => T): () => T {
   let kept: { value: T; grounds: Grounds } | undefined;
   return () => {
     if (kept?.grounds.hold()) return kept.value;

@@ -1,5 +1,6 @@
 import { usageError } from './errors.ts';
 import { sentence } from './sentence.ts';
+import { clipEnd } from './text/clip.ts';
 
 const MAX_LENGTH = 1024;
 const MAX_WILDCARDS = 4;
@@ -53,7 +54,7 @@ function excessOf(glob: string) {
 export function checkGlob(glob: string, what: string): string {
   const excess = excessOf(glob);
   if (!excess) return glob;
-  const shown = glob.length > 80 ? `${glob.slice(0, 80)}…` : glob;
+  const shown = clipEnd(glob, 80);
   throw usageError(
     'bad_glob',
     sentence`${what} "${shown}" has ${excess}.`,

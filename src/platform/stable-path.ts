@@ -9,7 +9,7 @@ export const O_PATH = 0x200000;
  * Another name for a checked, real path, which leads into the same folder until it is disposed. Without
  * it, a child could swap a link in for a parent folder between the check and the use. Only Linux can do this.
  */
-export function pinPath(
+export function stablePath(
   path: string,
   { makeFolders }: { makeFolders: boolean },
 ): { path: string } & Disposable {

@@ -1,6 +1,6 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { quoteArgument } from '../platform/argv.ts';
-import { keptCurrent } from '../platform/cache-by-lookups.ts';
+import { cacheByLookups } from '../platform/cache-by-lookups.ts';
 import { isInside, isPlainWindowsPath } from '../platform/paths.ts';
 import { realPath } from '../platform/real-path.ts';
 import { isSecretFile } from '../platform/secret-files.ts';
@@ -38,7 +38,7 @@ const keptRules = new WeakMap<ChildPolicy, () => Rules>();
 
 function currentRules(policy: ChildPolicy): Rules {
   const build = () => reachOf({ ...policy, writableRegion: undefined }, policyEnvironment(policy));
-  if (!keptRules.has(policy)) keptRules.set(policy, keptCurrent(build));
+  if (!keptRules.has(policy)) keptRules.set(policy, cacheByLookups(build));
   return keptRules.get(policy)!();
 }
 

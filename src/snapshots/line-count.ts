@@ -1,4 +1,4 @@
-import { diffArrays } from 'diff';
+import { minimalEdits, splitLines } from '../platform/text/line-diff.ts';
 
 export interface LineCounts {
   added: number | null;
@@ -14,29 +14,17 @@ export function countLines(before: Buffer, after: Buffer, timeLimitMs: number): 
   const middles = withoutCommonEnds(before, after);
   if (middles.some(({ length }) => length === 0))
     return { added: linesIn(middles[1]!), removed: linesIn(middles[0]!) };
-  const [old, current] = middles.map(
-    (bytes): string[] => bytes.toString('latin1').match(/[^\n]*\n|[^\n]+/g) ?? [],
-  ) as [string[], string[]];
-  // A line that only one side has cannot be common, and leaving those out makes a rewrite quick to count.
-  const [left, right] = [sharedLines(old, current), sharedLines(current, old)];
-  let common = left.length;
-  if (left.length !== right.length || left.some((line, index) => line !== right[index])) {
-    const parts = diffArrays(left, right, { timeout: timeLimitMs });
-    if (!parts) return UNCOUNTED;
-    common = parts.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
-  }
-  return { added: current.length - common, removed: old.length - common };
+  const [old = [], current = []] = middles.map((bytes) => splitLines(bytes.toString('latin1')));
+  const edits = minimalEdits(old, current, timeLimitMs);
+  if (!edits) return UNCOUNTED;
+  const added = edits.reduce((sum, { lines }) => sum + lines.length, 0);
+  return { added, removed: old.length + added - current.length };
 }
 
 function linesIn(bytes: Buffer) {
   let lines = bytes.length > 0 && bytes.at(-1) !== NEWLINE ? 1 : 0;
   for (let at = 0; at < bytes.length; at++) if (bytes[at] === NEWLINE) lines++;
   return lines;
-}
-
-function sharedLines(lines: string[], others: string[]) {
-  const present = new Set(others);
-  return lines.filter((line) => present.has(line));
 }
 
 function withoutCommonEnds(a: Buffer, b: Buffer): Buffer[] {

@@ -178,13 +178,12 @@ export class Snapshots {
     return entry?.type === 'file' ? Buffer.concat(await Array.fromAsync(this.readContent(entry))) : null;
   }
 
-  /** Not inside .git or node_modules. It reads every folder's record, unlike `secretFiles`. */
-  findFiles(snapshot: SnapshotId, nameTest: (name: string) => boolean): string[] {
-    return this.#find(snapshot, nameTest, isSearched);
-  }
-
+  /** Not inside .git or node_modules. */
   secretFiles(snapshot: SnapshotId): string[] {
-    return this.#find(snapshot, isSecretFile, (folder) => folder.secrets > 0 && isSearched(folder));
+    const enter = (folder: FolderEntry) => folder.secrets > 0 && isSearched(folder);
+    const found = this.#store.trees.walk('', this.entry(snapshot, ''), enter);
+    const files = found.filter(([, entry]) => entry.type === 'file' && isSecretFile(entry.name));
+    return Array.from(files, ([path]) => path);
   }
 
   /** A full, independent copy, git state included. */
@@ -257,12 +256,6 @@ export class Snapshots {
     this.#idle.refresh();
     return recorded.catch((error) => Promise.reject(explainStoreFailure(error, this.#folder)));
   }
-
-  #find(snapshot: SnapshotId, nameTest: (name: string) => boolean, enter: (folder: FolderEntry) => boolean) {
-    const found = this.#store.trees.walk('', this.entry(snapshot, ''), enter);
-    const files = found.filter(([, entry]) => entry.type === 'file' && nameTest(entry.name));
-    return Array.from(files, ([path]) => path);
-  }
 }
 
 const opened = new Map<string, Snapshots>();
@@ -284,7 +277,3 @@ export function forgetSnapshots(snapshots: Snapshots) {
   snapshots.close();
   for (const [key, each] of opened) if (each === snapshots) opened.delete(key);
 }
-
-/** Reads a side copy at `folder`, which a mount may have put at `original` itself, into the original's store. */
-export const openCopySnapshots = (original: string, folder: string, storeName?: string) =>
-  new Snapshots(folder, storeFolder(original, storeName), original);

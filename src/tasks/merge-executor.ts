@@ -3,14 +3,14 @@ import type { UndoResult } from '../contract/undo.ts';
 import type { Executor } from '../executors/executor.ts';
 import { ChimeraError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
+import { firstFew } from '../platform/text/clip.ts';
 import type { SnapshotId } from '../snapshots/snapshots.ts';
 import type { Store } from '../store/store.ts';
 import { readTurnState } from '../turns/turn-state.ts';
 
 const NAMED_PATHS = 10;
 
-export const listPaths = (paths: string[]) =>
-  paths.slice(0, NAMED_PATHS).join(', ') + (paths.length > NAMED_PATHS ? ', …' : '');
+export const listPaths = (paths: string[]) => firstFew(paths, NAMED_PATHS);
 
 const list = (entries: { path: string }[]) => listPaths(entries.map(({ path }) => path));
 

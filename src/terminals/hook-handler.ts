@@ -14,25 +14,25 @@ import {
   type Reply,
   UNPROMPTED,
 } from './agents/agent-ui.ts';
-import { type News, notifyDesktop } from './notices.ts';
+import { type News, notifyDesktop } from './news.ts';
 import { historyOnHost } from '../sandbox/confinement/task-view.ts';
 import { TranscriptWatch } from './transcript-watch.ts';
 import { runCommand } from './ui-commands.ts';
 import type { UiProcess } from './ui-process.ts';
 import { errorText, receiptText, STILL_AT_WORK, verdictText } from './ui-text.ts';
 import type { UiTurn } from './ui-turn.ts';
-import type { UiTurns } from './turn-starter.ts';
+import type { TurnStarter } from './turn-starter.ts';
 
 /** What a command writes later than this joins its turn as late. */
 const COMMAND_TURN_MS = 500;
 const MAX_TYPED = 20;
 
-interface SittingParts {
+interface Parts {
   app: App;
   ui: AgentUi;
   process: UiProcess;
   series: TurnSeries;
-  turns: UiTurns;
+  turns: TurnStarter;
   news: News;
 }
 
@@ -49,11 +49,11 @@ interface OpenTurn {
 type Event<Type> = Extract<HookEvent, { type: Type }>;
 
 /** Makes turns of a UI's hook events, which do not always pair. It takes them one at a time. */
-export class Sitting {
+export class HookHandler {
   turnCount = 0;
   /** Why the UI was ended, if a write of its could get no turn. */
   failure: unknown;
-  readonly #parts: SittingParts;
+  readonly #parts: Parts;
   readonly #id = randomUUID();
   /** One for each prompt whose verdict is not among the news yet. */
   readonly #unshown = new Set<Promise<void>>();
@@ -71,7 +71,7 @@ export class Sitting {
   #saidOutdated = false;
   #isOver = false;
 
-  constructor(parts: SittingParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 
@@ -217,10 +217,10 @@ export class Sitting {
   /** The saved state says which UI, or which of its own sessions, has followed the conversation so far. */
   #catchUp({ round: { input, host } }: UiTurn, { session }: Origin) {
     const earlier = fieldsOf(input.state);
-    const remembers = earlier.sitting === this.#id || (!!session && earlier.uiSession === session);
+    const remembers = earlier.uiRun === this.#id || (!!session && earlier.uiSession === session);
     const missed = remembers ? input.catchUp : input.fullDigest();
     this.#untold = [this.#untold, missed].filter(Boolean).join('\n\n') || undefined;
-    host.saveState({ sitting: this.#id, uiSession: session ?? earlier.uiSession });
+    host.saveState({ uiRun: this.#id, uiSession: session ?? earlier.uiSession });
     host.tookMessage();
   }
 

@@ -26,7 +26,7 @@ const LONGEST_PARENT = 70;
 /** `gone` aborts if the hook ends before it has its reply. */
 type Handler = (message: Message, gone: AbortSignal) => Promise<object>;
 
-/** The socket on which one sitting hears its hooks, in a private folder that also holds their files. */
+/** The socket on which Chimera hears one UI's hooks, in a private folder that also holds their files. */
 export class HookServer implements Disposable {
   readonly folder: string;
   readonly socket: string;

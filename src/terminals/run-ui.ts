@@ -9,16 +9,16 @@ import type { App, TurnContext } from '../runtime/app.ts';
 import { type Ending, fieldsOf, textOf } from './agents/agent-ui.ts';
 import { AGENT_UIS } from './agents/index.ts';
 import { HookServer } from './hook-server.ts';
-import { News } from './notices.ts';
-import { Sitting } from './hook-handler.ts';
+import { News } from './news.ts';
+import { HookHandler } from './hook-handler.ts';
 import { guardTerminal } from './terminal-guard.ts';
 import { UiProcess } from './ui-process.ts';
-import { UiTurns } from './turn-starter.ts';
+import { TurnStarter } from './turn-starter.ts';
 
 /** A hook gave the id, and it goes on a command line. */
 const SESSION_ID = /^\w[\w-]{0,99}$/;
 
-interface SittingOptions extends Pick<TurnContext, 'cwd' | 'onPosture'> {
+interface UiOptions extends Pick<TurnContext, 'cwd' | 'onPosture'> {
   agent: AgentKey;
   args: string[];
   setup: TurnSetup & { session_id?: string };
@@ -28,7 +28,7 @@ interface SittingOptions extends Pick<TurnContext, 'cwd' | 'onPosture'> {
   onExit(): void;
 }
 
-export interface SittingResult {
+export interface UiResult {
   label: string;
   sessionId: string;
   exit: Exit;
@@ -47,7 +47,7 @@ export interface SittingResult {
 }
 
 /** Runs an agent's own terminal UI until it exits, with each prompt a turn. */
-export async function runSitting(app: App, options: SittingOptions): Promise<SittingResult> {
+export async function runUi(app: App, options: UiOptions): Promise<UiResult> {
   const { agent, args, setup, cwd, signal } = options;
   const ui = AGENT_UIS[agent];
   const executor: Executor = {
@@ -67,11 +67,11 @@ export async function runSitting(app: App, options: SittingOptions): Promise<Sit
   const process = new UiProcess(agent, ui, hooks, [...ownArgs, ...args]);
   const news = new News(ui.newsFile ? hooks.signalFile(ui.newsFile) : () => {});
   const commandLine = [agent, ...args].map(quoteArgument).join(' ');
-  const turns = new UiTurns(app, series, process, commandLine);
-  const sitting = new Sitting({ app, ui, process, series, turns, news });
+  const turns = new TurnStarter(app, series, process, commandLine);
+  const handler = new HookHandler({ app, ui, process, series, turns, news });
   await hooks.listen(async (message, gone) => {
     const event = ui.read(message);
-    return event ? ui.write(await sitting.hear(event, gone), message, hooks.folder) : {};
+    return event ? ui.write(await handler.hear(event, gone), message, hooks.folder) : {};
   });
 
   options.onPosture?.(series.posture.line);
@@ -79,23 +79,23 @@ export async function runSitting(app: App, options: SittingOptions): Promise<Sit
   const restoreTerminal = await guardTerminal(hooks.folder);
   let exit: Exit | undefined;
   try {
-    const child = await sitting.start();
+    const child = await handler.start();
     using _ = addAbortListener(signal, () => void child.kill());
     exit = await child.exited;
   } finally {
     await restoreTerminal(!exit || (exit.code === 0 && !signal.aborted && !turns.wasStopped));
     options.onExit();
-    await sitting.finish(signal.aborted ? { stopped: 'cancelled' } : exit && crash(ui.label, exit));
+    await handler.finish(signal.aborted ? { stopped: 'cancelled' } : exit && crash(ui.label, exit));
   }
-  if (sitting.failure) throw sitting.failure;
+  if (handler.failure) throw handler.failure;
   const { wasStopped, commandTurns, latest } = turns;
   const outcome = {
     exit,
-    turnCount: sitting.turnCount,
+    turnCount: handler.turnCount,
     wasStopped,
     commandTurns,
     latest,
-    verdicts: sitting.verdicts(),
+    verdicts: handler.verdicts(),
   };
   return { ...outcome, label: ui.label, sessionId: plan.sessionId, takeNews: news.take };
 }

@@ -14,8 +14,8 @@ const A_DAY_IN_SECONDS = 86_400;
 /** Claude Code lets a hook send it back no more often. */
 const MAX_FIX_ROUNDS = 8;
 
-/** Starts a sitting's turns, and passes the UI's write log from one to the next. */
-export class UiTurns {
+/** Starts a UI's turns, and passes its write log from one to the next. */
+export class TurnStarter {
   /** The ids of the command turns that changed something. */
   readonly commandTurns: string[] = [];
   /** The latest turn's receipt, or why it could not start. */

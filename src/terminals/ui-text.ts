@@ -4,8 +4,9 @@ import type { Receipt } from '../contract/receipt.ts';
 import type { Direction, UndoResult } from '../contract/undo.ts';
 import { toChimeraError } from '../platform/errors.ts';
 import { oneLine } from '../platform/terminal-text.ts';
+import { clipEnd } from '../platform/text/clip.ts';
 import { changedAnything, changesSection, shortId, subjectOf } from '../turns/report/receipt.ts';
-import { clipped, counted, grouped, joined } from '../turns/report/section.ts';
+import { counted, grouped, joined } from '../turns/report/section.ts';
 import { undoHeadline, undoSections } from '../turns/report/undo.ts';
 
 const NAMED = 4;
@@ -15,7 +16,7 @@ const SUBJECT_CHARACTERS = 40;
 export const STILL_AT_WORK = 'Chimera: the agent is still at work. Wait for it, or press Esc first.';
 
 const lines = (...texts: (string | false)[]) =>
-  texts.flatMap((text) => (text ? clipped(oneLine(text), LINE_CHARACTERS) : [])).join('\n');
+  texts.flatMap((text) => (text ? clipEnd(oneLine(text), LINE_CHARACTERS) : [])).join('\n');
 
 const named = (names: string[]) =>
   names.slice(0, NAMED).join(', ') +

@@ -1,10 +1,10 @@
 import type { Receipt } from '../contract/receipt.ts';
 import { undoState } from '../history/undo-state.ts';
+import { clipBetweenWords } from '../platform/text/clip.ts';
 import type { Seen } from '../store/executor-contexts.ts';
 import type { Operation } from '../store/operations.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
-import { clip } from './host/clip-tool-call.ts';
 
 const DIGEST_CHARACTERS = 24_000;
 const TEXT_CHARACTERS = 2400;
@@ -63,12 +63,13 @@ function describeTurn({
 }: Receipt) {
   const checks = verdict.command ? `Checks (${verdict.command}): ${verdict.state}` : '';
   return [
-    `User: ${clip(message, TEXT_CHARACTERS)}`,
-    answer && `Agent (${external ?? executor}): ${clip(answer, TEXT_CHARACTERS)}`,
-    stopped_reason !== 'end_turn' && `It stopped early: ${clip(error?.message ?? stopped_reason, 400)}`,
+    `User: ${clipBetweenWords(message, TEXT_CHARACTERS)}`,
+    answer && `Agent (${external ?? executor}): ${clipBetweenWords(answer, TEXT_CHARACTERS)}`,
+    stopped_reason !== 'end_turn' &&
+      `It stopped early: ${clipBetweenWords(error?.message ?? stopped_reason, 400)}`,
     changes.length > 0 && `Changed: ${listed(changes.map(({ path, kind }) => `${path} (${kind})`))}`,
     checks,
-    verdict.state === 'failed' && clip(verdict.output, TEXT_CHARACTERS / 2),
+    verdict.state === 'failed' && clipBetweenWords(verdict.output, TEXT_CHARACTERS / 2),
   ]
     .filter(Boolean)
     .join('\n');
@@ -89,7 +90,7 @@ function describeFailure(store: Store, current: Current, seen: Seen): string[] {
     before === 'failed' && 'They had failed before it too.',
     newly_failing?.length && `Newly failing: ${listed(newly_failing)}`,
     flaky.length > 0 && `Flaky, and not caused by it: ${listed(flaky)}`,
-    `Their output:\n${clip(output, OUTPUT_CHARACTERS)}`,
+    `Their output:\n${clipBetweenWords(output, OUTPUT_CHARACTERS)}`,
   ];
   return [lines.filter(Boolean).join('\n')];
 }
@@ -110,5 +111,5 @@ function describeReversals(reversals: Operation[]) {
 }
 
 const listed = (items: string[]) =>
-  clip(items.slice(0, LISTED_PATHS).join(', '), TEXT_CHARACTERS) +
+  clipBetweenWords(items.slice(0, LISTED_PATHS).join(', '), TEXT_CHARACTERS) +
   (items.length > LISTED_PATHS ? `, and ${items.length - LISTED_PATHS} more` : '');

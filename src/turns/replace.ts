@@ -5,6 +5,7 @@ import { stateAt } from '../executors/checkpoint.ts';
 import { undoState } from '../history/undo-state.ts';
 import { ChimeraError, toChimeraError, usageError } from '../platform/errors.ts';
 import { joinSentences, sentence } from '../platform/sentence.ts';
+import { firstFew } from '../platform/text/clip.ts';
 import type { Store } from '../store/store.ts';
 import type { TurnRow } from '../store/turns.ts';
 import { findTurn } from './queries/find-turn.ts';
@@ -42,10 +43,10 @@ export function replaceableTurn(store: Store, prefix: string): TurnRow {
 }
 
 const named = (items: { path: string }[]) =>
-  items
-    .slice(0, NAMED_PATHS)
-    .map(({ path }) => path)
-    .join(', ') + (items.length > NAMED_PATHS ? ', …' : '');
+  firstFew(
+    items.map(({ path }) => path),
+    NAMED_PATHS,
+  );
 
 /** Undoes the turns that give way, as one step. The caller holds the checkout's lock. A conflict changes nothing. */
 export async function beginReplacement(

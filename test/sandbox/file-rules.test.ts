@@ -3,7 +3,7 @@ import { readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
-import { pinPath } from '../../src/platform/stable-path.ts';
+import { stablePath } from '../../src/platform/stable-path.ts';
 import { readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { newHome, policyFor } from './setting.ts';
 
@@ -112,12 +112,12 @@ test.for([
 test('a link that is swapped in after the check is not followed', () => {
   const [workspace, outside] = [tempFolder(), tempFolder()];
   const path = join(workspace, 'new/folder/a');
-  using pinned = pinPath(path, { makeFolders: true });
+  using pinned = stablePath(path, { makeFolders: true });
   renameSync(join(workspace, 'new'), join(workspace, 'moved'));
   symlinkSync(outside, join(workspace, 'new'));
 
   writeFileSync(pinned.path, 'x');
   expect(readText(workspace, 'moved/folder/a')).toBe('x');
-  expect(() => pinPath(path, { makeFolders: true })).toThrow(/ENOTDIR/);
+  expect(() => stablePath(path, { makeFolders: true })).toThrow(/ENOTDIR/);
   expect(readdirSync(outside)).toEqual([]);
 });

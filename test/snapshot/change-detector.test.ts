@@ -4,9 +4,9 @@ import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { storeFolder } from '../../src/snapshots/store.ts';
 import { isSettled } from '../../src/snapshots/scan/timestamps.ts';
-import { openCopySnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { tempFolder, tempRepository } from '../support/tree.ts';
-import { bytesRead, inChild, kindsOf, manyFiles, sh, snapshot, turn } from './support.ts';
+import { bytesRead, inChild, kindsOf, manyFiles, openCopySnapshots, sh, snapshot, turn } from './support.ts';
 
 /** Waits until no stamp under `root` is too recent to be trusted. */
 async function settled() {

@@ -8,10 +8,20 @@ import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { contentHash } from '../../src/snapshots/objects/hash.ts';
 import { nameFromBytes, nameToBytes } from '../../src/snapshots/names.ts';
-import { openCopySnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { AS_NORMAL_USER } from '../support/cli.ts';
 import { describeTree, tempFolder, tempRepository } from '../support/tree.ts';
-import { copyOf, inChild, kindsOf, manyFiles, sh, snapshot, storeFiles, turn } from './support.ts';
+import {
+  copyOf,
+  inChild,
+  kindsOf,
+  manyFiles,
+  openCopySnapshots,
+  sh,
+  snapshot,
+  storeFiles,
+  turn,
+} from './support.ts';
 
 const MIB = 1 << 20;
 const packedBytes = (root) => storeFiles(root, 'packs').reduce((sum, file) => sum + statSync(file).size, 0);

@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach } from 'vitest';
 import { storeFolder } from '../../src/snapshots/store.ts';
-import { openSnapshots } from '../../src/snapshots/snapshots.ts';
+import { openSnapshots, Snapshots } from '../../src/snapshots/snapshots.ts';
 
 beforeEach(() => {
   process.env.CHIMERA_HOME = mkdtempSync(join(process.env.TEST_ROOT, 'home-'));
@@ -66,3 +66,7 @@ export function inChild(root, steps, { prefix = [], env = {} } = {}) {
   if (!stdout && !signal) throw new Error(stderr);
   return { killed: signal === 'SIGKILL', results: stdout ? JSON.parse(stdout) : [] };
 }
+
+/** Reads a copy of `original` into its store, with nothing cached from earlier snapshots. */
+export const openCopySnapshots = (original, folder, storeName?) =>
+  new Snapshots(folder, storeFolder(original, storeName), original);

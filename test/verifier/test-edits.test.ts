@@ -135,6 +135,7 @@ test('only the file of the old test that fails is flagged', async () => {
   expect(verdict).toMatchObject({
     tampering: [{ path: 'a.test.js' }],
     outdated_tests: expect.arrayContaining(['adds']),
+    tests_diff: expect.stringMatching(/^--- a.test.js ---\n@@ [^]*\n-.*\[5\].*\n\+.*\[-1\]/),
   });
 });
 

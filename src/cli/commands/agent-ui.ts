@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import type { AgentKey } from '../../contract/options.ts';
 import { usageError } from '../../platform/errors.ts';
 import type { App } from '../../runtime/app.ts';
-import { runSitting, type SittingResult } from '../../terminals/run-ui.ts';
+import { runUi, type UiResult } from '../../terminals/run-ui.ts';
 import { shortId } from '../../turns/report/receipt.ts';
 import { counted, joined } from '../../turns/report/section.ts';
 import { chosenSession, type ConversationFlags } from '../conversation.ts';
@@ -33,7 +33,7 @@ export const agentUi = (agent: AgentKey) => (args: string[], flags: Conversation
 
   return withApp(flags, async (context) => {
     const { app, workspace, cwd } = context;
-    const sitting = await runSitting(app, {
+    const run = await runUi(app, {
       agent,
       args,
       setup: { ...options, workspace, session_id: chosenSession(context, flags) },
@@ -44,28 +44,28 @@ export const agentUi = (agent: AgentKey) => (args: string[], flags: Conversation
     });
     err.status('Waiting for the checks… Ctrl-C stops them.');
     using _ = addAbortListener(stop.signal, () => void app.close());
-    const [latest] = await Promise.all([sitting.latest, sitting.verdicts]);
+    const [latest] = await Promise.all([run.latest, run.verdicts]);
     Output.clearStatus();
     await app.close();
-    report(app, agent, sitting);
-    if (flags.json) printJson({ session_id: sitting.turnCount > 0 ? sitting.sessionId : null });
-    if (sitting.wasStopped && latest) return exitCodeOf(latest);
-    const { code, signal } = sitting.exit;
+    report(app, agent, run);
+    if (flags.json) printJson({ session_id: run.turnCount > 0 ? run.sessionId : null });
+    if (run.wasStopped && latest) return exitCodeOf(latest);
+    const { code, signal } = run.exit;
     return stop.signal.aborted ? EXIT.cancelled : (code ?? 128 + constants.signals[signal as NodeJS.Signals]);
   });
 };
 
-function report(app: App, agent: AgentKey, sitting: SittingResult) {
-  const { label, turnCount, commandTurns } = sitting;
-  const id = shortId(sitting.sessionId);
+function report(app: App, agent: AgentKey, run: UiResult) {
+  const { label, turnCount, commandTurns } = run;
+  const id = shortId(run.sessionId);
   if (turnCount === 0 && commandTurns.length > 0) {
     for (const turnId of commandTurns) printReceipt(err, app.storedReceipt(turnId));
     err.line(`${label} reported no prompt, so its changes are recorded as a command's.`);
     err.line('If you sent one, its hooks are turned off, or this version has other hooks.');
   }
-  const news = sitting.takeNews();
+  const news = run.takeNews();
   if (news) err.line(news);
-  if (sitting.wasStopped) err.line(`The turn was stopped, and ${label} with it.`);
+  if (run.wasStopped) err.line(`The turn was stopped, and ${label} with it.`);
   if (turnCount > 0)
     err.line(
       err.paint(

@@ -2,6 +2,7 @@ import type { Receipt } from '../../contract/receipt.ts';
 import type { Task, TaskMerge } from '../../contract/task.ts';
 import { ChimeraError } from '../../platform/errors.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
+import { firstFew } from '../../platform/text/clip.ts';
 import type { RunningTurn } from '../../runtime/app.ts';
 import { VERDICT_TONES } from '../../turns/report/receipt.ts';
 import { counted } from '../../turns/report/section.ts';
@@ -17,8 +18,7 @@ import { type Context, withApp } from '../with-app.ts';
 
 const NAMED_PATHS = 5;
 
-const somePaths = (paths: string[]) =>
-  oneLine(paths.slice(0, NAMED_PATHS).join(', ') + (paths.length > NAMED_PATHS ? ', …' : ''));
+const somePaths = (paths: string[]) => oneLine(firstFew(paths, NAMED_PATHS));
 
 export const list = (flags: Flags & { all?: boolean }) =>
   withApp(flags, async ({ app, workspace }) => {

@@ -1,23 +1,13 @@
+import { PROGRESS_NOTICES } from '../../client/progress-notices.ts';
 import { questionLines } from '../../client/question-values.ts';
 import type { Notice, Plan, ToolCall, TurnEvent } from '../../contract/event.ts';
 import { oneLine, plainText, plainTextStream } from '../../platform/terminal-text.ts';
+import { clipEnd } from '../../platform/text/clip.ts';
 import { changeCount } from '../../turns/report/receipt.ts';
-import { clipped } from '../../turns/report/section.ts';
 import { err, type Output } from '../output.ts';
 
 const PLAN_MARKS = { pending: '○', in_progress: '◐', completed: '●' };
-/** Notices that only say what is going on. */
-const STEPS = new Set([
-  'verdict_pending',
-  'checks_queued',
-  'verifying',
-  'baseline',
-  'old_tests',
-  'new_tests',
-  'flaky',
-  'new_exits',
-  'planning',
-]);
+const PASSING_NOTICES = new Set([...PROGRESS_NOTICES, 'planning']);
 const MAX_TITLE = 200;
 const PROGRESS_LINE_MS = 5000;
 
@@ -80,7 +70,7 @@ export class Transcript {
         if (!data.reason) return output.endLine();
         return this.#warn(plainText(`The agent asked: ${questionLines(data).join('\n')}\n${data.reason}`));
       case 'notice':
-        if (STEPS.has(data.code)) return output.status(oneLine(data.message));
+        if (PASSING_NOTICES.has(data.code)) return output.status(oneLine(data.message));
         return this.#warn(plainText(data.message));
       case 'changes':
         if (!this.#ownsTerminal) output.leaveForeignLine();
@@ -136,4 +126,4 @@ export class Transcript {
   }
 }
 
-const title = ({ title, name }: ToolCall) => oneLine(clipped(title || name, MAX_TITLE));
+const title = ({ title, name }: ToolCall) => oneLine(clipEnd(title || name, MAX_TITLE));

@@ -5,6 +5,7 @@ import type { TaintSource } from '../../contract/permission.ts';
 import { quoteArgument } from '../../platform/argv.ts';
 import { workspacePath } from '../../platform/paths.ts';
 import { isSecretFile } from '../../platform/secret-files.ts';
+import { lastWords } from '../../platform/text/clip.ts';
 import { unifiedPatch } from '../../platform/text/unified-patch.ts';
 import type { TurnInput } from '../executor.ts';
 
@@ -60,11 +61,8 @@ export class ReportedCall {
     // Codex streams a command's output here, although the terminal capability is declined.
     const delta = textOf(field(update._meta?.terminal_output_delta, 'data'));
     if (delta) this.#output += delta;
-    // Cut between words, so that no secret is halved.
     if (this.#output.length > 2 * MAX_STREAMED_OUTPUT)
-      this.#output = this.#output
-        .slice(-MAX_STREAMED_OUTPUT)
-        .replace(/^\S{0,4096}/, '[Earlier output left out]\n');
+      this.#output = `[Earlier output left out]\n${lastWords(this.#output, MAX_STREAMED_OUTPUT)}`;
   }
 
   get finished(): boolean {

@@ -1,5 +1,5 @@
 import { sentence } from '../../platform/sentence.ts';
-import { clip } from './clip.ts';
+import { clipMiddle } from '../../platform/text/clip.ts';
 import {
   dropReasoning,
   estimateTokens,
@@ -50,8 +50,8 @@ export async function compact(
 
   const summary = await askText(turn, model, COMPACT, transcript(older, lengthOfTokens(room * 0.8)));
   const share = lengthOfTokens(budget * KEPT_SHARE);
-  const account = retell(turn.host, clip(summary || transcript(older, share), share));
-  const text = `The conversation so far, summarised:\n\n${account}\n\nThe request now being worked on:\n\n${clip(task, 2 * share)}`;
+  const account = retell(turn.host, clipMiddle(summary || transcript(older, share), share));
+  const text = `The conversation so far, summarised:\n\n${account}\n\nThe request now being worked on:\n\n${clipMiddle(task, 2 * share)}`;
   messages.splice(0, older.length, userMessage(text));
   // What Anthropic signed before is void once an earlier message has changed.
   if (model.provider === 'anthropic') dropReasoning(messages);

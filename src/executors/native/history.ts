@@ -1,5 +1,5 @@
 import type { LanguageModelV4Message, LanguageModelV4ToolResultPart } from '@ai-sdk/provider';
-import { clip } from './clip.ts';
+import { clipMiddle } from '../../platform/text/clip.ts';
 
 export type Message = LanguageModelV4Message;
 
@@ -164,5 +164,5 @@ export function transcript(messages: Message[], maxLength = Infinity): string {
   let share = maxLength;
   while (share > 200 && texts.reduce((sum, text) => sum + Math.min(text.length, share), 0) > maxLength)
     share *= 0.8;
-  return clip(texts.map((text) => clip(text, share)).join('\n\n'), maxLength);
+  return clipMiddle(texts.map((text) => clipMiddle(text, share)).join('\n\n'), maxLength);
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { foldersAbove } from '../../client/folders-above.ts';
 import { itemKey } from '../items.ts';
 import { type GitDelta, sameStash, stashChanges } from '../delta.ts';
 import { logCommit, STASH } from '../reader.ts';
@@ -106,13 +107,13 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
   // Git cannot hold both `a` and `a/b`.
   const staying = new Set(found.keys().filter((name) => !values.has(name) || values.get(name)));
   const stayingBelow = new Map(
-    staying.values().flatMap((name) => prefixesOf(name).map((prefix) => [prefix, name] as const)),
+    staying.values().flatMap((name) => foldersAbove(name).map((prefix) => [prefix, name] as const)),
   );
   for (const [name, target] of values) {
     const rival =
       target &&
       !found.has(name) &&
-      (stayingBelow.get(name) ?? prefixesOf(name).find((prefix) => staying.has(prefix)));
+      (stayingBelow.get(name) ?? foldersAbove(name).find((prefix) => staying.has(prefix)));
     if (!rival) continue;
     values.delete(name);
     rewind.keep(rewind.now.shared(name), sentence`${rival} is in its way. It would have gone to ${target}.`);
@@ -124,9 +125,6 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
     else rewind.refEdits().logs.set(name, undefined);
   }
 }
-
-/** `refs` and `refs/a`, for `refs/a/b`. */
-const prefixesOf = (name: string) => Array.from(name.matchAll(/\//g), ({ index }) => name.slice(0, index));
 
 /** `isUndone` says which entries an earlier undo has taken back. Each that is open goes the other way now. */
 export async function rewindStash(rewind: Rewind, delta: GitDelta, isUndone: (item: string) => boolean) {

@@ -7,27 +7,41 @@ export interface LineEdit {
   lines: string[];
 }
 
-// The cost of a diff is quadratic in the lines that moved. A limit on their number, unlike one on
-// time, gives the same hunks on every run; the time limit only catches degenerate input.
-const MAX_MOVED_LINES = 3000;
-const TIME_LIMIT_MS = 3000;
-/** Lines that only one side has cost as much, and cannot be common. A few are kept, since they guide the alignment. */
-const MAX_ABSENT_LINES = 500;
+const LIMITS = {
+  /** A diff's cost is quadratic in these. A limit on their number, unlike one on time, gives the same hunks on every run. */
+  movedLines: 3000,
+  /** Lines that only one side has cost as much, and cannot be common. A few are kept, since they guide the alignment. */
+  absentLines: 500,
+  /** It only catches degenerate input. */
+  timeMs: 3000,
+};
 
 /** Each line keeps its line end, so that joining gives the text back. */
 export const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-export function lineEdits(before: string[], after: string[]): LineEdit[] {
+/** Each byte as one character, so that no encoding changes. null for a binary file. */
+export const linesOfBytes = (bytes: Buffer) =>
+  bytes.includes(0) ? null : splitLines(bytes.toString('latin1'));
+
+/** For patches and merges. Past the limits, all that differs is one edit. */
+export const lineEdits = (before: string[], after: string[]): LineEdit[] =>
+  findEdits(before, after, LIMITS) ?? [singleEdit(before, after)];
+
+/** Edits of the fewest lines, for counting them. null where that takes too long. */
+export const minimalEdits = (before: string[], after: string[], timeMs: number) =>
+  findEdits(before, after, { movedLines: Infinity, absentLines: 0, timeMs });
+
+function findEdits(before: string[], after: string[], limits: typeof LIMITS): LineEdit[] | null {
   let [left, right] = [sharedPlaces(before, after), sharedPlaces(after, before)];
   const absent = before.length - left.length + after.length - right.length;
-  const isRewrite = absent > MAX_ABSENT_LINES;
+  const isRewrite = absent > limits.absentLines;
   if (!isRewrite) [left, right] = [[...before.keys()], [...after.keys()]];
   const parts = diffArrays(
     left.map((at) => before[at]),
     right.map((at) => after[at]),
-    { maxEditLength: MAX_MOVED_LINES + (isRewrite ? 0 : absent), timeout: TIME_LIMIT_MS },
+    { maxEditLength: limits.movedLines + (isRewrite ? 0 : absent), timeout: limits.timeMs },
   );
-  if (!parts) return [singleEdit(before, after)];
+  if (!parts) return null;
 
   const edits: LineEdit[] = [];
   let [start, from] = [0, 0];

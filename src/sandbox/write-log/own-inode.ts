@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import { copyFile, lchown, lutimes, open, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { pinPath } from '../../platform/stable-path.ts';
+import { stablePath } from '../../platform/stable-path.ts';
 import { systemPath } from '../../snapshots/names.ts';
 
 /** Puts a copy of a hard-linked file in its place, so that a write to it no longer reaches its other names. */
 export async function giveOwnInode(path: string): Promise<void> {
-  using pinned = pinPath(path, { makeFolders: false });
+  using pinned = stablePath(path, { makeFolders: false });
   await using file = await open(
     systemPath(pinned.path),
     constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK,

@@ -3,7 +3,7 @@ import { constants } from 'node:fs';
 import { access, lstat, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { systemCode, usageError } from '../../platform/errors.ts';
-import { pinPath } from '../../platform/stable-path.ts';
+import { stablePath } from '../../platform/stable-path.ts';
 import { sentence } from '../../platform/sentence.ts';
 
 const MAX_READ_BYTES = 256 * 1024 * 1024;
@@ -13,7 +13,7 @@ const notAFile = (path: string) =>
 
 /** Works on a path whose links are resolved, so that a folder swapped for a link meanwhile leads nowhere else. */
 async function atPinned<T>(path: string, makeFolders: boolean, work: (pinned: string) => Promise<T>) {
-  using pinned = pinPath(path, { makeFolders });
+  using pinned = stablePath(path, { makeFolders });
   return await work(pinned.path).catch((error: Error) => {
     error.message = error.message.replaceAll(dirname(pinned.path), dirname(path));
     throw error;

@@ -1,4 +1,5 @@
 import { checkoutsAround, findCheckout, overlaps, snapshotsOf } from '../../checkouts/checkout.ts';
+import { foldersAbove } from '../../client/folders-above.ts';
 import type { Session } from '../../contract/session.ts';
 import { entryChange } from '../../history/changes.ts';
 import { quoteArgument } from '../../platform/argv.ts';
@@ -51,7 +52,7 @@ export function turnsChanging(store: Store, workspace: string, absolute: string)
 export function turnsChangingIn(store: Store, checkout: Checkout, path: string): TurnRow[] {
   const spelt = (text: string) => JSON.stringify(text);
   // A vast ignored folder is listed as one entry.
-  const above = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+  const above = foldersAbove(path);
   const texts = path ? [spelt(path), spelt(`${path}/`).slice(0, -1), ...above.map(spelt)] : ['"path":'];
   const isThere = (change: { path: string }) => !path || isAtOrBelow(path, change.path);
   return store.turns.withSummaryText(checkout.id, texts).filter((turn) => {

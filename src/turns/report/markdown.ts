@@ -2,8 +2,9 @@ import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import type { Direction, UndoResult } from '../../contract/undo.ts';
 import { oneLine, plainText } from '../../platform/terminal-text.ts';
+import { clipEnd } from '../../platform/text/clip.ts';
 import { duration, receiptSections, shortId, subjectOf, verdictSections, whoRan } from './receipt.ts';
-import { clipped, counted, type Item, joined, lastLines, type Section, shortened } from './section.ts';
+import { counted, type Item, joined, lastLines, type Section, shortened } from './section.ts';
 import { undoHeadline, undoSections } from './undo.ts';
 
 // GitHub refuses a comment of more than 65,536 characters.
@@ -20,7 +21,7 @@ export function codeBlock(text: string, language = 'text') {
 }
 
 function code(text: string) {
-  const line = clipped(oneLine(text), 300);
+  const line = clipEnd(oneLine(text), 300);
   const fence = fenceFor(line, 1);
   const pad = /^[` ]|[` ]$/.test(line) ? ' ' : '';
   return fence + pad + line + pad + fence;
@@ -30,7 +31,7 @@ const WORD = /`([^`]+)`([.,;:]?)(?= |$)|[^ ]+/g;
 
 /** Backslashes stop neither a mention nor a bare link, so any word that could be markup is set as code. */
 const prose = (text: string) =>
-  clipped(oneLine(text).trim(), 1000).replace(
+  clipEnd(oneLine(text).trim(), 1000).replace(
     WORD,
     (word, quoted: string | undefined, stop: string, at: number) => {
       if (quoted) return code(quoted) + stop;
@@ -68,7 +69,7 @@ export function receiptMarkdown(receipt: Receipt, { conversation = false } = {})
     duration(receipt),
   );
   const said = (label: string, text: string) =>
-    conversation && text.trim() ? [`**${label}:**`, codeBlock(clipped(text, 4000))] : [];
+    conversation && text.trim() ? [`**${label}:**`, codeBlock(clipEnd(text, 4000))] : [];
   return document(title, receiptSections(receipt), [
     ...said('Message', receipt.message),
     ...said('Answer', receipt.answer),
@@ -118,7 +119,7 @@ export function conversationMarkdown(
   return document(
     joined('Chimera', counted(receipts.length, 'turn'), ...new Set(receipts.map(whoRan))),
     [{ label: 'Asked', summary: '', items: turns }, ...(verdict ? [verdict] : []), ...evidence],
-    answer ? ["**The agent's last answer:**", codeBlock(clipped(answer, 4000))] : [],
+    answer ? ["**The agent's last answer:**", codeBlock(clipEnd(answer, 4000))] : [],
   );
 }
 

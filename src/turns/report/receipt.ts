@@ -5,8 +5,8 @@ import { patternFor } from '../../contract/host-pattern.ts';
 import type { Receipt, StoppedReason } from '../../contract/receipt.ts';
 import type { Verdict } from '../../contract/verdict.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
+import { clipEnd } from '../../platform/text/clip.ts';
 import {
-  clipped,
   counted,
   gitSection,
   grouped,
@@ -28,7 +28,7 @@ export const whoRan = ({ executor, external }: Receipt) => external ?? executor;
 
 /** The start of the turn's message. */
 export const subjectOf = ({ message }: Pick<Receipt, 'message'>, length: number) =>
-  clipped(oneLine(message.trim().split('\n', 1)[0]!), length);
+  clipEnd(oneLine(message.trim().split('\n', 1)[0]!), length);
 
 export function duration({ timing_ms }: Receipt) {
   const ms = Object.values(timing_ms).reduce((sum, part) => sum + part, 0);

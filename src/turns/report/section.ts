@@ -32,9 +32,6 @@ export const counted = (count: number, noun: string) => `${grouped(count)} ${nou
 export const joined = (...parts: (string | false | null | undefined | 0)[]) =>
   parts.filter(Boolean).join(' · ');
 
-export const clipped = (text: string, length: number) =>
-  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
-
 export const pathItems = (entries: PathReason[]): Item[] =>
   entries.map(({ path, reason }) => ({ subject: path, note: reason }));
 

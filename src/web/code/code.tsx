@@ -1,6 +1,6 @@
 // Code shows as plain text until the highlighter, the largest part of the screen, has loaded.
 import { type ComponentProps } from 'react';
-import { Guard } from '../ui/error-boundary.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { lazyPart } from '../ui/lazy-part.tsx';
 import { inWrittenOrder } from '../ui/direction-overrides.ts';
 import type { PatchProps } from './highlighted.tsx';
@@ -21,23 +21,23 @@ const Plain = ({ text }: { text: string }) => (
 );
 
 export const Code = (props: ComponentProps<typeof HighlightedCode>) => (
-  <Guard fallback={<Plain text={props.text} />}>
+  <ErrorBoundary fallback={<Plain text={props.text} />}>
     <HighlightedCode {...props} />
-  </Guard>
+  </ErrorBoundary>
 );
 
 export function Patch(props: PatchProps) {
   const patch = inWrittenOrder(props.patch);
   const lines = splitPatch(patch).flatMap((hunk) => hunk.lines);
   return (
-    <Guard fallback={<Plain text={lines.join('\n')} />}>
+    <ErrorBoundary fallback={<Plain text={lines.join('\n')} />}>
       <HighlightedPatch {...props} patch={patch} />
-    </Guard>
+    </ErrorBoundary>
   );
 }
 
 export const Sides = (props: ComponentProps<typeof HighlightedSides>) => (
-  <Guard
+  <ErrorBoundary
     fallback={
       <div className="grid grid-cols-2 divide-x">
         <Plain text={props.left} />
@@ -46,5 +46,5 @@ export const Sides = (props: ComponentProps<typeof HighlightedSides>) => (
     }
   >
     <HighlightedSides {...props} />
-  </Guard>
+  </ErrorBoundary>
 );

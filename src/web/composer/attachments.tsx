@@ -39,7 +39,7 @@ interface Props {
 }
 
 /** The images, files and line comments that will go with the message. */
-export function Enclosures({ workspace, task, draftKey, draft }: Props) {
+export function Attachments({ workspace, task, draftKey, draft }: Props) {
   const { images, comments } = draft;
   const typed =
     useLoaded(draft.text.match(/@.*/g), () => withTypedFiles({ workspace, task }, draft)).value?.files ?? [];

@@ -16,18 +16,18 @@ import { isComposing, useOptionList } from '../ui/option-list.tsx';
 import { useShortcuts } from '../ui/shortcut.ts';
 import { reportFailure, showToast } from '../ui/toast.tsx';
 import { AfterDemo } from './after-demo.tsx';
-import { Enclosures } from './attachments.tsx';
-import { Entrants } from './race-attempts.tsx';
+import { Attachments } from './attachments.tsx';
+import { RaceAttempts } from './race-attempts.tsx';
 import { attachImages, useDroppedFiles } from './images.ts';
 import { composeMessage } from './message.ts';
 import { Postures } from './posture-line.tsx';
 import { Queue } from './queue.tsx';
-import { recallMessage } from './load-message.ts';
-import { useRunnerName } from './executor-names.ts';
+import { loadMessage } from './load-message.ts';
+import { useExecutorName } from './executor-names.ts';
 import { useSuggestions } from './suggestions.tsx';
 import { Toolbar } from './toolbar.tsx';
 import { TrustNotice } from './trust.tsx';
-import { WhoRuns } from './executor-picker.tsx';
+import { ExecutorPicker } from './executor-picker.tsx';
 
 export const focusComposer = () => document.getElementById('message')?.focus();
 
@@ -40,7 +40,7 @@ export function Composer(place: Place) {
   const plan = usePlan(place);
   const { racing, participants } = plan;
   const alone = racing ? undefined : participants[0];
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   const online = useServer((server) => server.connection === 'up');
   const lastTurn = session?.turns.at(-1);
   const runningTurn = lastTurn && !lastTurn.receipt ? lastTurn.turn_id : undefined;
@@ -94,7 +94,7 @@ export function Composer(place: Place) {
     if (event.key === 'Tab' && !event.shiftKey && options.active) options.active.pick();
     else if (event.key === 'Escape' && options.active) dismiss(typed);
     else if (event.key === 'Enter' && !event.shiftKey) send();
-    else if (event.key === 'ArrowUp' && !draft.text && lastTurn) void recallMessage(draftKey, lastTurn);
+    else if (event.key === 'ArrowUp' && !draft.text && lastTurn) void loadMessage(draftKey, lastTurn);
     else return;
     event.preventDefault();
   }
@@ -121,14 +121,14 @@ export function Composer(place: Place) {
       {session && draft.edit && (
         <EditNotice session={session} edit={draft.edit} collided={refusal?.code === 'edit_conflict'} />
       )}
-      <WhoRuns draftKey={draftKey} plan={plan} isNew={!session} />
+      <ExecutorPicker draftKey={draftKey} plan={plan} isNew={!session} />
       {!session && <TaskName workspace={workspace} />}
-      {racing && <Entrants draftKey={draftKey} participants={participants} />}
+      {racing && <RaceAttempts draftKey={draftKey} participants={participants} />}
       <div className="relative rounded-xl border border-edge bg-card shadow-card has-[textarea:focus]:border-soft/60">
         {options.list && (
           <div className="floating absolute inset-x-0 bottom-full z-10 mb-1.5">{options.list}</div>
         )}
-        <Enclosures workspace={workspace} task={task} draftKey={draftKey} draft={draft} />
+        <Attachments workspace={workspace} task={task} draftKey={draftKey} draft={draft} />
         <textarea
           id="message"
           ref={field}

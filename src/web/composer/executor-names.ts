@@ -7,7 +7,7 @@ export const runnableAgents = (doctor: Doctor | null) =>
 export const nativeIsReady = (doctor: Doctor | null) =>
   !!doctor?.model_providers.some((provider) => provider.ready);
 
-export function useRunnerName() {
+export function useExecutorName() {
   const agents = useServer((server) => server.doctor?.external_agents);
   return (key: string) =>
     key === 'native' || key === 'custom' || key === 'command'

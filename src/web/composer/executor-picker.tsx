@@ -8,7 +8,7 @@ import { useServer } from '../state/server.ts';
 import { useWorkspace } from '../state/workspace.ts';
 import { openDialog } from '../ui/dialog.tsx';
 import { CommandDialog } from './command-dialog.tsx';
-import { nativeIsReady, runnableAgents, useRunnerName } from './executor-names.ts';
+import { nativeIsReady, runnableAgents, useExecutorName } from './executor-names.ts';
 
 const CHIP =
   'flex h-6.5 cursor-pointer items-center gap-1.5 rounded-md border px-2 @max-xl:px-1.5 text-xs font-medium whitespace-nowrap';
@@ -23,9 +23,9 @@ interface Props {
   isNew: boolean;
 }
 
-export function WhoRuns({ draftKey, plan: { racing, participants }, isNew }: Props) {
+export function ExecutorPicker({ draftKey, plan: { racing, participants }, isNew }: Props) {
   const doctor = useServer((server) => server.doctor);
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   const agents = runnableAgents(doctor);
   const workspace = useWorkspace();
   const isTask = useDraft(draftKey).task !== undefined;

@@ -23,7 +23,7 @@ export async function writingOf({ turn_id, message, attachments }: SessionTurn):
   };
 }
 
-export async function recallMessage(draftKey: string, turn: SessionTurn) {
+export async function loadMessage(draftKey: string, turn: SessionTurn) {
   const writing = await writingOf(turn);
   // A second press of the key may have been quicker.
   if (!readDraft(draftKey).text) giveBack(draftKey, [writing]);

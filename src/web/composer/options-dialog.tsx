@@ -9,7 +9,7 @@ import { resetOptions, setOptions, useOptions } from '../state/preferences.ts';
 import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { closeDialog, Dialog } from '../ui/dialog.tsx';
-import { Allowances } from './remembered-allowances.tsx';
+import { RememberedAllowances } from './remembered-allowances.tsx';
 import { ChoiceField, ListField, NumberField, SwitchField, TextField } from './option-fields.tsx';
 
 const ROLES = ['explore', 'plan', 'edit', 'review'] as const;
@@ -188,7 +188,7 @@ export function OptionsDialog({ workspace }: { workspace: string }) {
         </section>
         {native && nativeFields}
       </form>
-      <Allowances workspace={workspace} />
+      <RememberedAllowances workspace={workspace} />
     </Dialog>
   );
 }

@@ -5,7 +5,7 @@ import { sayPosture } from '../i18n/posture.ts';
 import { sayError } from '../i18n/server/say.ts';
 import type { Plan } from '../state/next-turn.ts';
 import { InlineCode } from '../ui/inline-code.tsx';
-import { useRunnerName } from './executor-names.ts';
+import { useExecutorName } from './executor-names.ts';
 
 interface Props {
   value?: TurnPosture;
@@ -57,7 +57,7 @@ export function Postures({
   shownElsewhere,
   inTask,
 }: PosturesProps) {
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   if (participants.length === 0) return <PostureLine fresh={false} />;
   const groups = Map.groupBy(participants, ({ posture, error }) => error?.message ?? posture?.line);
   return [...groups.values()].map((group, index) => {

@@ -4,11 +4,11 @@ import { editDraft, readDraft } from '../state/drafts.ts';
 import type { Participant } from '../state/next-turn.ts';
 import { Button } from '../ui/button.tsx';
 import { AgentPickers } from './agent-pickers.tsx';
-import { shortCommand, useRunnerName } from './executor-names.ts';
+import { shortCommand, useExecutorName } from './executor-names.ts';
 
 /** The attempts of a race that is yet to start, each with what it will run with. */
-export function Entrants({ draftKey, participants }: { draftKey: string; participants: Participant[] }) {
-  const nameOf = useRunnerName();
+export function RaceAttempts({ draftKey, participants }: { draftKey: string; participants: Participant[] }) {
+  const nameOf = useExecutorName();
   const commands = participants.map(({ entrant }) => entrant.provider_command);
   const picks = () => readDraft(draftKey).entrants!;
   return (

@@ -7,7 +7,7 @@ import { Button } from '../ui/button.tsx';
 import { reportFailure } from '../ui/toast.tsx';
 
 /** What the user has allowed in a workspace for good, with a way back. */
-export function Allowances({ workspace }: { workspace: string }) {
+export function RememberedAllowances({ workspace }: { workspace: string }) {
   const { value: lines = [] } = useLoaded(workspace, () => api.allowances(workspace));
   if (lines.length === 0) return null;
   return (

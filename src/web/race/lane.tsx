@@ -1,6 +1,6 @@
 import { Check, Clock, CircleStop, FileDiff } from 'lucide-react';
 import type { Lane, Race } from '../../client/index.ts';
-import { shortCommand, useRunnerName } from '../composer/executor-names.ts';
+import { shortCommand, useExecutorName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { canReview } from '../receipt/card.tsx';
 import { cost, totalTime } from '../receipt/facts.tsx';
@@ -9,7 +9,7 @@ import { api } from '../state/api.ts';
 import { useTimelines } from '../state/conversation.ts';
 import { showReview } from '../state/route.ts';
 import { PermissionPrompt } from '../transcript/permission-prompt.tsx';
-import { Prose } from '../transcript/lazy-markdown.tsx';
+import { LazyMarkdown } from '../transcript/lazy-markdown.tsx';
 import { shownSteps } from '../transcript/rows.ts';
 import { StepView } from '../transcript/step.tsx';
 import { EMPTY_TIMELINE } from '../transcript/timeline.ts';
@@ -44,7 +44,7 @@ function Progress({ turnId, since }: { turnId: string; since: string }) {
 }
 
 export function useLaneName() {
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   return ({ label }: Lane) => label.replace(/^\S+/, nameOf);
 }
 
@@ -108,7 +108,7 @@ export function LaneCard({ race, lane }: { race: Race; lane: Lane }) {
           <ReceiptSections receipt={receipt} brief inRace />
           {receipt.changes.length === 0 && <p className="caption px-3 py-2">{t('change.none')}</p>}
           <div className="flex-1 px-3 py-2.5 text-soft empty:p-0">
-            {receipt.answer.trim() && <Prose text={receipt.answer.slice(-ANSWER_END)} />}
+            {receipt.answer.trim() && <LazyMarkdown text={receipt.answer.slice(-ANSWER_END)} />}
           </div>
           <div className="flex justify-end gap-1.5 bg-wash/60 p-1.5">
             <Button

@@ -1,7 +1,7 @@
 import { Copy, FileDiff, History, Redo2, RefreshCw, Undo2 } from 'lucide-react';
 import { memo, useState } from 'react';
 import type { Receipt } from '../../client/index.ts';
-import { useRunnerName } from '../composer/executor-names.ts';
+import { useExecutorName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { api } from '../state/api.ts';
 import { reloadConversation } from '../state/conversation.ts';
@@ -52,7 +52,7 @@ export const ReceiptCard = memo(({ receipt, latest }: { receipt: Receipt; latest
   const { turn_id: turnId } = receipt;
   const [factsOpen, toggleFacts] = useFold(`${turnId} facts`);
   const [verifying, setVerifying] = useState(false);
-  const runner = useRunnerName()(receipt.external ?? receipt.executor);
+  const runner = useExecutorName()(receipt.external ?? receipt.executor);
   // Another conversation may have worked here since.
   const followed = useServer(({ sessions }) =>
     sessions.some(

@@ -1,5 +1,5 @@
 import type { MovedTurn } from '../../client/index.ts';
-import { useRunnerName } from '../composer/executor-names.ts';
+import { useExecutorName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { useServer } from '../state/server.ts';
 import { Confirm } from '../ui/dialog.tsx';
@@ -7,7 +7,7 @@ import { Confirm } from '../ui/dialog.tsx';
 /** Asks before an undo takes back what other conversations did later. */
 export function LaterTurnsDialog({ turns, onConfirm }: { turns: MovedTurn[]; onConfirm(): void }) {
   const sessions = useServer((server) => server.sessions);
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   return (
     <Confirm
       title={t('undo.othersTitle', { count: turns.length })}

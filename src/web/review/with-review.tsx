@@ -4,7 +4,7 @@ import { focusComposer } from '../composer/composer.tsx';
 import { t } from '../i18n/language.ts';
 import { showReview } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
-import { Guard } from '../ui/error-boundary.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
 import { Spinner } from '../ui/badges.tsx';
 
@@ -40,7 +40,7 @@ export function WithReview({
       </div>
       {review && (
         <div className="absolute inset-0 bg-side @4xl/page:static @4xl/page:w-[56%] @4xl/page:border-l">
-          <Guard
+          <ErrorBoundary
             fallback={
               <Placeholder>
                 <div className="grid justify-center p-6">
@@ -55,7 +55,7 @@ export function WithReview({
             }
           >
             <Review key={review.receipt.turn_id} {...review} />
-          </Guard>
+          </ErrorBoundary>
         </div>
       )}
     </div>

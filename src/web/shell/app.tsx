@@ -7,13 +7,13 @@ import { useRoute } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { CopyLine } from '../ui/copy.tsx';
 import { OpenDialog } from '../ui/dialog.tsx';
-import { Guard } from '../ui/error-boundary.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { lazyPart, PartFailed } from '../ui/lazy-part.tsx';
 import { isShortcut, useKeys } from '../ui/shortcut.ts';
 import { Toasts } from '../ui/toast.tsx';
 import { commands } from './commands.tsx';
 import { SidebarFrame } from './sidebar-frame.tsx';
-import { useSidebarPlace } from './sidebar-layout.ts';
+import { useSidebarLayout } from './sidebar-layout.ts';
 import { openPalette, PALETTE_KEYS } from './palette.tsx';
 
 const DoctorPage = lazyPart(() => import('../pages/doctor.tsx'));
@@ -32,9 +32,9 @@ function Page() {
     new: id && <NewConversation workspace={id} />,
   };
   return (
-    <Guard key={`${page} ${id}`} fallback={<Missing title="" />} failure={<PartFailed />}>
+    <ErrorBoundary key={`${page} ${id}`} fallback={<Missing title="" />} failure={<PartFailed />}>
       {pages[page] || <Missing title="" />}
-    </Guard>
+    </ErrorBoundary>
   );
 }
 
@@ -53,7 +53,7 @@ const SignedOut = () => (
 
 export function App() {
   const connection = useServer((server) => server.connection);
-  const sidebar = useSidebarPlace();
+  const sidebar = useSidebarLayout();
   useKeys((event) => {
     if (!event.ctrlKey && !event.metaKey) return;
     const all = [{ keys: PALETTE_KEYS, run: openPalette }, ...commands()];

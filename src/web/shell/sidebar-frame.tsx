@@ -1,11 +1,11 @@
 import { useEffect, useRef } from 'react';
 import { t } from '../i18n/language.ts';
 import { useKeys } from '../ui/shortcut.ts';
-import { toggleSidebar, type useSidebarPlace } from './sidebar-layout.ts';
+import { toggleSidebar, type useSidebarLayout } from './sidebar-layout.ts';
 import { Sidebar } from './sidebar.tsx';
 
 /** As a drawer, the sidebar takes the focus, closes on Escape, and gives the focus back. */
-export function SidebarFrame({ place }: { place: ReturnType<typeof useSidebarPlace> }) {
+export function SidebarFrame({ place }: { place: ReturnType<typeof useSidebarLayout> }) {
   const frame = useRef<HTMLDivElement>(null);
   const drawer = place === 'over';
   useEffect(() => {

@@ -10,7 +10,7 @@ function onResize(changed: () => void) {
   return () => removeEventListener('resize', changed);
 }
 
-export function useSidebarPlace() {
+export function useSidebarLayout() {
   const { drawer } = usePanels();
   const wanted = usePreferences((preferences) => preferences.sidebar);
   if (useSyncExternalStore(onResize, hasRoom)) return wanted ? 'beside' : 'hidden';

@@ -1,6 +1,6 @@
 import { Plus } from 'lucide-react';
 import type { Task } from '../../client/index.ts';
-import { useRunnerName } from '../composer/executor-names.ts';
+import { useExecutorName } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { StatusMark } from '../shell/conversation-list.tsx';
 import { Header } from '../shell/header.tsx';
@@ -17,7 +17,7 @@ import { newTask } from './start.tsx';
 
 function TaskRow({ task }: { task: Task }) {
   const { name, title, provider, session_id, verdict } = task;
-  const nameOf = useRunnerName();
+  const nameOf = useExecutorName();
   // The list is read now and then, but a request for an answer is heard of at once.
   const asks = useServer(({ sessions }) =>
     sessions.some(({ id, status }) => id === session_id && status === 'waiting'),

@@ -1,5 +1,5 @@
 import { memo } from 'react';
-import { Guard } from '../ui/error-boundary.tsx';
+import { ErrorBoundary } from '../ui/error-boundary.tsx';
 import { lazyPart, serverAnswers } from '../ui/lazy-part.tsx';
 
 const loadMarkdown = () => import('./markdown.tsx');
@@ -10,8 +10,8 @@ export const preloadMarkdown = () =>
     .then(loadMarkdown)
     .catch(() => {});
 
-export const Prose = memo(({ text, streaming = false }: { text: string; streaming?: boolean }) => (
-  <Guard fallback={<p className="text-base wrap-anywhere whitespace-pre-wrap">{text.trim()}</p>}>
+export const LazyMarkdown = memo(({ text, streaming = false }: { text: string; streaming?: boolean }) => (
+  <ErrorBoundary fallback={<p className="text-base wrap-anywhere whitespace-pre-wrap">{text.trim()}</p>}>
     <Markdown text={text} streaming={streaming} />
-  </Guard>
+  </ErrorBoundary>
 ));

@@ -6,7 +6,7 @@ import { t } from '../i18n/language.ts';
 import { FilePath, LineCounts } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { Scroller } from '../ui/scroller.tsx';
-import { Prose } from './lazy-markdown.tsx';
+import { LazyMarkdown } from './lazy-markdown.tsx';
 
 const BOX = 'max-h-[28vh] min-h-9 rounded-md border';
 /** Past these, laying out each line would stall the page. */
@@ -77,7 +77,7 @@ export function RequestDetail({ kind, detail, edits, folder }: Permission) {
   if (kind !== 'leave_plan') return <Output text={exactText(detail)} className={`max-h-[28vh]! ${BOX}`} />;
   return (
     <Scroller className={`${BOX} bg-card px-3 py-2`}>
-      <Prose text={detail} />
+      <LazyMarkdown text={detail} />
     </Scroller>
   );
 }

@@ -20,7 +20,7 @@ import { Fold } from '../ui/fold.tsx';
 import { FilePath, LineCounts } from '../ui/badges.tsx';
 import { Output } from '../ui/output.tsx';
 import { Problem } from '../ui/problem.tsx';
-import { Prose } from './lazy-markdown.tsx';
+import { LazyMarkdown } from './lazy-markdown.tsx';
 import { SettledQuestion } from './question-prompt.tsx';
 import type { Step } from './timeline.ts';
 import { ToolCallLine, WORK_LINE } from './tool-call.tsx';
@@ -136,7 +136,7 @@ export const StepView = memo(({ id, step: { event, data }, receipt, last }: Prop
     case 'token':
       return (
         <div className="py-1.5">
-          <Prose text={data.text} streaming={live && last} />
+          <LazyMarkdown text={data.text} streaming={live && last} />
         </div>
       );
     case 'tool':

@@ -1,3 +1,4 @@
+import { PROGRESS_NOTICES } from '../../client/progress-notices.ts';
 import type { NewEvent, TurnEvent } from '../../contract/event.ts';
 import { splitPassages } from './split-markdown.ts';
 
@@ -15,17 +16,7 @@ export interface Timeline {
   progress: string | null;
 }
 
-const PASSING_NOTICES = new Set([
-  'verdict_pending',
-  'checks_queued',
-  'verifying',
-  'baseline',
-  'old_tests',
-  'new_tests',
-  'flaky',
-  'new_exits',
-  'waiting_for_agent',
-]);
+const PASSING_NOTICES = new Set([...PROGRESS_NOTICES, 'waiting_for_agent']);
 
 export const EMPTY_TIMELINE: Timeline = { lastId: 0, steps: [], places: new Map(), progress: null };
 

@@ -8,7 +8,7 @@ interface Props {
 }
 
 /** Shows `fallback` while a part loads, and if it cannot load or draw: one bad patch must not blank the screen. */
-export class Guard extends Component<Props> {
+export class ErrorBoundary extends Component<Props> {
   override state = { failed: false };
 
   static getDerivedStateFromError = () => ({ failed: true });

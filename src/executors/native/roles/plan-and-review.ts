@@ -1,4 +1,4 @@
-import { clip } from '../clip.ts';
+import { clipMiddle } from '../../../platform/text/clip.ts';
 import { contextBudget } from '../compaction.ts';
 import { lengthOfTokens, type Message, transcript } from '../history.ts';
 import type { Model } from '../models/choice.ts';
@@ -33,7 +33,7 @@ export async function review(turn: Turn, task: string): Promise<string | null> {
   const diff = model && (await turn.host.diff());
   if (!model || !diff) return null;
   const length = room(turn, [model]);
-  const question = `The request:\n\n${clip(task, length / 4)}\n\nThe diff:\n\n${clip(turn.host.mask(diff), length)}`;
+  const question = `The request:\n\n${clipMiddle(task, length / 4)}\n\nThe diff:\n\n${clipMiddle(turn.host.mask(diff), length)}`;
   const opinion = await optional(turn, sentence`a review`, investigate(turn, model, REVIEW, question));
   if (opinion === null) return null;
   const approved = /^\W*APPROVED?\b/i.test(opinion) || /^\W*APPROVED?\W*$/m.test(opinion);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { clip } from '../clip.ts';
+import { clipMiddle } from '../../../platform/text/clip.ts';
 import { EXPLORE } from '../prompts.ts';
 import { investigate } from '../roles/investigate.ts';
 import { defineTool } from './tool.ts';
@@ -16,7 +16,7 @@ export const explore = defineTool({
     title: `Explore: ${question.split('\n', 1)[0]}`,
     kind: 'read',
     run: async () =>
-      clip(await investigate(turn, turn.cast.explore, EXPLORE, question), turn.pageLength) ||
+      clipMiddle(await investigate(turn, turn.cast.explore, EXPLORE, question), turn.pageLength) ||
       'Nothing was found.',
   }),
 });

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { CallToolResult, Client, Tool as ServerTool } from '@modelcontextprotocol/client';
 import { errorMessage } from '../../../platform/errors.ts';
-import { clip } from '../clip.ts';
+import { clipMiddle } from '../../../platform/text/clip.ts';
 import type { ReplyLimit } from '../mcp/reply-limit.ts';
 import { admit } from '../untrusted.ts';
 import { needsPerson } from './child-policy.ts';
@@ -31,7 +31,7 @@ export const mcpTool = (
   tool: ServerTool,
 ): Tool => ({
   name: toolName(server.name, tool.name),
-  description: clip(tool.description ?? tool.name, 2000),
+  description: clipMiddle(tool.description ?? tool.name, 2000),
   inputSchema: plainObjectSchema(tool.inputSchema),
   kind: 'other',
   needs: tool.annotations?.readOnlyHint ? 'read_only' : 'workspace_shell',
@@ -49,7 +49,7 @@ export const mcpTool = (
         .then((result) => ({ ok: !result.isError, text: resultText(result) }))
         .catch((error) => ({ ok: false, text: errorMessage(error) }));
       const source = { kind: 'mcp', source: `${server.name}/${tool.name}` } as const;
-      return { ok, text: admit(turn.host, source, clip(turn.host.mask(text), turn.pageLength)) };
+      return { ok, text: admit(turn.host, source, clipMiddle(turn.host.mask(text), turn.pageLength)) };
     },
   }),
 });

@@ -3,9 +3,9 @@ import type { Readable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { z } from 'zod';
 import { exactLine } from '../../../client/show-controls.ts';
+import { clipMiddle, Excerpt } from '../../../platform/text/clip.ts';
 import { explainBlocked } from '../../../sandbox/blocked.ts';
 import { spawnChild } from '../../../sandbox/spawn.ts';
-import { clip } from '../clip.ts';
 import type { Turn } from '../turn.ts';
 import { admit } from '../untrusted.ts';
 import { childPolicy, needsPerson } from './child-policy.ts';
@@ -20,20 +20,13 @@ export const SHELL =
 
 /** Reads streams to their end as one text, keeping only its start and its end in memory. */
 async function readOutput(streams: Readable[]): Promise<string> {
-  let [head, tail, dropped] = ['', '', 0];
+  const output = new Excerpt(KEPT_LENGTH, KEPT_LENGTH);
   async function read(stream: Readable) {
-    for await (const chunk of stream.setEncoding('utf8')) {
-      if (head.length < KEPT_LENGTH) head += chunk;
-      else tail += chunk;
-      if (tail.length < 2 * KEPT_LENGTH) continue;
-      dropped += tail.length - KEPT_LENGTH;
-      tail = tail.slice(-KEPT_LENGTH);
-    }
+    for await (const chunk of stream.setEncoding('utf8')) output.add(chunk);
   }
   await Promise.allSettled(streams.map(read));
-  return (
-    head + tail + (dropped ? `[The whole output had ${head.length + dropped + tail.length} characters.]` : '')
-  );
+  const kept = output.ends.join('');
+  return kept.length < output.length ? `${kept}[The whole output had ${output.length} characters.]` : kept;
 }
 
 async function runCommand(turn: Turn, command: string, seconds: number, network: boolean): Promise<Outcome> {
@@ -58,7 +51,10 @@ async function runCommand(turn: Turn, command: string, seconds: number, network:
   });
 
   // Masked before it is cut, since a cut could fall in the middle of a secret.
-  const output = clip(turn.host.mask(stripVTControlCharacters(await reading)).trimEnd(), turn.pageLength);
+  const output = clipMiddle(
+    turn.host.mask(stripVTControlCharacters(await reading)).trimEnd(),
+    turn.pageLength,
+  );
   const ok = exit?.code === 0;
   const stopped = turn.signal.aborted ? 'Cancelled.' : `Stopped after ${seconds} s.`;
   const ending = exit ? `Exit ${exit.signal ?? `code ${exit.code}`}.` : stopped;
@@ -88,7 +84,7 @@ export const runShell = defineTool({
     const network = !offline && turn.input.settings.allow_network === true;
     // With no sandbox the network cannot be taken away, and a URL is the only sign that it is used.
     const bringsOutsideContent = network || (!turn.sandboxed && /\bhttps?:\/\//i.test(command));
-    const title = `Run ${clip(turn.host.mask(command), 200)}`;
+    const title = `Run ${clipMiddle(turn.host.mask(command), 200)}`;
     return {
       title,
       kind: 'execute',

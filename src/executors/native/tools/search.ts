@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isSecretFile } from '../../../platform/secret-files.ts';
-import { clip } from '../clip.ts';
+import { clipMiddle } from '../../../platform/text/clip.ts';
 import { ripgrep } from '../ripgrep.ts';
 import { resolveScope, Scope } from './scope.ts';
 import { defineTool, shownPath } from './tool.ts';
@@ -53,7 +53,7 @@ export const search = defineTool({
             const text = isSecretFile(file)
               ? `${Number.parseInt(match)}:[a secret file; use read_file]`
               : match.trimEnd();
-            const line = `${shownPath(turn, file)}:${clip(turn.host.mask(text), MAX_LINE_LENGTH).replaceAll('\n', ' ')}`;
+            const line = `${shownPath(turn, file)}:${clipMiddle(turn.host.mask(text), MAX_LINE_LENGTH).replaceAll('\n', ' ')}`;
             if (++count > MAX_LINES || (length += line.length) > turn.pageLength)
               return `${listing()}\n[There are more matches. Narrow the pattern, the path or the glob.]`;
             lines.push(line);

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { keptCurrent } from '../../src/platform/cache-by-lookups.ts';
+import { cacheByLookups } from '../../src/platform/cache-by-lookups.ts';
 import { smallFileText } from '../../src/platform/real-path.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 
 test('a result is computed again when what it read changes, and only then', () => {
   const folder = tempFolder();
   let runs = 0;
-  const current = keptCurrent(() => [++runs, smallFileText(join(folder, 'a/b'))]);
+  const current = cacheByLookups(() => [++runs, smallFileText(join(folder, 'a/b'))]);
   const after = (files) => (writeFiles(folder, files), current());
   expect([{}, { other: '' }, { 'a/b': '1' }, { 'a/c': '' }, { 'a/b': '2' }].map(after)).toEqual([
     [1, ''],
