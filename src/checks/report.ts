@@ -7,7 +7,9 @@ const FAILING: [pattern: RegExp, timesPrinted?: number][] = [
   [/^[ \t]*✖ (.+) \([\d.]+ms\)$/gm, 2], // node --test
   [/^[ \t]*● (?!Console$|Validation)(.+)$/gm], // Jest
   [/^ FAIL {2}(.+?)(?: \[ \S+ \])?$/gm], // Vitest
-  [/^ {2,}\d+\) (?!(?:Failure|Error):$)(.+?):?$/gm], // Mocha, ExUnit
+  [/^ {4,}\d+\) (.+)$/gm], // Mocha, in a suite. Its summary's numbered line names only the outermost suite.
+  [/^ {2}\d+\) (?!(?:Failure|Error):$)(.+):$/gm], // Mocha, outside any suite
+  [/^ +\d+\) ((?:test|doctest|property) .+ \([A-Z][\w.]*\))$/gm], // ExUnit
   [/^\(fail\) (.+?)(?: \[[\d.]+m?s\])?$/gm], // Bun
   [/^(?:FAILED|ERROR) (\S+\.py(?:::[^\s[]+(?:\[.*?\](?= - |$))?)?)/gm], // pytest
   [/^(?:FAIL|ERROR): (\w+ \([\w.]+\))/gm], // unittest

@@ -18,6 +18,11 @@ test.each([
     ['a.test.js > math > doubles', 'b.js'],
   ],
   ['Mocha', '  1) doubles\n\n  1 failing\n\n  1) doubles:\n', ['doubles']],
+  [
+    'Mocha, in suites',
+    '  math\n    whole\n      1) doubles\n      ✔ halves\n\n  1 failing\n\n  1) math\n       whole\n         doubles:\n     Error: no\n',
+    ['doubles'],
+  ],
   ['Bun', '(fail) math > doubles [0.31ms]\n', ['math > doubles']],
   ['pytest', 'FAILED t.py::test_a[1 - 2] - assert 0\nERROR u.py\n', ['t.py::test_a[1 - 2]', 'u.py']],
   ['cargo', 'test tests::doubles ... FAILED\ntest result: FAILED. 0 passed; 1 failed;\n', ['tests::doubles']],
