@@ -1,6 +1,6 @@
 import type { Direction, MovedTurn, UndoResult } from '../../contract/undo.ts';
 import { shortId } from './receipt.ts';
-import { counted, gitSection, listing, pathItems, type Section } from './section.ts';
+import { counted, gitSection, listing, pathItems, type Item, type Section } from './section.ts';
 
 export const movedAnything = ({ restored, removed, merged, folders, git }: UndoResult) =>
   restored.length + removed.length + merged.length + folders.length + git.length > 0;
@@ -30,12 +30,7 @@ export function undoSections({
   turns,
 }: UndoResult): Section[] {
   const files = (label: string, paths: string[], remark = '') =>
-    listing(
-      label,
-      undefined,
-      counted(paths.length, 'path') + remark,
-      paths.map((subject) => ({ subject })),
-    );
+    listing(label, undefined, counted(paths.length, 'path') + remark, ownFilesFirst(paths));
   const { came, went } = withoutRenamed({ restored, removed, renamed });
   return [
     ...(turns.length > 1 ? turnsSection('Turns', 'in one step', turns) : []),
@@ -55,6 +50,19 @@ export function undoSections({
     ...gitSection(git),
     ...inferredSection(inferred, [...restored, ...removed, ...merged]),
   ];
+}
+
+const INSTALLED_PACKAGES = /^(.*?\/)??(node_modules|site-packages)\//;
+
+/** Each folder of installed packages takes one line at the end, so that it cannot bury the project's own files. */
+function ownFilesFirst(paths: string[]): Item[] {
+  const byFolder = Map.groupBy(paths, (path) => INSTALLED_PACKAGES.exec(path)?.[0]);
+  const own = (byFolder.get(undefined) ?? []).map((subject) => ({ subject }));
+  byFolder.delete(undefined);
+  const installed = [...byFolder].map(([folder, inside]) =>
+    inside.length === 1 ? { subject: inside[0] } : { subject: folder, note: counted(inside.length, 'file') },
+  );
+  return [...own, ...installed];
 }
 
 /** The files that came and went, less those that only got another name. */
