@@ -36,6 +36,10 @@ const scripts = {
     tool('depcruise', 'src');
     tool('knip');
   },
+  async docs() {
+    installPackages('.');
+    (await import('./reference/pages.js')).writeReference();
+  },
   format() {
     installPackages('.');
     tool('oxfmt');

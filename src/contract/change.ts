@@ -2,15 +2,17 @@ import { z } from 'zod';
 
 export const Change = z
   .object({
-    path: z.string(),
-    kind: z.enum(['added', 'modified', 'deleted']),
-    by: z.enum(['executor', 'verifier', 'unknown', 'late']),
+    path: z.string().describe('Relative to the workspace.'),
+    kind: z.enum(['added', 'modified', 'deleted']).describe('What happened to it.'),
+    by: z
+      .enum(['executor', 'verifier', 'unknown', 'late'])
+      .describe('Who changed it. `unknown` is someone outside the turn, such as you.'),
     reported: z.boolean().describe('The executor mentioned this path.'),
-    ignored: z.boolean(),
-    binary: z.boolean(),
-    added: z.int().nullable().describe('Lines; null where they were not counted.'),
-    removed: z.int().nullable(),
-    outside_write_region: z.boolean(),
+    ignored: z.boolean().describe('Git ignores it.'),
+    binary: z.boolean().describe('It is not text.'),
+    added: z.int().nullable().describe('Lines added; null where they were not counted.'),
+    removed: z.int().nullable().describe('Lines removed; null where they were not counted.'),
+    outside_write_region: z.boolean().describe('The turn was not meant to write it.'),
     count: z.int().optional().describe('Set when this entry stands for the changes in an ignored folder.'),
     ignored_folder: z
       .string()

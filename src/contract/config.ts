@@ -23,10 +23,10 @@ export type McpServer = z.infer<typeof McpServer>;
 
 export const SnapshotLimits = z.strictObject({
   exclude: z.array(text).describe('Globs that snapshots leave out. Each match is named as uncovered.'),
-  max_files: count,
-  max_bytes: count,
-  max_file_bytes: count,
-  max_depth: count,
+  max_files: count.describe('The most files and folders in a workspace.'),
+  max_bytes: count.describe('The most bytes in a workspace.'),
+  max_file_bytes: count.describe('A larger file is left out of snapshots.'),
+  max_depth: count.describe('A deeper folder is left out of snapshots.'),
 });
 export type SnapshotLimits = z.infer<typeof SnapshotLimits>;
 
@@ -38,17 +38,18 @@ export type StoreLimits = z.infer<typeof StoreLimits>;
 
 export const WorkspaceConfig = TurnOptions.extend({
   $schema: z.string().optional(),
-  agent: Provider.optional(),
-  agent_command: text.optional(),
+  agent: Provider.optional().describe('The agent for turns that name none.'),
+  agent_command: text.optional().describe('The command of any other ACP agent, for turns that name none.'),
   mcp_servers: z
     .record(z.string().regex(/^[\w-]+$/, 'a name has only letters, digits, _ and -'), McpServer)
-    .optional(),
+    .optional()
+    .describe('By name: `{command, args, env}` or `{url, headers}`.'),
   snapshot: SnapshotLimits.partial().optional(),
   max_agents: z.int().min(1).max(64).optional().describe('How many agents one Chimera process keeps alive.'),
   spare_copy: z
     .boolean()
     .optional()
-    .describe("Whether the next task's copy of a large workspace is written ahead."),
+    .describe("Prepare the next task's copy of a large workspace in advance. On by default."),
 });
 export type WorkspaceConfig = z.infer<typeof WorkspaceConfig>;
 

@@ -42,7 +42,7 @@ export const UndoRequest = z
     paths: z.array(z.string().min(1)).describe('Only these files or folders, relative to the workspace.'),
     hunks: z
       .array(z.strictObject({ path: z.string(), index: z.int().min(0) }))
-      .describe("Only these hunks of the turn's patch."),
+      .describe("Only these hunks, as `{path, index}`, counted from 0 in each file's patch."),
     from_call: z
       .int()
       .min(1)
@@ -50,8 +50,10 @@ export const UndoRequest = z
     all: z.boolean().describe('Also the changes by "unknown".'),
     and_later: z.boolean().describe('Go back to before this turn: undo it and all later ones as one step.'),
     together: z.boolean().describe('For a redo: also the turns that were undone in one step with this one.'),
-    dry_run: z.boolean(),
-    on_conflict: z.enum(['abort', 'keep', 'overwrite']),
+    dry_run: z.boolean().describe('Say what would happen, and change nothing.'),
+    on_conflict: z
+      .enum(['abort', 'keep', 'overwrite'])
+      .describe('Where later edits collide. The default, `abort`, changes nothing.'),
     seen: z
       .array(z.string())
       .describe('With `overwrite`: the `seen` of the result that was shown. Any other conflict aborts.'),
@@ -78,10 +80,10 @@ export type MovedTurn = z.infer<typeof MovedTurn>;
 
 export const UndoResult = z
   .object({
-    ok: z.boolean(),
-    restored: z.array(z.string()),
-    removed: z.array(z.string()),
-    merged: z.array(z.string()),
+    ok: z.boolean().describe('`conflicts` and `failed` are empty.'),
+    restored: z.array(z.string()).describe('Files and links that are back as they were.'),
+    removed: z.array(z.string()).describe('Files and links that are gone.'),
+    merged: z.array(z.string()).describe("Files that lost the turn's edits and kept the later ones."),
     renamed: z
       .array(z.object({ from: z.string(), to: z.string() }))
       .describe(
@@ -95,14 +97,20 @@ export const UndoResult = z
       .describe(
         "The files and git folders that an undo took back though only their time made them the turn's. Redo returns them.",
       ),
-    kept: z.array(PathReason),
-    conflicts: z.array(Conflict),
+    kept: z.array(PathReason).describe('What was left on purpose, with the reason.'),
+    conflicts: z
+      .array(Conflict)
+      .describe(
+        'Where later edits collide. `current` and `target` have both texts, unless the file is binary, large or secret.',
+      ),
     seen: z
       .array(z.string())
       .optional()
       .describe('With conflicts: names each, with what is on the disk now.'),
-    failed: z.array(PathReason),
-    git: z.array(GitChange),
+    failed: z
+      .array(PathReason)
+      .describe('What could not be done, such as a file in use. A second undo tries again.'),
+    git: z.array(GitChange).describe('What moved in each repository.'),
     turns: z.array(MovedTurn).describe('The turns that it moved, oldest first.'),
   })
   .meta({ id: 'UndoResult' });

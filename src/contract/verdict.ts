@@ -24,11 +24,11 @@ export type NewTest = z.infer<typeof NewTest>;
 
 export const Verdict = z
   .object({
-    state: VerdictState,
+    state: VerdictState.describe('Only `passed` says that the checks ran and passed.'),
     command: z.string().nullable().describe('Several checks are joined by " && ".'),
-    source: z.string().nullable(),
+    source: z.string().nullable().describe('Where the checks were found or named.'),
     folder: z.string().nullable().describe('Where the checks ran, relative to the workspace.'),
-    output: z.string(),
+    output: z.string().describe('What they printed.'),
     reason: z.string().nullable().describe('Why it abstained, or why nothing ran.'),
     stale: z.boolean().describe('Files changed while or after it ran.'),
     before: VerdictState.nullable().describe('The state on the untouched tree, where known.'),
@@ -36,8 +36,10 @@ export const Verdict = z
     newly_failing: z
       .array(z.string())
       .nullable()
-      .describe("Test names, where the runner's report gives them."),
-    passes_only_changed_tests: z.boolean(),
+      .describe('Tests that fail now and did not before. null where the output does not name them.'),
+    passes_only_changed_tests: z
+      .boolean()
+      .describe('The checks pass only with the tests as the turn changed them.'),
     checks: z.array(CheckResult).describe('Each check that ran, on the tree as the turn left it.'),
     // The receipts of release 0.1.0 lack the fields from here on.
     unchecked: z.array(z.string()).optional().describe('Changed packages that have no checks of their own.'),
@@ -56,8 +58,11 @@ export const Verdict = z
       .string()
       .optional()
       .describe('Where old tests fail: what the turn changed in them, for reading.'),
-    accepted: z.boolean().optional(),
-    new_tests: z.array(NewTest).optional(),
+    accepted: z.boolean().optional().describe('You have accepted its changed tests.'),
+    new_tests: z
+      .array(NewTest)
+      .optional()
+      .describe('The tests that it added, each with its result on the old code.'),
     flaky: z.array(z.string()).optional().describe('Tests that failed, and then passed on the same files.'),
     unread: z
       .array(z.string())

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { describe, expect, test } from 'vitest';
 import { addTurnFlags, AGENTS, turnOptions } from '../../src/cli/flags.ts';
-import { defineCommands } from '../../src/cli/program.ts';
 import { ErrorBody } from '../../src/contract/error.ts';
 import { Provider, TurnOptions } from '../../src/contract/options.ts';
 import { CHECKOUT, chimera, chimeraJson } from '../support/cli.ts';
@@ -142,17 +141,6 @@ test('exec loads neither the schemas nor the server', async () => {
   expect(code).toBe(0);
   expect(loaded).toContain('node_modules/commander/');
   expect(loaded.match(/node_modules\/(zod|hono)\/.*/)?.[0]).toBeUndefined();
-});
-
-test('the manual names every command and flag', () => {
-  const program = new Command();
-  defineCommands(program, () => {});
-  const names = (command) => [
-    ...command.options.map(({ long, short }) => long ?? short),
-    ...command.commands.flatMap((child) => [child.name(), ...names(child)]),
-  ];
-  const manual = readText(CHECKOUT, 'docs/reference/cli.md');
-  expect(names(program).filter((name) => !manual.includes(name))).toEqual([]);
 });
 
 describe.for(['bash', 'zsh', 'fish'])('completions for %s', (shell) => {

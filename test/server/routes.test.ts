@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Doctor } from '../../src/contract/doctor.ts';
 import { SessionDetail } from '../../src/contract/session.ts';
-import { CHECKOUT, chimera } from '../support/cli.ts';
+import { chimera } from '../support/cli.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
-import { readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
+import { tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 
 let server, client, home;
 beforeAll(async () => {
@@ -126,13 +126,11 @@ test('the demo, checks run again, and doctor', async () => {
   expect(Doctor.parse(await client.doctor()).external_agents).toHaveLength(4);
 });
 
-test('the OpenAPI document is whole, and the manual names each of its routes', async () => {
+test('the OpenAPI document is whole', async () => {
   const text = await (await server.request('GET', '/api/openapi.json')).text();
-  const { paths, components } = JSON.parse(text);
+  const { components } = JSON.parse(text);
   const references = [...text.matchAll(/"#\/components\/schemas\/(\w+)"/g)].map(([, name]) => name);
   expect(references).toEqual(expect.arrayContaining(['Receipt', 'TurnRequest', 'TurnEvent', 'UndoResult']));
   expect(references.filter((name) => !components.schemas[name])).toEqual([]);
   expect(components.schemas.TurnRequest.required).toEqual(['message']);
-  const manual = readText(CHECKOUT, 'docs/reference/api.md');
-  expect(Object.keys(paths).filter((path) => !manual.includes(`${path}\``))).toEqual([]);
 });
