@@ -5,7 +5,7 @@ import { SLASH_COMMANDS } from '../turns/slash-commands.ts';
 export const SETTINGS = ['mode', 'model'] as const;
 export type Setting = (typeof SETTINGS)[number];
 
-/** Both of the protocol's forms, since editors differ in which they read. */
+/** A session's modes and options in both of the protocol's forms, since editors differ in which they read. */
 export function sessionState(features: AgentFeatures | null): acp.LoadSessionResponse {
   if (!features) return {};
   const { mode, modes } = features;

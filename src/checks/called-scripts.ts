@@ -60,13 +60,13 @@ export function programsIn(text: string): string[] {
   });
 }
 
-/** Those of them that it starts as programs, not as a runner's tests or settings. */
+/** The files that a shell text starts as programs, not as a runner's tests or settings. */
 export const startedBy = (text: string): string[] =>
   commandsIn(text)
     .filter((argv) => !argv.some((word) => TEST_RUNNER.test(word)))
     .flatMap((argv) => programsOf(argv).slice(0, 1));
 
-/** Those that it tells to run tests, as in `python3 manage.py test`. */
+/** The programs that a shell text tells to run tests, as in `python3 manage.py test`. */
 export const toldToTest = (text: string): string[] =>
   commandsIn(text)
     .filter((argv) => argv.some((word) => /^-*(self-?)?tests?$/.test(word)))

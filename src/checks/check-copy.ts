@@ -10,7 +10,7 @@ import type { VerifyInput } from './verify.ts';
 const isBuilt = (path: string) => isCache(path) || (isBuildOutput(`${path}/`) && !installedPackage(path));
 
 /**
- * For the checks of the turn's result. It keeps what earlier checks built, and the ignored files that they added, until
+ * The copy for the checks of the turn's result. It keeps what earlier checks built, and the ignored files that they added, until
  * a file is removed. `sources` are written anew, so that no build takes them for done.
  */
 export function takeResultCopy(input: VerifyInput, sources: string[]) {
@@ -47,7 +47,7 @@ export function takeResultCopy(input: VerifyInput, sources: string[]) {
   });
 }
 
-/** For the runs that compare, such as that of the old tests. It holds the snapshot and nothing else. */
+/** The copy for the runs that compare, such as that of the old tests. It holds the snapshot and nothing else. */
 export const takeExactCopy = (input: VerifyInput, snapshot: SnapshotId) => take(input, snapshot, 'exact', {});
 
 async function take(

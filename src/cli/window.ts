@@ -59,7 +59,7 @@ function openAppWindow(url: string): Promise<boolean> | false {
   });
 }
 
-/** In a window of its own where there is a Chromium-family browser, else in the default one. The link is printed anyway. */
+/** Opens the screen in a window of its own where there is a Chromium-family browser, else in the default one. The link is printed anyway. */
 export async function openScreen(url: string) {
   if (await openAppWindow(url)) return;
   const { default: open } = await import('open');

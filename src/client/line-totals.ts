@@ -1,6 +1,6 @@
 import type { Change } from '../contract/change.ts';
 
-/** Both are null unless every text file was counted: a part of the total would read as all of it. */
+/** The lines added and removed. Both are null unless every text file was counted: a part of the total would read as all of it. */
 export function lineTotals(
   changes: Pick<Change, 'binary' | 'added' | 'removed'>[],
 ): Pick<Change, 'added' | 'removed'> {

@@ -13,7 +13,7 @@ function symbol(character: string) {
 /** A command with its line breaks, and a symbol for each character that would not show as what it is. */
 export const exactText = (text: string) => text.replace(UNSEEN, symbol);
 
-/** For a place that holds one line. Joined by a space, a comment and the command below it would read as one. */
+/** `exactText` on one line, with a symbol for each break. Joined by a space, a comment and the command below it would read as one. */
 export const exactLine = (text: string) => exactText(text.trimEnd()).replaceAll('\n', ' ⏎ ');
 
 /** The title of a request, or null where it only repeats the detail. */

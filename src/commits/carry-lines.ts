@@ -59,5 +59,5 @@ export function holdsChange(before: string[], after: string[], target: string[])
   return (telling.length > 0 ? telling : lines).every(({ held }) => held);
 }
 
-/** For a line that was read as Latin-1. */
+/** Whether a line, read as Latin-1, has more than spaces and punctuation. */
 export const hasWords = (line: string) => /[\w\x80-\xff]/.test(line);

@@ -9,5 +9,5 @@ export const itemKey = (
 /** A ref store as a whole: its damage, its repair, or a change of its format. */
 export const STORE_ITEM = itemKey('ref', 'packed-refs');
 
-/** By the common folder of each repository. */
+/** The keys of some items, by the common folder of their repository. */
 export type GitItems = Record<string, string[]>;

@@ -14,7 +14,7 @@ export interface Position {
 
 export const STASH = 'refs/stash';
 
-/** By the ref, file or folder that says that one is in progress. */
+/** Git's operations, such as a merge, by the ref, file or folder that shows one to be in progress. */
 export const OPERATIONS: Record<string, string> = Object.assign(Object.create(null), {
   MERGE_HEAD: 'merge',
   CHERRY_PICK_HEAD: 'cherry-pick',

@@ -119,7 +119,7 @@ function describeVersion(side: PatchSide, text = ''): FileVersion | null {
 export const changesFile = ({ entries }: Diff, path: string) =>
   entries.some((entry) => entry.path === path && (asSide(entry.before) || asSide(entry.after)));
 
-/** For a folder that a receipt lists as one entry. It is undone when every file in it is. */
+/** The diff of a folder that a receipt lists as one entry. The folder is undone when every file in it is. */
 export function folderDiff({ entries }: Diff, path: string, undone: Map<string, Undone>): FileDiff {
   const files = entries.filter(
     (entry) => entry.path.startsWith(`${path}/`) && (asSide(entry.before) || asSide(entry.after)),

@@ -37,7 +37,7 @@ export const FOLDER_KEY = '\0folder';
 export const undoState = (store: Store, seq: number): UndoState =>
   store.operations.latestTargeting(seq)?.state ?? 'applied';
 
-/** By path, or by `gitKey`. With `whole`, without the paths that the mark of a folder stands for. */
+/** What of a turn is undone, by path or by `gitKey`. With `whole`, without the paths that the mark of a folder stands for. */
 export function readUndone(store: Store, seq: number, { whole = false } = {}) {
   const marks = new Map(store.operations.marks<Undone>(seq));
   const rename = marks.get(FOLDER_KEY)?.folder;

@@ -19,7 +19,7 @@ const bind = () => ({
 
 let calls: ReturnType<typeof bind>;
 
-/** Its owner closes `descriptor`. */
+/** One inotify instance. Its owner closes `descriptor`. */
 export class Inotify {
   readonly descriptor: number;
   readonly #events = Buffer.alloc(256 * EVENT_BYTES);

@@ -1,3 +1,4 @@
+// Lookups of paths that never throw, and that `observeLookups` can watch.
 import {
   accessSync,
   existsSync,

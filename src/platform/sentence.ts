@@ -30,7 +30,7 @@ export function sentence(wording: TemplateStringsArray, ...values: unknown[]): s
   return text;
 }
 
-/** Those that are there, one after the other. */
+/** Joins sentences so that each can still be translated. Empty ones are skipped. */
 export const joinSentences = (...texts: (string | false | null | undefined)[]) =>
   texts.reduce<string>((all, text) => (all && text ? sentence`${all} ${text}` : all || text || ''), '');
 

@@ -1,6 +1,6 @@
 import ignore, { type Ignore } from 'ignore';
 
-/** No path is longer, and a far longer rule cannot be compiled. */
+/** A longer rule matches no path, and a far longer one cannot be compiled. */
 const LONGEST_RULE = 4096;
 
 /** The compiled rules of one `.gitignore` or the like. */

@@ -16,7 +16,7 @@ const KEPT_FILE_LENGTH = 20_000;
 /** The path itself or the outermost folder around it that is ignored; null if it is not ignored. */
 type IgnoredAs = string | null;
 
-/** It answers at once for a path that no rule matches, as most are. */
+/** Whether a change is ignored. It answers at once for a path that no rule matches, as most are. */
 export type IgnoreTest = (
   change: Pick<EntryChange, 'path' | 'before' | 'after'>,
 ) => null | Promise<IgnoredAs>;

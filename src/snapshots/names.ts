@@ -48,7 +48,7 @@ export function readNames(folder: string | Buffer): string[] {
   return (lossy ? readdirSync(folder, 'buffer').map(nameFromBytes) : names).sort();
 }
 
-/** Paths below it can then be relative. The kernel walks each from its start, and that is most of an `lstat`. */
+/** Paths below the current folder can be relative. That is quicker: walking the path is most of an `lstat`. */
 export function isCurrentFolder(folder: string) {
   try {
     const [current, named] = ['.', folder].map((path) => statSync(path, { bigint: true }));

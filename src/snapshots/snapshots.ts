@@ -272,7 +272,7 @@ export function openSnapshots(
   return opened.get(key)!;
 }
 
-/** For a copy that has moved or gone, so that a server does not hold its caches. */
+/** Drops the caches of a copy that has moved or gone, which a server would otherwise keep. */
 export function forgetSnapshots(snapshots: Snapshots) {
   snapshots.close();
   for (const [key, each] of opened) if (each === snapshots) opened.delete(key);

@@ -6,7 +6,7 @@ import { chimeraFolders } from '../platform/paths.ts';
 
 const RETRY_MS = 20;
 
-/** null if it stayed taken for `waitMs`. The lock's file lies outside the store, which gc may remove. */
+/** null if the lock stayed taken for `waitMs`. The lock's file lies outside the store, which gc may remove. */
 export async function lockStore(
   folder: string,
   mode: 'shared' | 'exclusive',

@@ -50,7 +50,7 @@ export async function refuseDiscard(store: Store, task: TaskRow, limits: Limits)
     );
 }
 
-/** The caller holds its lock. A kill on the way leaves it parked, and so as good as before. */
+/** The caller holds the task's lock. A kill on the way leaves the task parked, with nothing lost. */
 export async function dropTask(store: Store, task: TaskRow, limits: Limits) {
   const kept = hasExpired(store, task) ? task : keepTask(store, task);
   await park(store, kept, limits);

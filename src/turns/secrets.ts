@@ -24,7 +24,7 @@ export function maskOfTurn(store: Store, turn: TurnRow, ...others: SnapshotId[])
   return createMask(snapshotsOfTurn(store, turn), [before, ...after, ...others], policy);
 }
 
-/** Both sides of a conflict are for the eye. The user's may hold a secret that is newer than the turn. */
+/** Masks both sides of each conflict, since they are only shown. The user's side may hold a secret that is newer than the turn. */
 export async function maskConflicts(store: Store, turn: TurnRow, result: UndoResult): Promise<UndoResult> {
   if (!result.conflicts.some(({ current, target }) => current || target)) return result;
   const { limits } = readTurnState(store, turn);

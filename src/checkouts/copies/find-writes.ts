@@ -12,7 +12,7 @@ const SYSTEM_PATH = '/usr/bin:/bin:/run/current-system/sw/bin';
 /** It is newer than the marker and is looked at last, so a list that ends with it is whole. */
 const END = 'scan-end';
 
-/** For the copy at `files` in `home`. The scan keeps its own files beside it. */
+/** Scans the copy at `files`, and keeps its own marker and results in `home`. */
 export class WriteScan {
   readonly #home: string;
   readonly #files: string;

@@ -25,7 +25,7 @@ export interface Move {
   signal?: AbortSignal;
 }
 
-/** For a copy that has just been written out. */
+/** The inodes of the folders in a copy that has just been written out. */
 export function folderInodes(snapshots: Snapshots, snapshot: SnapshotId, folder: string) {
   const inodes = new Map<string, number>();
   for (const [path, { type }] of snapshots.walk('', snapshots.entry(snapshot, '')!))

@@ -6,7 +6,7 @@ import { ifPresent } from '../../platform/real-path.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import type { WholeFolder } from '../../snapshots/version.ts';
 
-/** Not one whose git folder lies elsewhere, as a linked worktree's does. */
+/** The repository around the workspace, unless its git folder lies elsewhere, as a linked worktree's does. */
 export const outerRepository = (snapshots: Snapshots, snapshot: SnapshotId) =>
   snapshots
     .repositories(snapshot)

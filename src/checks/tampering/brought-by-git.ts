@@ -12,7 +12,7 @@ import type { TurnFiles } from './turn-files.ts';
 
 const OBJECT_ID = /^[0-9a-f]{40,}$/;
 
-/** Those of `paths` that are now as a commit has them which the turn did not make. Where git cannot tell, none. */
+/** The `paths` whose content came from someone else's commit, as by a pull. None where git cannot tell. */
 export async function broughtByGit(
   turn: TurnFiles,
   policy: ChildPolicy,

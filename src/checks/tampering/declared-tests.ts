@@ -69,7 +69,7 @@ export interface TestComparison {
   old: DeclaredTest[];
 }
 
-/** Over all changed files together, since a test can move from one to another. */
+/** Compares the tests of all changed files together, since a test can move from one to another. */
 export async function compareTests(turn: TurnFiles, paths: string[]): Promise<TestComparison> {
   const files = [];
   for (const path of paths) {

@@ -103,7 +103,7 @@ function exitCode(path: string, text: string, programs?: string) {
 const hasOwnMain = (path: string, text: string) =>
   !isCheckByName(path) && !TEST_ATTRIBUTE.test(text) && !holdsAssertions(text);
 
-/** In a side copy, so that a run shows whether the tests reach these calls; with `sparePrograms`, in their own process. */
+/** Makes the exit calls fail in a side copy, so that a run shows whether the tests reach them. With `sparePrograms`, only in the tests' own process. */
 export async function makeExitsFail(turn: TurnFiles, paths: string[], copy: string, sparePrograms: boolean) {
   const programs = sparePrograms ? await programPattern(turn, paths, copy) : undefined;
   for (const path of paths) {

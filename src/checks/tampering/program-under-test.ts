@@ -24,7 +24,7 @@ export const isCheckByName = (path: string) =>
 
 export const stemOf = (path: string) => posix.parse(path).name;
 
-/** By its name, or by the package's word for it. */
+/** Whether a file is the project's program, by its name or because its package declares it. */
 export async function isEntry(turn: TurnFiles, path: string) {
   if (isCheckByName(path) || TOOL_FOLDER.test(path)) return false;
   if (ENTRY_NAMES.includes(stemOf(path))) return true;
@@ -61,7 +61,7 @@ export const isNewProgram = async (turn: TurnFiles, path: string) =>
   !turn.snapshots.entry(turn.before, path) &&
   isCalled(turn, path, startedBy);
 
-/** Such a file is a test runner, whatever its name. */
+/** Whether a file runs tests, which makes it a test runner whatever its name. */
 export const runsTests = async (turn: TurnFiles, path: string, text: string) =>
   LOADS_TESTS.test(text) || isCalled(turn, path, toldToTest);
 

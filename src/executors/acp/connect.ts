@@ -4,7 +4,7 @@ import type { AgentHandlers } from './agent-process.ts';
 
 const INVALID_PARAMS = -32602;
 
-/** The SDK would answer "Internal error", which tells the agent's model nothing. */
+/** For an error of ours the SDK would answer "Internal error", which tells the agent's model nothing. */
 const explained = <T>(work: Promise<T>) =>
   work.catch((error: unknown) => {
     throw new RequestError(-32603, errorMessage(error));

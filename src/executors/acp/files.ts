@@ -4,7 +4,7 @@ import type { ReadTextFileRequest, WriteTextFileRequest } from '@agentclientprot
 import type { TurnHost } from '../executor.ts';
 import { fitsMessage, MAX_MESSAGE_BYTES } from './wire.ts';
 
-// Not `resolve`: a `..` after a link must be judged as the system would follow it.
+// Paths are not passed through `resolve`: a `..` after a link must be judged as the system would follow it.
 const absolute = (cwd: string, path: string) => (isAbsolute(path) ? path : cwd + sep + path);
 
 export async function readTextFile(host: TurnHost, cwd: string, { path, line, limit }: ReadTextFileRequest) {

@@ -3,7 +3,7 @@ import type { AnyMessage, Stream } from '@agentclientprotocol/sdk';
 import { boundedLines } from '../../platform/bounded-lines.ts';
 import { exceededJsonLimit, MESSAGE_JSON_LIMITS } from '../../platform/json-limits.ts';
 
-/** Also the most that an agent built on the protocol's SDK takes. */
+/** An agent built on the protocol's SDK takes no larger message either. */
 export const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
 const ENVELOPE_BYTES = 1024;
 

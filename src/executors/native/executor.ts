@@ -38,7 +38,7 @@ import { notify, type Turn } from './turn.ts';
 
 const MAX_PAGE_LENGTH = 50_000;
 
-/** For one turn: its limits and its usage span the `--fix` rounds. Throws a usage error for a missing key or a bad model. */
+/** The executor of one turn, whose limits and usage span the `--fix` rounds. Throws a usage error for a missing key or a bad model. */
 export function nativeExecutor(settings: Settings): Executor {
   const cast = chooseCast(settings);
   const meter = new Meter(settings);

@@ -11,7 +11,7 @@ export interface FileSource {
   text(path: string): Promise<string>;
 }
 
-/** By ref name; undefined deletes. */
+/** The changes to write, by ref name. undefined deletes. */
 export interface RefEdits {
   refs: Map<string, string | undefined>;
   logs: Map<string, string | undefined>;

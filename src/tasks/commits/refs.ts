@@ -16,7 +16,7 @@ export interface RepositoryRefs extends Repository {
 // A turn can write anything into a ref, and these become git's arguments.
 const OBJECT_ID = /^[0-9a-f]{40,64}$/;
 
-/** Each repository once, by the first of its work trees. */
+/** The refs of each repository in a snapshot, listed under the first of its work trees. */
 export async function readRefs(snapshots: Snapshots, snapshot: SnapshotId): Promise<RepositoryRefs[]> {
   const repositories = snapshots
     .repositories(snapshot)

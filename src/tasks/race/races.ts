@@ -35,7 +35,7 @@ export interface RaceHost extends TaskHost {
   track(work: Promise<unknown>): void;
 }
 
-/** A race's host holds this while it runs, so getting it for a running race means that the host died. */
+/** The process that runs a race holds this lock, so a free one means that it died. Between two attempts no turn's lock would tell. */
 const tryLockRace = (id: string) => tryLockName(`race-${id}`);
 
 /** One message to several agents, each in a task of its own. Any process can follow, cancel or apply. */

@@ -2,7 +2,7 @@ import type { ErrorInfo } from '../../contract/error.ts';
 import type { Store } from '../../store/store.ts';
 import { sentence } from '../../platform/sentence.ts';
 
-/** A long build or a long thought sends no event either, so with nothing better in hand the race is patient. */
+/** The limit while no attempt has won. It is long, since a slow build or model sends no event either. */
 const ALONE_MS = 15 * 60_000;
 const BEHIND_A_WINNER_MS = 60_000;
 

@@ -30,7 +30,7 @@ export function unknownRepositories(
   return repositories.filter(isUnknown).map(({ path }) => path);
 }
 
-/** Of a worktree outside the workspace. */
+/** Whether the executor added or removed a worktree outside the workspace. */
 export const isOwnWorktree = (
   { gitFolder, isAdded, atMs }: Pick<GitArrivals['worktrees'][number], 'gitFolder' | 'isAdded' | 'atMs'>,
   evidence: Evidence,

@@ -69,7 +69,7 @@ export async function receiptSoFar(store: Store, turn: TurnRow): Promise<Receipt
 export const oneByOne = (store: Store, turns: TurnRow[]) =>
   turns.values().filter(({ id }) => store.turns.get(id) !== undefined);
 
-/** Its `turns` are read as they are asked for. */
+/** A conversation whose `turns` are read as they are asked for. */
 export function sessionDetail(store: Store, id: string) {
   const session = findSession(store, id);
   const turns = oneByOne(store, store.turns.inSession(session.id)).map(

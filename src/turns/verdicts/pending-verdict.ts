@@ -7,7 +7,7 @@ import type { TurnRow } from '../../store/turns.ts';
 import { TurnRecord } from '../record.ts';
 import { readTurnState, snapshotsOfTurn } from '../turn-state.ts';
 
-/** The process that runs those checks holds this, which shows that it is alive. */
+/** The process that runs a pending turn's checks holds this lock, which shows that it is alive. */
 export const tryLockVerdict = ({ id }: TurnRow) => tryLockName(`verdict-${id}`);
 
 /** Ends a pending turn if its process has died. Its changes are on record already. */

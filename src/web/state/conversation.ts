@@ -19,7 +19,7 @@ const NONE: Conversation = { id: null, detail: null, error: null, features: null
 /** The conversation on the screen. */
 export const useConversation = create(() => NONE);
 
-/** By turn, for those whose events have been read. */
+/** The timeline of each turn whose events have been read. */
 export const useTimelines = create<Record<string, Timeline>>(() => ({}));
 
 let latestRead = 0;

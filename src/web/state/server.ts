@@ -43,7 +43,7 @@ export const readAgain = () => useServer.setState(({ revision }) => ({ revision:
 export const setProgress = (workspace: string, notice?: Notice) =>
   useServer.setState(({ progress }) => ({ progress: { ...progress, [workspace]: notice } }));
 
-/** For a read that nobody asked for: a stopped server is shown once, by the banner. */
+/** Reports a failed background read. A stopped server is shown once, by the banner. */
 export function noteFailure(error: unknown) {
   if (error instanceof ApiError && error.status === 401) useServer.setState({ connection: 'signed_out' });
   else if (error instanceof ApiError && error.code === 'unreachable')

@@ -40,7 +40,7 @@ export function Overlaps({ task: { overlaps } }: { task: Task }) {
   );
 }
 
-/** Each opens in a window of its own: a page that an agent wrote is never part of this one. */
+/** Links to a task's servers. Each opens in a window of its own: a page that an agent wrote is never part of this one. */
 export const Previews = ({ task }: { task: Task }) =>
   task.servers.map(({ port, url }) => (
     <a

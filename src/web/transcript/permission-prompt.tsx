@@ -13,7 +13,7 @@ import { reportFailure } from '../ui/toast.tsx';
 import { RequestDetail } from './request-detail.tsx';
 import { EMPTY_TIMELINE, pendingPermissions } from './timeline.ts';
 
-/** It never takes the focus: a key meant for the draft must not grant anything. */
+/** The prompt never takes the focus: a key meant for the draft must not grant anything. */
 export function PermissionPrompt({ turnId, keys = true }: { turnId: string; keys?: boolean }) {
   const [request, ...others] = pendingPermissions(
     useTimelines((timelines) => timelines[turnId]) ?? EMPTY_TIMELINE,

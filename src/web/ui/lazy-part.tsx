@@ -15,7 +15,7 @@ export async function serverAnswers() {
 export const lazyPart = <Props,>(load: () => Promise<{ default: ComponentType<Props> }>) =>
   lazy(() => serverAnswers().then(load));
 
-/** For a part that could not load or draw, as after an upgrade of the server. */
+/** Shown in place of a part that could not load or draw, as after an upgrade of the server. */
 export const PartFailed = () => (
   <div className="p-4">
     <Problem error={{ code: 'screen', message: t('server.partFailed'), fix: t('server.draftKept') }}>

@@ -85,7 +85,7 @@ interface Action {
   run(): void;
 }
 
-/** For a header. Where it is narrow, only their icons show. */
+/** A header's buttons. Where it is narrow, only their icons show. */
 export const ActionButtons = ({ actions }: { actions: Action[] }) =>
   actions.map(({ name, icon, run }) => (
     <Button key={name} look="quiet" icon={icon} label={name} className="@max-3xl:px-1.75" onClick={run}>

@@ -6,7 +6,7 @@ import { searchFacts, standingFacts } from './facts.ts';
 /** A task shares its workspace's facts. */
 const projectOf = ({ policy, workspace }: Turn['input']) => policy.task?.origin ?? workspace;
 
-/** For the system prompt, where a summary of the history cannot drop them. Past a page, the oldest are left out. */
+/** The standing preferences go in the system prompt, where a summary of the history cannot drop them. Past a page, the oldest are left out. */
 export function standingPreferences(turn: Turn): string {
   const facts = standingFacts(projectOf(turn.input));
   let room = turn.pageLength;

@@ -6,7 +6,7 @@ import { noteSeen, readBytes } from './file-state.ts';
 import { pageOfLines } from './page.ts';
 import { absolutePath, defineTool, type Outcome, pathArgument, shownPath } from './tool.ts';
 
-// Its base64 is 5 MB, the least that a provider takes.
+// An image of this size is 5 MB in base64, which is the lowest limit among the providers.
 const MAX_IMAGE_BYTES = 3_750_000;
 // By content: a provider refuses an image of another type than was said, and then on every later step too.
 const IMAGE_TYPES = Object.entries({
