@@ -1,16 +1,18 @@
 #!/usr/bin/env node
-import module from 'node:module';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { cacheFolder, dieWithLauncher, isBuilt, isNewEnough, relaunch } from './runtime.js';
+// This folder is CommonJS, which Node starts sooner than a module.
+const { join } = require('node:path');
+const { cacheFolder, dieWithLauncher, isNewEnough, relaunch } = require('./runtime.js');
 
-if (!isBuilt()) {
+const main = join(__dirname, '../dist/main.cjs');
+const args = process.argv.slice(2);
+
+if (!require('node:fs').existsSync(main)) {
   console.error('Chimera is not built yet. Run `npm run build` in its folder.');
   process.exitCode = 2;
 } else if (isNewEnough()) {
   dieWithLauncher();
-  module.enableCompileCache(join(cacheFolder(), 'compiled'));
-  await import('../dist/main.js');
+  const command = args.find((arg) => /^[a-z]{1,12}$/.test(arg)) ?? 'app';
+  require('./code-cache.js').runBundle(main, join(cacheFolder(), 'compiled'), command);
 } else {
-  relaunch(fileURLToPath(import.meta.url), process.argv.slice(2));
+  relaunch(__filename, args);
 }

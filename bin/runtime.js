@@ -1,24 +1,20 @@
 // Plain JavaScript with no dependencies: it runs on whatever Node the user has, before any install.
-import { createRequire } from 'node:module';
-import { constants, homedir } from 'node:os';
-import { dirname, join } from 'node:path';
-
-// An import of these would load much that most commands never use.
-const require = createRequire(import.meta.url);
 const { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } = require('node:fs');
+const { constants, homedir } = require('node:os');
+const { dirname, join } = require('node:path');
+
+// Most commands never use this module, which is slow to load.
 const spawnSync = (...args) => require('node:child_process').spawnSync(...args);
 
 const NEEDED = { major: 24, minor: 15 };
 const windows = process.platform === 'win32';
 
-export function isNewEnough(version = process.versions.node) {
+function isNewEnough(version = process.versions.node) {
   const [major, minor] = version.split('.').map(Number);
   return major > NEEDED.major || (major === NEEDED.major && minor >= NEEDED.minor);
 }
 
-export const isBuilt = () => existsSync(new URL('../dist/main.js', import.meta.url));
-
-export function cacheFolder() {
+function cacheFolder() {
   if (windows) return join(process.env.LOCALAPPDATA ?? homedir(), 'chimera', 'Cache');
   if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches', 'chimera');
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera');
@@ -61,7 +57,7 @@ function privateNode() {
 }
 
 /** Installs Node into `folder` unless it is there, and gives its path; undefined if no installer gave one that `suits`. */
-export function installNode(folder, major, suits) {
+function installNode(folder, major, suits) {
   mkdirSync(dirname(folder), { recursive: true });
   for (const { program, args, node } of installers) {
     if (nodeIn(folder)) break;
@@ -81,7 +77,7 @@ export function installNode(folder, major, suits) {
 }
 
 /** Runs `script` on a suitable Node in place of this process. PATH stays the user's own. */
-export function relaunch(script, args) {
+function relaunch(script, args) {
   const child = require('node:child_process').spawn(privateNode(), [script, ...args], {
     stdio: ['inherit', 'inherit', 'inherit', 'ipc'],
     env: { ...process.env, CHIMERA_RELAUNCHED: '1' },
@@ -93,7 +89,7 @@ export function relaunch(script, args) {
 }
 
 /** A SIGKILL cannot be forwarded, so a relaunched process dies when its channel to the launcher closes. */
-export function dieWithLauncher() {
+function dieWithLauncher() {
   if (!process.env.CHIMERA_RELAUNCHED) return;
   delete process.env.CHIMERA_RELAUNCHED;
   const die = () => process.kill(process.pid, 'SIGKILL');
@@ -101,3 +97,5 @@ export function dieWithLauncher() {
   process.on('disconnect', die);
   process.channel?.unref();
 }
+
+module.exports = { cacheFolder, dieWithLauncher, installNode, isNewEnough, relaunch };

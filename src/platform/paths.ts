@@ -59,7 +59,7 @@ export const packageRoot = () =>
   foldersUpward(import.meta.dirname).find((folder) => existsSync(join(folder, 'package.json')))!;
 
 /** The file that starts a worker or process: `source` (relative to src/) when run from source, else its bundle. */
-export const entryFile = (source: `${string}.entry.ts`) =>
+export const entryFile = (source: `${string}.entry.ts`, extension = '.cjs') =>
   import.meta.filename.endsWith('.ts')
     ? join(packageRoot(), 'src', source)
-    : join(import.meta.dirname, `${basename(source, '.ts')}.js`);
+    : join(import.meta.dirname, basename(source, '.ts') + extension);

@@ -5,6 +5,6 @@ import { stageCopy } from '../checkouts/copies/staged-copy.ts';
 
 setPriority(constants.priority.PRIORITY_LOW);
 const { origin, snapshot, limits } = JSON.parse(process.argv[2]!);
-const copy = await stageCopy(origin, snapshot, { limits, inHolder: basename(origin.workspace), fresh: true });
-await copy[Symbol.asyncDispose]();
-process.exit();
+void stageCopy(origin, snapshot, { limits, inHolder: basename(origin.workspace), fresh: true })
+  .then((copy) => copy[Symbol.asyncDispose]())
+  .then(() => process.exit());

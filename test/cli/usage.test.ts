@@ -131,7 +131,11 @@ describe('turn flags', () => {
 test('exec loads neither the schemas nor the server', async () => {
   const cwd = tempFolder({
     'trace.mjs': `import { registerHooks } from 'node:module';
-      registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`,
+      import vm from 'node:vm';
+      registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });
+      vm.Script = new Proxy(vm.Script, {
+        construct: (Script, args) => (console.error('file://' + args[1].filename), new Script(...args)),
+      });`,
   });
   const prefix = ['sh', '-c', 'node=$1; shift; exec "$node" --import ./trace.mjs "$@"', 'sh'];
   const { code, stderr } = await chimeraJson(['exec', '--', 'true'], { cwd, prefix });

@@ -29,8 +29,7 @@ process.on('exit', () => {
 function startThread(): ListenerThread {
   const { Worker } = process.getBuiltinModule('node:worker_threads');
   const busy = new Int32Array(new SharedArrayBuffer(4)).fill(1);
-  // Its bundle is CommonJS, which spares the thread Node's module loader.
-  const worker = new Worker(entryFile('sandbox/write-log/listener.entry.ts').replace(/\.js$/, '.cjs'), {
+  const worker = new Worker(entryFile('sandbox/write-log/listener.entry.ts'), {
     workerData: busy,
     execArgv: [],
     // With no variables and no output of its own, Node has no reason to write a file on that thread.

@@ -14,7 +14,7 @@ export const opencode: AgentUi = {
   asksForNews: true,
   resume: (session) => ['--session', session],
   hooks({ folder }) {
-    const source = entryFile('terminals/agents/opencode-plugin.entry.ts');
+    const source = entryFile('terminals/agents/opencode-plugin.entry.ts', '.js');
     const name = `chimera${extname(source)}`;
     const config = fieldsOf(parse(process.env.OPENCODE_CONFIG_CONTENT ?? ''));
     const plugin = [config.plugin ?? [], pathToFileURL(join(folder, name)).href].flat();
