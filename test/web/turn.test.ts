@@ -74,6 +74,16 @@ test('messages queued during a turn run after it, in order, once each, and under
   expect(others).toEqual([]);
 });
 
+test('Enter queues a message on a page that has just opened, before the server has said who runs', async () => {
+  const { send, message, page } = await openScreen();
+  await page.route('**/posture', (route) => route.request().postDataJSON().session_id || route.continue());
+  await send({ hang: 'until cancel' });
+  await page.waitForURL(/session=/);
+  await message.fill('second');
+  await message.press('Enter');
+  await see(page.getByText('Queued', { exact: true })).toHaveCount(1);
+});
+
 test('a reload or a dropped connection in mid-turn loses and repeats nothing', async () => {
   const { send, page, transcript, receipts, workspace, message, server } = await openScreen();
   await send(

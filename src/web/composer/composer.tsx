@@ -74,7 +74,8 @@ export function Composer(place: Place) {
   const options = useOptionList(t('composer.suggestions'), suggestions);
 
   const written = composeMessage(draft).message !== '';
-  const canSend = written && online && participants.length > (racing ? 1 : 0);
+  // A queued message gets its agent when it starts, so it need not wait for the server to name one.
+  const canSend = written && online && (racing ? participants.length > 1 : busy || participants.length > 0);
   function send() {
     if (!canSend) return;
     askToNotify();
