@@ -1,13 +1,13 @@
-// Each home here is written by the released program itself, built from the repository's history.
+// The released program, built from the repository's history, writes each home here and gives each expected answer.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { CHECKOUT, chimeraJson, startChimera } from '../support/cli.ts';
-import { scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
-import { startServer } from '../support/server.ts';
-import { describeTree, readText, tempFolder, tempRepository } from '../support/tree.ts';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { CHECKOUT, chimeraJson, LAUNCHER, startChimera } from '../support/cli.ts';
+import { script, scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
+import { SERVER_TOKEN, startServer } from '../support/server.ts';
+import { describeTree, failingProject, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { gitState, killing, numbered, shell } from '../undo/turns.ts';
 
 const RELEASED = 'c52cf25';
@@ -194,4 +194,62 @@ test('H12: a damaged undo.db is named, and with it moved away every turn is stil
   });
   renameSync(file, join(tempFolder(), 'undo.db'));
   expect((await now('undo')).restored).toEqual(['a']);
+});
+
+/** Ids, times, paths and sentences differ from run to run, or are for people. They must only keep their type. */
+const FREE = /^(id|.*_(id|ms|at|token)|workspace|posture|message|fix|reason|output)$/;
+function contractOf(value, isFree = false) {
+  if (value === null) return null;
+  if (typeof value !== 'object') return isFree ? expect.any(value.constructor) : value;
+  if (Array.isArray(value)) return value.map((each) => contractOf(each, isFree));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, each]) => [key, contractOf(each, isFree || FREE.test(key))]),
+  );
+}
+
+test('a script for the released program gets the same exit codes and fields', () => {
+  const sum = (body) => `export const sum = (a, b) => ${body};\n`;
+  const commands = [
+    ['show'],
+    scriptedRun([{ edit: 'sum.js', content: sum('a + b') }, { say: 'Fixed.' }], '--verify', 'node --test'),
+    ['diff'],
+    ['exec', '--verify', 'false', '--write-region', 'src', '--', 'sed', '-i', 's/+/*/', 'sum.js'],
+    ['undo', '--path', 'sum.js'],
+    ['redo'],
+    ['exec', '--no-verify', '--', 'sh', '-c', 'git commit -qam Turn; exit 7'],
+    ['undo'],
+    ['log'],
+    ['run', '--no-such-option'],
+  ];
+  // Both runs then make the same commits.
+  for (const name of ['GIT_AUTHOR_DATE', 'GIT_COMMITTER_DATE']) vi.stubEnv(name, '1700000000 +0000');
+  const [released, present] = [launcher, LAUNCHER].map((program) => {
+    const { cwd, env } = place(failingProject);
+    return commands.map(([command, ...args]) => {
+      const options = { cwd, env: { ...process.env, ...env } };
+      const { status, stdout } = spawnSync(process.execPath, [program, command, '--json', ...args], options);
+      return { status, json: JSON.parse(stdout) };
+    });
+  });
+  vi.unstubAllEnvs();
+  expect(released.map(({ status }) => status)).toEqual([2, 0, 0, 1, 0, 0, 3, 0, 0, 2]);
+  expect(present).toMatchObject(contractOf(released));
+});
+
+test('the released client runs a turn on this server, reads it and undoes it', async () => {
+  const { createClient } = await import(join(launcher, '../../dist/client/index.js'));
+  const { cwd, env } = place({ a: 'old\n' });
+  const client = createClient({ url: (await startServer(cwd, { env })).url, token: SERVER_TOKEN });
+  const message = script({ edit: 'a', content: 'new\n' }, { say: 'Done.' });
+  const events = new Set();
+  const receipt = await client.runTurn(
+    { message, provider: 'custom', provider_command: scriptedAgent(), verify: 'true' },
+    ({ event }) => events.add(event),
+  );
+  expect([...events].filter((name) => name !== 'notice').join(' ')).toBe(
+    'session features tool edit token changes verified done',
+  );
+  expect(receipt).toMatchObject({ answer: 'Done.', verdict: { state: 'passed' }, changes: [{ path: 'a' }] });
+  expect(await (await client.patch(receipt.turn_id)).text()).toContain('-old\n+new\n');
+  expect(await client.undo(receipt.revert_token)).toMatchObject({ ok: true, restored: ['a'] });
 });
