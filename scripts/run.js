@@ -1,63 +1,85 @@
 // The npm scripts. Each does its own set-up, on a Node that is new enough.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { dieWithLauncher, isNewEnough, relaunch } from '../bin/runtime.js';
-import { build, installCondaPackages, installPackages, installSystemPackages, node, tool } from './steps.js';
+import { isInnerInstall, removeGlobalLink } from './git-install.js';
+import {
+  build,
+  installCondaPackages,
+  installPackages,
+  installSystemPackages,
+  node,
+  StepFailure,
+  together,
+  tool,
+} from './steps.js';
 
 const [name, ...args] = process.argv.slice(2);
 
 const scripts = {
-  build() {
-    installPackages('.');
-    build();
+  packages: () => installPackages('.'),
+  systemPackages: async () =>
+    installSystemPackages(JSON.parse(readFileSync('test/system-packages.json', 'utf8'))),
+  async build() {
+    await scripts.packages();
+    await build();
   },
-  // npm has just installed the packages when it runs this.
-  prepare: build,
+  async prepare() {
+    if (isInnerInstall()) return removeGlobalLink();
+    // `npm install` has just installed the packages. `npm link`, `npm pack` and a global install have not.
+    if (!existsSync('node_modules/tsdown')) await scripts.packages();
+    await build();
+  },
   // In this process, so that a signal to it stops the server too.
-  start() {
-    scripts.build();
+  async start() {
+    await scripts.build();
     process.argv.splice(2, 1);
-    return import('../bin/chimera.js');
+    await import('../bin/chimera.js');
   },
-  test() {
-    setUpRealParts();
-    tool('vitest', 'run', ...args);
+  async test() {
+    await setUpRealParts();
+    await tool('vitest', ['run', ...args]);
   },
-  bench() {
-    setUpRealParts();
-    node('bench/main.ts', ...args);
+  async bench() {
+    await setUpRealParts();
+    await node('bench/main.ts', ...args);
   },
-  check() {
-    installPackages('.');
-    tool('tsc', '-p', '.');
-    tool('tsc', '-p', 'src/web');
-    tool('oxlint', '--deny-warnings');
-    tool('oxfmt', '--check');
-    tool('depcruise', 'src');
-    tool('knip');
+  async check() {
+    await scripts.packages();
+    await tool('tsc', ['-p', '.']);
+    await tool('tsc', ['-p', 'src/web']);
+    await tool('oxlint', ['--deny-warnings']);
+    await tool('oxfmt', ['--check']);
+    await tool('depcruise', ['src']);
+    await tool('knip');
   },
   async docs() {
-    installPackages('.');
+    await scripts.packages();
     (await import('./reference/pages.js')).writeReference();
   },
-  format() {
-    installPackages('.');
-    tool('oxfmt');
+  async format() {
+    await scripts.packages();
+    await tool('oxfmt');
   },
 };
 
-function setUpRealParts() {
-  scripts.build();
-  installPackages('test/agents');
-  installPackages('test/runners');
-  installSystemPackages(JSON.parse(readFileSync('test/system-packages.json', 'utf8')));
-  installCondaPackages();
-}
+const setUpRealParts = () =>
+  together(
+    scripts.build(),
+    installPackages('test/agents'),
+    installPackages('test/runners'),
+    installCondaPackages(),
+    // In a process of its own, since it blocks.
+    node('scripts/run.js', 'systemPackages'),
+  );
 
 if (isNewEnough()) {
   dieWithLauncher();
   process.chdir(fileURLToPath(new URL('..', import.meta.url)));
-  await scripts[name]();
+  await scripts[name]().catch((error) => {
+    if (!(error instanceof StepFailure)) throw error;
+    process.exitCode = error.status;
+  });
 } else {
   relaunch(fileURLToPath(import.meta.url), [name, ...args]);
 }
