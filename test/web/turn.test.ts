@@ -81,6 +81,7 @@ test('Enter queues a message on a page that has just opened, before the server h
   await page.waitForURL(/session=/);
   await message.fill('second');
   await message.press('Enter');
+  expect(await message.inputValue()).toBe('');
   await see(page.getByText('Queued', { exact: true })).toHaveCount(1);
 });
 
