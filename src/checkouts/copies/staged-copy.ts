@@ -10,6 +10,7 @@ import { ifPresent, namesIn } from '../../platform/real-path.ts';
 import { type Entry, sameEntry, sameStamp } from '../../snapshots/entry.ts';
 import { DAY_MS } from '../../snapshots/gc/usage.ts';
 import { childPath } from '../../snapshots/names.ts';
+import { untilSettled } from '../../snapshots/scan/timestamps.ts';
 import {
   forgetSnapshots,
   openSnapshots,
@@ -139,6 +140,7 @@ async function fillHolder(
     mkdirSync(cacheIn(holder), { recursive: true, mode: 0o700 });
     await (cloneOf ? cloneFolder(cloneOf, snapshots.root) : snapshots.writeOut(snapshot, snapshots.root));
     await copyOuterRepository(snapshots, snapshot, { holder, workspace: origin.workspace });
+    if (isWorthASpare(snapshots, snapshot)) await untilSettled();
   }
   const seen = moved || (await read(snapshot));
   stays = isWorthASpare(snapshots, snapshot);

@@ -1,4 +1,5 @@
 import { statfsSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Entry } from '../entry.ts';
 
 // File systems stamp with a clock that ticks up to every 16 ms, and some only every 2 s.
@@ -15,6 +16,9 @@ export function isSettled(changedAtMs: number, size: number, readAtMs: number): 
   const tick = changedAtMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS;
   return changedAtMs + tick + size / SLOWEST_WRITE_BYTES_PER_MS < readAtMs;
 }
+
+/** Waits until what was just written is settled, so that a snapshot of it need not be read again by the next one. */
+export const untilSettled = () => sleep(TICK_MS + 2);
 
 export function isEntrySettled(entry: Entry, readAtMs: number): boolean {
   if (entry.type !== 'file' || !entry.linked) return isSettled(entry.ctimeMs, entry.size, readAtMs);
