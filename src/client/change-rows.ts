@@ -28,12 +28,18 @@ export const authorOf = (changes: Pick<Change, 'by'>[]) =>
 /** Source comes before what is ignored, each in path order. A renamed or ignored folder is one row. */
 export function groupChanges(changes: Change[]): { rows: ChangeRow[]; totals: ChangeTotals } {
   const files = joinRenames(changes);
-  const [source, ignored] = splitIgnored(files);
   const [sourceRows, ignoredRows] = splitIgnored(foldRenamedFolders(files));
   return {
     rows: [...sourceRows, ...foldIgnoredFolders(ignoredRows, sourceRows)],
-    totals: { files: source.length, ...lineTotals(source), ignored: countFiles(ignored) },
+    totals: totalsOf(files),
   };
+}
+
+export const changeTotals = (changes: Change[]) => totalsOf(joinRenames(changes));
+
+function totalsOf(files: ChangeRow[]): ChangeTotals {
+  const [source, ignored] = splitIgnored(files);
+  return { files: source.length, ...lineTotals(source), ignored: countFiles(ignored) };
 }
 
 const splitIgnored = (rows: ChangeRow[]) =>

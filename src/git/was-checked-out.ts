@@ -35,5 +35,5 @@ export async function wasCheckedOut(
     .toString('latin1');
   const name = nameToBytes(workspacePath(top, file)).toString('latin1');
   const entries = await readIndex(idBytes, (each) => is.bytes(`${gitFolder}/${each}`)).catch(() => []);
-  return entries.some((entry) => entry.path === name && entry.content.endsWith(blob));
+  return entries.some((entry) => entry.path === name && entry.content().endsWith(blob));
 }

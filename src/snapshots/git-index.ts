@@ -5,7 +5,7 @@ interface IndexEntry {
   /** Its bytes, as Latin-1. */
   path: string;
   /** Mode, object, stage and flags: all but the cached stat. */
-  content: string;
+  content(): string;
 }
 
 const HEADER_BYTES = 12;
@@ -30,7 +30,7 @@ export async function readIndex(idBytes: number, read: ReadGitFile): Promise<Ind
 
 /** Equal for two indexes that stage the same things, whatever their cached stat data. */
 export async function stagedDigest(idBytes: number, read: ReadGitFile): Promise<string> {
-  const lines = (await readIndex(idBytes, read)).map(({ path, content }) => `${path}\0${content}\0`);
+  const lines = (await readIndex(idBytes, read)).map(({ path, content }) => `${path}\0${content()}\0`);
   return createHash('sha256').update(lines.sort().join(''), 'latin1').digest('hex');
 }
 
@@ -95,15 +95,18 @@ function walkEntries(
 
 function parseIndex(index: Buffer, idBytes: number): { entries: IndexEntry[]; link?: Buffer } {
   const text = index.toString('latin1');
-  const entries: IndexEntry[] = [];
-  let path = '';
-  const { link } = walkEntries(index, idBytes, (start, pathAt, pathEnd, dropped) => {
-    path = path.slice(0, Math.max(0, path.length - dropped)) + text.slice(pathAt, pathEnd);
+  function contentAt(start: number) {
     const flagsAt = start + OBJECT_AT + idBytes;
     const flags = index.readUInt16BE(flagsAt);
     const moreFlags = flags & EXTENDED ? index.readUInt16BE(flagsAt + 2) : 0;
     const [mode, object] = [index.readUInt32BE(start + MODE_AT), text.slice(start + OBJECT_AT, flagsAt)];
-    entries.push({ path, content: `${mode} ${flags & ASSUME_VALID_AND_STAGE} ${moreFlags} ${object}` });
+    return `${mode} ${flags & ASSUME_VALID_AND_STAGE} ${moreFlags} ${object}`;
+  }
+  const entries: IndexEntry[] = [];
+  let path = '';
+  const { link } = walkEntries(index, idBytes, (start, pathAt, pathEnd, dropped) => {
+    path = path.slice(0, Math.max(0, path.length - dropped)) + text.slice(pathAt, pathEnd);
+    entries.push({ path, content: () => contentAt(start) });
   });
   return { entries, link };
 }

@@ -1,4 +1,4 @@
-import { groupChanges } from '../../client/change-rows.ts';
+import { changeTotals } from '../../client/change-rows.ts';
 import type { TurnEvent } from '../../contract/event.ts';
 import type { Lane, Race } from '../../contract/race.ts';
 import type { Receipt } from '../../contract/receipt.ts';
@@ -27,7 +27,7 @@ function attemptSection(attempt: Receipt, place: number, { lanes, winner }: Race
   const { turn_id, verdict, stopped_reason } = attempt;
   const lane = lanes.find((candidate) => candidate.turn_id === turn_id)!;
   const changes = attempt.changes.filter(({ by }) => by !== 'verifier');
-  const { files, added, removed } = groupChanges(changes).totals;
+  const { files, added, removed } = changeTotals(changes);
   const problem = (lane.error ?? attempt.error)?.message ?? (stopped_reason !== 'end_turn' && stopped_reason);
   const failing = verdict.checks.flatMap((check) => check.failing ?? []);
   const size = files > 0 && added !== null && `+${added} -${removed}`;

@@ -1,4 +1,4 @@
-import { type ChangeRow, type ChangeTotals, groupChanges } from '../../client/change-rows.ts';
+import { type ChangeRow, type ChangeTotals, changeTotals, groupChanges } from '../../client/change-rows.ts';
 import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Change } from '../../contract/change.ts';
 import { patternFor } from '../../contract/host-pattern.ts';
@@ -185,7 +185,7 @@ function fileCount({ files, ignored }: ChangeTotals) {
 }
 
 /** Ignored files are counted only where nothing else changed. */
-export const changeCount = (changes: Change[]) => fileCount(groupChanges(changes).totals);
+export const changeCount = (changes: Change[]) => fileCount(changeTotals(changes));
 
 const lineCounts = ({ added, removed }: Pick<Change, 'added' | 'removed'>) =>
   [added && `+${grouped(added)}`, removed && `-${grouped(removed)}`].filter(Boolean).join(' ');

@@ -1,6 +1,6 @@
 import { SquareArrowRight, SquareDot, SquareMinus, SquarePlus } from 'lucide-react';
 import { useMemo } from 'react';
-import { type ChangeRow, groupChanges } from '../../client/change-rows.ts';
+import { type ChangeRow, changeTotals, groupChanges } from '../../client/change-rows.ts';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { showReview } from '../state/route.ts';
@@ -57,7 +57,7 @@ export function ChangeLine({ change, receipt }: { change: ChangeRow; receipt: Re
 }
 
 export function ChangeTotals({ receipt: { changes, undone, partly_undone } }: { receipt: Receipt }) {
-  const { files, ignored, added, removed } = useMemo(() => groupChanges(changes).totals, [changes]);
+  const { files, ignored, added, removed } = useMemo(() => changeTotals(changes), [changes]);
   return (
     <span className="flex items-baseline gap-2 whitespace-nowrap">
       {changes.length === 0 && t('change.none')}
