@@ -9,6 +9,9 @@ import { type Repository, sameBlob } from './repository.ts';
 import { restage } from './restage.ts';
 import type { Work } from './work.ts';
 
+/** The `git gc` that follows a commit would see only the second index, and prune what the user has staged. */
+const NO_MAINTENANCE = ['-c', 'maintenance.auto=false', '-c', 'gc.auto=0'];
+
 /**
  * Does what `git commit FILE` does: it commits from a second index while it holds the lock of the real one, which
  * then gets the same change. No file of the work tree is written.
@@ -25,10 +28,10 @@ export async function makeCommit(work: Work, repository: Repository, plan: Commi
   await lock.prepare(staged);
 
   const input = plan.preview.message;
-  const result = await repository.attempt(['commit', '--quiet', '--cleanup=whitespace', '--file=-'], {
-    index: plan.index,
-    input,
-  });
+  const result = await repository.attempt(
+    [...NO_MAINTENANCE, 'commit', '--quiet', '--cleanup=whitespace', '--file=-'],
+    { index: plan.index, input },
+  );
   // From here on nothing is cancelled: the index has to follow a commit that was made.
   const settled = repository.uncancellable();
   const commit = await settled.head();

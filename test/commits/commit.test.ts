@@ -217,6 +217,22 @@ test('line-end rules, filters, a workspace below the top, a first commit, and no
   expect([git(fresh, 'ls-tree', '--name-only', 'HEAD'), ...status(fresh)]).toEqual(['a.txt', '?? mine.txt']);
 });
 
+test("git's own clean-up after a commit does not prune what the user has staged", async () => {
+  const { workspace, say, commit } = project({ 'a.txt': 'a\n' });
+  await say({ edit: 'b.txt', content: 'b\n' });
+  git(workspace, 'repack', '-q');
+  git(workspace, 'commit', '-qm', 'A second pack', '--allow-empty');
+  git(workspace, 'repack', '-q');
+  writeFiles(workspace, { 'mine.txt': 'only staged\n' });
+  git(workspace, 'add', 'mine.txt');
+  rmSync(join(workspace, 'mine.txt'));
+  const due = { 'gc.autoPackLimit': '1', 'gc.pruneExpire': 'now', 'gc.autoDetach': 'false' };
+  for (const setting of Object.entries({ ...due, 'gc.auto': '1', 'maintenance.auto': 'true' }))
+    git(workspace, 'config', ...setting);
+  await commit();
+  expect(shown(workspace, ':mine.txt')).toBe('only staged');
+});
+
 test.each([
   ['touches an edit', 'a U c', 'a U G', 'a b c', 'a b G'],
   ['follows added lines', 'a U', 'a U G', 'a', 'a G'],
