@@ -23,7 +23,22 @@ export async function findDestination(
   request: PullRequestRequest,
 ): Promise<Destination> {
   const current = await repository.branch();
-  const remote = await findRemote(repository, current);
+  const { remote, fork } = await findRemotes(repository, current);
+  const destination = await destinationOn(remote, work, repository, request, current);
+  if (!fork) return destination;
+  const tracked = await repository.lookUp(['config', '--get', `branch.${destination.branch}.merge`]);
+  return tracked === `refs/heads/${destination.branch}` && destination.branch === current
+    ? destination
+    : destinationOn(fork, work, repository, request, current);
+}
+
+async function destinationOn(
+  remote: string,
+  work: Work,
+  repository: Repository,
+  request: PullRequestRequest,
+  current: string | null,
+): Promise<Destination> {
   const listed = await repository.attempt(['ls-remote', '--symref', '--', remote, 'HEAD', 'refs/heads/*']);
   if (!listed.ok) {
     repository.throwIfCancelled();
@@ -63,14 +78,19 @@ export async function findDestination(
   return { remote, branch, base, branches, switches: !work.task && !isOwn };
 }
 
-async function findRemote(repository: Repository, branch: string | null) {
+/**
+ * `gh repo fork` names the fork `origin`, and leaves the branches tracking `upstream`. There, a branch goes to `fork`
+ * unless it tracks one of its own name.
+ */
+async function findRemotes(repository: Repository, branch: string | null) {
   const remotes = (await repository.line(['remote'])).split('\n').filter(Boolean);
   const keys = [`branch.${branch}.pushRemote`, 'remote.pushDefault', `branch.${branch}.remote`];
   const configured = await Promise.all(keys.map((key) => repository.lookUp(['config', '--get', key])));
   const remote = [...configured, 'origin', remotes.length === 1 ? remotes[0] : null].find(
     (name) => name && remotes.includes(name),
   );
-  if (remote) return remote;
+  const isOnlyTracked = remote === 'upstream' && !configured.slice(0, -1).includes(remote);
+  if (remote) return { remote, fork: isOnlyTracked && remotes.includes('origin') ? 'origin' : undefined };
   throw usageError(
     'no_remote',
     sentence`The repository in ${repository.top} has no remote to push to.`,

@@ -26,10 +26,12 @@ export async function gitHub(
     signal?.throwIfAborted();
     throw usageError('gh_failed', sentence`gh failed:\n${mask.text(result.said())}`, fix);
   }
-  // With several remotes, the one pushed to may be a fork of the one that gets the pull request.
-  const hasSeveral = (await repository.line(['remote'])).includes('\n');
+  // The remote may be a fork of the repository that gets the pull request: another remote, or one named to gh.
+  const named = await repository.lookUp(['config', '--get', `remote.${remote}.gh-resolved`]);
+  const mayBeFork =
+    (await repository.line(['remote'])).includes('\n') || process.env.GH_REPO || named?.includes('/');
   const address = await repository.line(['remote', 'get-url', '--push', '--', remote]);
-  const owner = hasSeveral ? /^(?:\w+:\/\/[^/]+\/|[^/]+:)([\w.-]+)\/[^/]+\/?$/.exec(address)?.[1] : undefined;
+  const owner = mayBeFork ? /^(?:\w+:\/\/[^/]+\/|[^/]+:)([\w.-]+)\/[^/]+\/?$/.exec(address)?.[1] : undefined;
 
   return {
     /** The address of the branch's open pull request. */

@@ -192,3 +192,33 @@ test("a task's commit has the workspace's git settings; no push takes the user's
   writeHook(top, 'pre-commit', 'echo Of the workspace; exit 1');
   expect((await failure(client.commit({ task: 'one' }))).message).toContain('Of the workspace');
 });
+
+test('in a fork as gh leaves it, a new branch goes to the fork, and the pull request names its owner', async () => {
+  const workspace = tempRepository({ 'a.txt': 'a\n' });
+  const api = await startGitHub();
+  const [original, fork] = [addRemote(workspace), tempFolder()];
+  git(fork, 'clone', '-q', '--bare', original, '.');
+  const route = `case $2 in *me/*) set -- "$2" ${fork};; *) set -- "$2" ${original};; esac; exec "\${1%% *}" "$2"`;
+  git(workspace, 'config', 'core.sshCommand', `sh -c '${route}' ssh`);
+  git(workspace, 'remote', 'rename', 'origin', 'upstream');
+  git(workspace, 'remote', 'add', 'origin', 'git@github.localhost:me/cart.git');
+  const { client } = await startServer(workspace, { env: api.env });
+  const { say } = conversation(client, workspace);
+  await say({ edit: 'b.txt', content: 'b\n' });
+
+  git(workspace, 'switch', '-qc', 'shared');
+  git(workspace, 'push', '-qu', 'upstream', 'shared');
+  expect(await client.previewPullRequest()).toMatchObject({ remote: 'upstream', branch: 'shared' });
+  git(workspace, 'switch', '-q', 'main');
+  await client.pullRequest({ branch: 'first' });
+  expect([branches(original), branches(fork)]).toEqual([
+    ['main', 'shared'],
+    ['first', 'main'],
+  ]);
+
+  // As after `gh repo set-default`, in a clone of the fork alone.
+  git(workspace, 'remote', 'remove', 'upstream');
+  git(workspace, 'config', 'remote.origin.gh-resolved', 'shop/cart');
+  await client.pullRequest({ branch: 'second' });
+  expect(api.pulls.map(({ headRefName }) => headRefName)).toEqual(['me:first', 'me:second']);
+});
