@@ -19,7 +19,7 @@ import { script, scriptedAgent, scriptedRun } from '../support/scripted-agent.ts
 import { startServer } from '../support/server.ts';
 import { smallDisk } from '../support/small-disk.ts';
 import { inTerminal } from '../support/terminal.ts';
-import { describeTree, git, readText, tempFolder, writeFiles } from '../support/tree.ts';
+import { describeTree, git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { commandsIn, dirtyRepository, lines, stateOf } from './support.ts';
 
 const paths = ({ changes }) => changes.map(({ path }) => path);
@@ -141,6 +141,37 @@ test('commits arrive as commits: as they are, on top of later ones, or on a bran
   await ok('undo', first.turn_id, '--and-later');
   expect(stateOf(root)).toEqual(start);
 });
+
+test.each(['.', 'in'])(
+  'a task follows a pull in a partial, sparse clone, from its folder %s',
+  async (folder) => {
+    const remote = tempRepository({ 'in/a.txt': 'a\n', 'out/a.txt': 'a\n' });
+    git(remote, 'config', 'uploadpack.allowFilter', 'true');
+    const root = tempFolder();
+    git(root, 'clone', '-q', '--filter=blob:none', '--sparse', `file://${remote}`, '.');
+    git(root, 'sparse-checkout', 'set', 'in');
+    const commands = commandsIn(root);
+    const ok = (...args) => commands.ok(...args, '-C', folder);
+    await commands.work('a', 'touch own.txt', '-C', folder);
+    writeFiles(remote, {
+      'in/a.txt': 'pulled\n',
+      'out/a.txt': 'never fetched\n',
+      'out/new.txt': 'nor this\n',
+    });
+    git(remote, 'add', '.');
+    git(remote, 'commit', '-qm', 'Later');
+    git(root, 'pull', '-q');
+
+    await ok('task', 'update', 'a');
+    const { path } = await ok('task', 'path', 'a');
+    expect([git(path, 'log', '-1', '--format=%s'), git(path, 'status', '--porcelain')]).toEqual([
+      'Later',
+      `?? ${join(folder, 'own.txt')}`,
+    ]);
+    git(path, 'fsck');
+    git(path, 'gc', '-q');
+  },
+);
 
 test("a conflict changes nothing; the task's agent resolves it, and markers are never applied", async () => {
   const root = dirtyRepository();

@@ -4,7 +4,8 @@ import type { Plan } from '../../apply/plan.ts';
 import { GitReader } from '../../git/reader.ts';
 import type { RefEdits } from '../../git/refs/store.ts';
 import { usageError } from '../../platform/errors.ts';
-import { absolutePath } from '../../snapshots/names.ts';
+import { workspacePath } from '../../platform/paths.ts';
+import { absolutePath, nameFromBytes } from '../../snapshots/names.ts';
 import type { SnapshotId, Snapshots } from '../../snapshots/snapshots.ts';
 import { composedFile, pathsBelow, snapshotTree, type Version } from '../../snapshots/version.ts';
 import type { RepositoryRefs } from './refs.ts';
@@ -84,6 +85,7 @@ export class RefMoves implements AsyncDisposable {
       .run(['-c', 'core.splitIndex=false', 'read-tree', '-m', '-i', old, to])
       .catch(() => null);
     if (merged === null) return false;
+    await this.#skipUnseen(old, to);
     // The index caches the trees of what is staged, and git takes it that they exist.
     this.#indexed.push((await git.run(['write-tree', '--missing-ok'])).trim(), `^${old}^{tree}`);
     const path = `${gitFolder}/index`;
@@ -92,6 +94,22 @@ export class RefMoves implements AsyncDisposable {
       await composedFile(readFileSync(join(git.folder, 'index')), tree.entry(path)?.mode ?? 0o644),
     );
     return true;
+  }
+
+  /** A sparse checkout, like a workspace below the top, gets only some of the new files. The others are not deleted. */
+  async #skipUnseen(from: string, to: string) {
+    const { git } = this;
+    const { snapshots, snapshot, worktree } = this.#source;
+    const top = absolutePath(snapshots.root, worktree);
+    const added = await git.run(['diff-tree', '-r', '-z', '--name-only', '--diff-filter=A', from, to]);
+    const unseen = added.split('\0').filter((name) => {
+      const path = workspacePath(snapshots.root, join(top, nameFromBytes(Buffer.from(name, 'latin1'))));
+      return name && (isAbsolute(path) || !snapshots.entry(snapshot, path));
+    });
+    const env = { GIT_WORK_TREE: git.folder };
+    if (unseen.length === 0 || !/(^|\0)S /.test(await git.run(['ls-files', '-t', '-z'], { env }))) return;
+    const input = `${unseen.join('\0')}\0`;
+    await git.run(['update-index', '--no-split-index', '--skip-worktree', '-z', '--stdin'], { env, input });
   }
 
   /** Puts the moves into the plan, with the objects that they need. `why` goes into the reflogs. */
@@ -136,9 +154,18 @@ export class RefMoves implements AsyncDisposable {
       ...new Set(target.refs.values().map((id) => `^${id}`)),
     ];
     const input = `${revisions.join('\n')}\n`;
-    await git.run(['pack-objects', '--revs', '--non-empty', '--quiet', 'objects/pack/pack'], { input });
     const packs = join(git.folder, 'objects/pack');
-    for (const name of readdirSync(packs)) {
+    const tree = snapshotTree(source.snapshots, source.snapshot);
+    const pack = (...flags: string[]) =>
+      git.run(['pack-objects', '--revs', '--non-empty', '--quiet', ...flags, 'objects/pack/pack'], { input });
+    await pack().catch(async (error) => {
+      // A partial clone lacks what it has not needed yet. The empty file tells git that the remote has the rest.
+      if (!tree.names(`${source.commonFolder}/objects/pack`).some((name) => name.endsWith('.promisor')))
+        throw error;
+      const id = (await pack('--missing=allow-any')).trim();
+      if (id) writeFileSync(join(packs, `pack-${id}.promisor`), '');
+    });
+    for (const name of readdirSync(packs).filter((each) => each.startsWith('pack-'))) {
       if (statSync(join(packs, name)).size > MAX_PACK_BYTES)
         throw usageError(
           'commits_too_large',
@@ -149,7 +176,6 @@ export class RefMoves implements AsyncDisposable {
       if (!this.#plan.planned.entry(path))
         this.#files.set(path, await composedFile(readFileSync(join(packs, name)), 0o444));
     }
-    const tree = snapshotTree(source.snapshots, source.snapshot);
     for (const from of pathsBelow(tree, `${source.commonFolder}/lfs/objects`)) {
       const path = target.commonFolder + from.slice(source.commonFolder.length);
       if (tree.entry(from)?.type === 'file' && !this.#plan.planned.entry(path))
