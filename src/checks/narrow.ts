@@ -9,6 +9,10 @@ interface Selector {
   call: RegExp;
   /** The test files that it runs. */
   files?: RegExp;
+  /** In a file's path, it takes these for a pattern. */
+  misreads?: RegExp;
+  /** Makes it take its arguments for plain paths. */
+  pathFlag?: string;
   /** The arguments that select tests by their names in its report. */
   byName(names: string[]): string[];
   /** Where it takes no files. */
@@ -26,20 +30,20 @@ const anyOf = (names: string[]) =>
         .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'),
     )
     .join('|');
+const byPattern = (names: string[]) => ['-t', anyOf(names)];
 
 // A call that already names files or folders would run those too.
 const SELECTORS: Selector[] = [
-  { call: /^(\S+ -m )?pytest( -\w+| --\S+)*$/, files: /\.py$/, byName: (names) => names },
+  { call: /^(\S+ -m )?pytest( -\w+| --\S+)*$/, files: /\.py$/, misreads: /\[|::/, byName: (names) => names },
   {
     call: /^node( --\S+)* --test( --\S+)*$/,
     files: SCRIPT,
+    // Only since Node 21, so no escape suits every version.
+    misreads: /[*?[{\\]|[!+@]\(/,
     byName: (names) => [`--test-name-pattern=${anyOf(names)}`],
   },
-  {
-    call: /^(npx )?(vitest( run)?|jest|bun test)( --\S+)*$/,
-    files: SCRIPT,
-    byName: (names) => ['-t', anyOf(names)],
-  },
+  { call: /^(npx )?(vitest( run)?|bun test)( --\S+)*$/, files: SCRIPT, byName: byPattern },
+  { call: /^(npx )?jest( --\S+)*$/, files: SCRIPT, pathFlag: '--runTestsByPath', byName: byPattern },
   {
     call: /^go test \.\/\.\.\.$/,
     files: /_test\.go$/,
@@ -62,12 +66,15 @@ export async function narrowing(turn: TurnFiles, { command, folder }: Check) {
     [command, ...(command === 'npm test' ? ['--'] : []), ...words.map(quote)].join(' ');
   const toNames = (names: string[]) => withArguments(selector.byName(names));
   return {
-    runs: (path: string) => selector.files?.test(path) && !posix.relative(folder, path).startsWith('../'),
+    runs(path: string) {
+      const inFolder = posix.relative(folder, path);
+      return selector.files?.test(path) && !inFolder.startsWith('../') && !selector.misreads?.test(inFolder);
+    },
     toNames,
     toFilesOf(tests: { path: string; name: string }[]) {
       if (selector.selectsOnlyByName) return toNames(tests.map(({ name }) => name));
       const files = new Set(tests.map(({ path }) => posix.relative(folder, path).replace(/^-/, './-')));
-      return withArguments([...files]);
+      return withArguments([selector.pathFlag ?? [], ...files].flat());
     },
   };
 }

@@ -26,8 +26,14 @@ export interface CheckRun extends Omit<CheckResult, 'before'> {
   opened?: Set<string> | null;
 }
 
-// Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
-const ENVIRONMENT = { CI: '1', PYTHONDONTWRITEBYTECODE: '1' };
+const ENVIRONMENT = {
+  CI: '1',
+  // Python's cache goes by size and whole seconds, so it can hide a quick edit of the same length.
+  PYTHONDONTWRITEBYTECODE: '1',
+  // Behind any script, these two would replay a pass after a change to a file that a task reads and does not list.
+  TURBO_FORCE: 'true',
+  NX_SKIP_NX_CACHE: 'true',
+};
 const LONGEST_LINE = 16_000;
 
 type Options = Pick<ChildOptions, 'env' | 'onLog'>;

@@ -30,6 +30,12 @@ test.each([
   ['a bun script', { 'package.json': npm('vitest'), 'bun.lock': '' }, ['bun run test']],
   ["bun's runner", { 'package.json': '{}', 'bun.lock': '', 'a.test.ts': '' }, ['bun test']],
   ['pytest.ini', { 'pytest.ini': '' }, [PYTEST]],
+  ['.pytest.toml', { '.pytest.toml': '' }, [PYTEST]],
+  [
+    'mypy in setup.cfg',
+    { 'setup.cfg': '[tool:pytest]\n[mypy]\nfiles = a\n', '.venv/bin/python': '', '.venv/bin/mypy': '' },
+    ['.venv/bin/python -m pytest', '.venv/bin/mypy'],
+  ],
   ['pyproject.toml', { 'pyproject.toml': '[project]' }, [PYTEST]],
   ['loose Python tests', { 'tests/unit/test_a.py': '' }, [PYTEST]],
   ['a virtual environment', { 'pytest.ini': '', '.venv/bin/python': '' }, ['.venv/bin/python -m pytest']],
@@ -130,6 +136,21 @@ test.each([
     { 'Cargo.toml': crate('a'), 'fuzz/Cargo.toml': crate('f', 'metadata.cargo-fuzz = true') },
     'fuzz/a.rs',
     ['cargo test'],
+  ],
+  [
+    "the members in a pattern with commas, from pnpm's list",
+    {
+      ...workspace(),
+      'pnpm-workspace.yaml': `packages: # All.\n- '{apps,packages}/@(a|d)'\n- "packages/{b,x}"\n`,
+    },
+    'packages/a/x.js',
+    ['(cd packages/a && pnpm test)', '(cd packages/b && pnpm test)'],
+  ],
+  [
+    "the whole of Deno's workspace, in its longer form",
+    { 'deno.json': '{"workspace": {"members": ["a"]}}', 'a/deno.json': '{"tasks": {}}', 'b/b.ts': '' },
+    'a/a.ts',
+    ['deno test -A'],
   ],
   ['no fixture', workspace(), 'packages/d/test/fixtures/x/x.js', ['npm test']],
   [

@@ -20,10 +20,15 @@ test('says which new tests fail on the old code, and runs no other file for that
   const trap = "import { sum } from './sum.js';\nif (sum(1, 1) === 0) setInterval(() => {}, 1000);";
   const root = tempFolder({ ...failingProject, 'hangs.test.js': trap });
   const skipped = "test('elsewhere', { skip: true }, () => {});";
-  const verdict = await judgeTurn(root, { ...FIXED, 'more.test.js': HEAD + NEW_TESTS + skipped });
+  const verdict = await judgeTurn(root, {
+    ...FIXED,
+    'more.test.js': HEAD + NEW_TESTS + skipped,
+    // To Node, this name is a pattern that matches no file.
+    'page.[id].test.js': `${HEAD}test('triples', () => assert.equal(sum(3, 6), 9));`,
+  });
   expect(verdict).toMatchObject({
     state: 'passed',
-    new_tests: [...EXPECTED, { name: 'elsewhere', before: null }],
+    new_tests: [...EXPECTED, { name: 'elsewhere', before: null }, { name: 'triples', before: null }],
   });
 });
 

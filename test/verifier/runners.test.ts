@@ -56,7 +56,7 @@ test.each([
     {
       ...UNITTEST,
       'noxfile.py':
-        'import nox\n@nox.session(python=False)\ndef tests(s):\n  s.run("python3", "-m", "unittest")\n',
+        'import nox\n@nox.session(python=["3", "3.1"], venv_backend="venv", venv_params=["--without-pip"])\ndef tests(s):\n  s.run("python", "-m", "unittest")\n',
     },
   ],
   [

@@ -85,6 +85,17 @@ test('Turborepo is told which packages to check', async () => {
   expect(command).toMatch(/turbo run test .*--filter=core --filter=web$/);
 });
 
+test("Turborepo's cache does not answer for the root's own script", async () => {
+  const shared = (value) => ({ 'total.json': `${value}` });
+  const root = tempRepository({
+    ...turborepo,
+    ...total("(await import('../../total.json', { with: { type: 'json' } })).default"),
+    'packages/other/package.json': '{"name": "other"}',
+    ...shared(1),
+  });
+  expect((await expectChecked(withTools(root), shared, 'adds')).command).toBe('npm test');
+});
+
 test('V11: under Turborepo, the receipt shows the name and the message of the test that failed', async () => {
   const cwd = withTools(tempRepository({ ...turborepo, ...total(5) }));
   const { code, stdout, stderr } = await chimera(

@@ -98,7 +98,7 @@ export class Packages {
 /** It lists a folder only for a part of the pattern that has a wildcard. */
 function matching(folder: Folder, [part, ...rest]: string[]): Folder[] {
   if (part === undefined) return [folder];
-  if (!/[*?[{]/.test(part)) return matching(folder.at(part), rest);
+  if (!/[*?[{(]/.test(part)) return matching(folder.at(part), rest);
   const matches = picomatch(part);
   const children = folder.folders.filter(({ path }) => matches(path.slice(path.lastIndexOf('/') + 1)));
   if (part !== '**') return children.flatMap((child) => matching(child, rest));

@@ -1,6 +1,6 @@
 import { parse } from 'jsonc-parser';
 import type { Folder } from '../packages/snapshot-folder.ts';
-import { strings, table } from './parse.ts';
+import { table } from './parse.ts';
 import type { Runner } from './runner.ts';
 import { buildRoot } from './runner.ts';
 
@@ -12,7 +12,7 @@ export const deno: Runner = {
   manifest,
   checks(own) {
     // Members import each other without declaring it, so the whole workspace is checked.
-    const root = buildRoot(own, (above) => strings(settingsOf(above).workspace).length > 0);
+    const root = buildRoot(own, (above) => settingsOf(above).workspace);
     return [...new Set([own, root])].flatMap((folder) => {
       const source = manifest(folder)!;
       if (hasTask(folder, 'test')) return [{ command: 'deno task test', folder, source }];

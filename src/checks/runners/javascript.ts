@@ -16,6 +16,8 @@ const LOCKFILES = {
 };
 const TYPE_SCRIPTS = ['typecheck', 'type-check', 'check-types', 'check:types', 'types:check', 'test:types'];
 const BUILT_ENTRY = /["/](dist|build|lib|out|esm|cjs)\//;
+/** Of a list in either style. A comma ends a plain item only between brackets. */
+const YAML_ITEM = /(?:^\s*-|[[,])\s*('[^']*'|"[^"]*"|(?<=-\s+)\S+|[^\s,\]]+)/gm;
 const DEPENDENCY_KEYS = ['dependencies', 'devDependencies', 'peerDependencies', 'optionalDependencies'];
 
 const manifestOf = (folder: Folder) => table(parsePackageJson(folder.read('package.json')));
@@ -51,7 +53,7 @@ const onlyRunsMembers = (task: string, script: unknown) =>
 
 function members(folder: Folder) {
   const list = /^packages:(.*(?:\n(?:[ \t#-].*)?)*)/m.exec(folder.read('pnpm-workspace.yaml') ?? '')?.[1];
-  if (list) return captures(list.replace(/#.*/g, ''), /(?:^\s*-|[[,])\s*['"]?([^\s'",\]]+)/gm);
+  if (list) return captures(list.replace(/#.*/g, ''), YAML_ITEM).map((item) => item.replace(/['"]/g, ''));
   const { workspaces } = manifestOf(folder);
   return workspaces ? strings(table(workspaces).packages ?? workspaces) : undefined;
 }

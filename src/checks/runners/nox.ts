@@ -5,5 +5,7 @@ import { type FoundCheck, onPath } from './runner.ts';
 export function noxCheck(folder: Folder): FoundCheck | undefined {
   const source = 'noxfile.py';
   const session = /^def (tests?)\(/m.exec(folder.read(source) ?? '')?.[1];
-  return session && onPath('nox') ? { command: `nox -s ${session}`, folder, source } : undefined;
+  // With CI set, nox fails for each listed Python that is not installed.
+  const command = `nox -s ${session} --no-error-on-missing-interpreters`;
+  return session && onPath('nox') ? { command, folder, source } : undefined;
 }

@@ -6,7 +6,7 @@ import { captures, parseToml, strings, table } from './parse.ts';
 import { type FoundCheck, onPath, projectProgram, type Runner, WINDOWS } from './runner.ts';
 import { toxCheck } from './tox.ts';
 
-const PYTEST_FILES = ['pytest.ini', '.pytest.ini', 'pytest.toml'];
+const PYTEST_FILES = ['pytest.ini', '.pytest.ini', 'pytest.toml', '.pytest.toml'];
 const MANIFESTS = ['pyproject.toml', 'setup.cfg', 'setup.py', 'tox.ini', 'noxfile.py', 'requirements.txt'];
 
 const projectOf = (folder: Folder) => parseToml(folder.read('pyproject.toml'));
@@ -62,11 +62,13 @@ function testChecks(folder: Folder, manifest: string): FoundCheck[] {
 function typeChecks(folder: Folder): FoundCheck[] {
   const tools = table(projectOf(folder), 'tool');
   return (['mypy', 'pyright'] as const).flatMap((tool) => {
-    const file = tool === 'mypy' ? folder.first('mypy.ini', '.mypy.ini') : folder.first('pyrightconfig.json');
-    const source = file ?? (tool in tools && 'pyproject.toml');
+    const own = tool === 'mypy' ? folder.first('mypy.ini', '.mypy.ini') : folder.first('pyrightconfig.json');
+    const section = tool === 'mypy' && /^\[mypy\]$[^]*?(?=^\[|(?![^]))/m.exec(folder.read('setup.cfg') ?? '');
+    const source = own ?? (tool in tools ? 'pyproject.toml' : section && 'setup.cfg');
     const program = installed(folder, tool) ?? (!installed(folder, 'python') && onPath(tool) && tool);
     if (!source || !program) return [];
-    const settings = file ? (folder.read(file) ?? '') : Object.keys(table(tools, tool)).join('=\n') + '=';
+    const keys = `${Object.keys(table(tools, tool)).join('=\n')}=`;
+    const settings = own ? (folder.read(own) ?? '') : tool in tools ? keys : String(section);
     const knowsFiles = tool === 'pyright' || /^(files|packages|modules)\s*=/m.test(settings);
     const command = knowsFiles ? program : `${program} ${folder.first('src') ?? '.'}`;
     return [{ command, folder, source, types: true }];

@@ -67,7 +67,9 @@ const pythonSections: Extract = (text, words) =>
         tool === 'pytest' ||
         tool === 'coverage' ||
         (tool === 'tox' && words.includes(tool)) ||
-        (header.startsWith('tool') && /^(mypy|ruff|pyright)$/.test(tool) && words.includes(tool))
+        (/^(tool|mypy)/.test(header) &&
+          /^(mypy(-|$)|ruff$|pyright$)/.test(tool) &&
+          words.includes(tool.split('-')[0]!))
       );
     })
     .join('\n')
