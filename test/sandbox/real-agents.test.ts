@@ -97,3 +97,11 @@ test('a login that Codex replaces in the sandbox survives', async () => {
   });
   expect(readText(lab.home, '.codex/auth.json')).toContain('made-up-new');
 });
+
+test('Codex cannot work in a worktree of its own that would go when it exits', async () => {
+  await using lab = await startAgentLab();
+  const argv = ['exec', '--', 'codex', 'exec', '--worktree', 'work'];
+  const { stderr } = await lab.chimera(argv, { cwd: tempRepository({ 'a.txt': 'a\n' }), input: '' });
+  expect(stderr).toMatch(/Read-only file system/);
+  expect(lab.requests('codex')).toEqual([]);
+});

@@ -161,6 +161,9 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
         { path, kept, fresh, separate: ['databases'], mirror, redirect: { variable: 'CODEX_HOME' } },
         'agent',
       );
+      // `--worktree` puts the user's work here. Made in the stand-in, the folder would go when Codex exits.
+      if (!namesIn(path).includes('worktrees'))
+        rules.set(join(path, 'worktrees'), 'read', 'agent', { create: true });
       // SQLite needs a whole folder, and Codex indexes all its sessions again whenever they are missing.
       rules.variables.CODEX_SQLITE_HOME = join(path, 'databases');
     },
