@@ -180,3 +180,27 @@ test.each(Object.keys(UIS))(
     expect(readText(cwd, 'mine.txt')).toBe('mine\n');
   },
 );
+
+test('opencode: a prompt that goes on after a summary has not failed, and an MCP call taints it', async () => {
+  await using lab = await startAgentLab();
+  const command = [process.execPath, join(import.meta.dirname, '../native/mcp-server.entry.ts')];
+  const mcp = { 'my.notes': { type: 'local', command } };
+  writeFiles(lab.home, { '.config/opencode/opencode.json': JSON.stringify({ mcp }) });
+  const cwd = tempRepository({ 'a.txt': 'a\n' });
+  await using history = turnsIn(cwd, lab.env.CHIMERA_HOME);
+  const ui = launch(lab, 'opencode', { cwd });
+  await ui.shows(UIS.opencode.ready);
+  lab.script('opencode', [
+    { tool: 'my_notes_look_up', input: { topic: 'sums' } },
+    { fail: 'prompt is too long' },
+    { say: 'Went on.' },
+  ]);
+  await ui.send('long prompt');
+  expect(await history.ended('long prompt')).toMatchObject({
+    stopped_reason: 'end_turn',
+    answer: 'Went on.',
+    taint_sources: [{ kind: 'mcp' }],
+  });
+  await ui.send(UIS.opencode.exit);
+  await ui.shows('[exit 0]');
+});

@@ -17,7 +17,12 @@ interface Client {
 
 interface Event {
   type: string;
-  properties: { sessionID?: string; error?: object; info?: { id: string; parentID?: string }; part?: Part };
+  properties: {
+    sessionID?: string;
+    error?: object;
+    info?: { id: string; parentID?: string; summary?: unknown };
+    part?: Part;
+  };
 }
 
 interface Call {
@@ -46,6 +51,12 @@ async function send(message: object): Promise<Reply> {
 
 export async function chimera({ client }: { client: Client }) {
   const subagents = new Set<string>();
+  /** The message in which the history was last summarised, which is no answer. */
+  let summary: string | undefined;
+  let mcpPrefixes: string[] = [];
+  /** The other agents mark an MCP server's tools by name. */
+  const nameOf = (tool = '') =>
+    mcpPrefixes.some((prefix) => tool.startsWith(prefix)) ? `mcp_${tool}` : tool;
   /** The prompt that is being worked on. */
   let running: { first: UserMessage; answer: string[]; error?: object } | undefined;
 
@@ -81,7 +92,8 @@ export async function chimera({ client }: { client: Client }) {
   showNews().catch(() => {});
 
   return {
-    async config(config: { command?: object }) {
+    async config(config: { command?: object; mcp?: object }) {
+      mcpPrefixes = Object.keys(config.mcp ?? {}).map((server) => `${server.replace(/[^\w-]/g, '_')}_`);
       const own = Object.entries(COMMANDS).map(([name, description]) => [
         name,
         { description, template: name },
@@ -111,23 +123,30 @@ export async function chimera({ client }: { client: Client }) {
       if (context) parts.push({ ...place, type: 'text', text: context, synthetic: true });
     },
     async 'tool.execute.before'({ tool, callID }: Call, { args }: { args: unknown }) {
-      await tell({ type: 'in_progress', id: callID, name: tool, input: args });
+      await tell({ type: 'in_progress', id: callID, name: nameOf(tool), input: args });
     },
     async 'tool.execute.after'({ tool, callID, args }: Call, result?: { output?: string }) {
-      await tell({ type: 'completed', id: callID, name: tool, input: args, output: result?.output });
+      await tell({ type: 'completed', id: callID, name: nameOf(tool), input: args, output: result?.output });
     },
-    async 'experimental.text.complete'({ sessionID }: { sessionID: string }, { text }: { text: string }) {
-      if (sessionID === running?.first.sessionID) running.answer.push(text);
+    async 'experimental.text.complete'(
+      { sessionID, messageID }: Record<string, string>,
+      { text }: { text: string },
+    ) {
+      if (running && sessionID === running.first.sessionID && messageID !== summary)
+        running.answer.push(text);
     },
     async event({ event: { type, properties } }: { event: Event }) {
       const { sessionID, error, info, part } = properties;
       if (type === 'session.created' && info?.parentID) subagents.add(info.id);
       if (type === 'message.part.updated' && part?.state?.status === 'error') {
         const { input, error: output } = part.state;
-        await tell({ type: 'failed', id: part.callID, name: part.tool, input, output });
+        await tell({ type: 'failed', id: part.callID, name: nameOf(part.tool), input, output });
       }
       if (!running || sessionID !== running.first.sessionID) return;
+      if (type === 'message.updated' && info?.summary === true) summary = info.id;
       if (type === 'session.error') running.error = error;
+      // It reports a history that is too long as an error, and then summarises it and goes on.
+      if (type === 'session.compacted') running.error = undefined;
       if (type === 'session.idle') await end(running);
     },
   };
