@@ -145,6 +145,12 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
       const { seq, phase } = findTurn(store, turnId);
       if (phase !== 'done') store.turns.signal(seq, { type: 'cancel' });
     },
+    /** Unlike a cancelled turn, it keeps the way that its executor ended. */
+    stopChecks(turnId: string) {
+      const { seq, phase } = findTurn(store, turnId);
+      if (phase !== 'done')
+        store.turns.signal(seq, { type: 'stop_checks', reason: 'The checks were stopped.' });
+    },
     /** Cancels a turn, in whichever process it runs, and gives its receipt. */
     async cancelAndWait(turnId: string) {
       const turn = findTurn(store, turnId);

@@ -42,6 +42,7 @@ export interface UiResult {
   latest: Promise<Receipt> | undefined;
   /** Resolves once all checks have ended, also those of earlier turns. */
   verdicts: Promise<unknown>;
+  stopChecks(): void;
   /** What the UI had no chance to show. */
   takeNews(): string | undefined;
 }
@@ -88,13 +89,14 @@ export async function runUi(app: App, options: UiOptions): Promise<UiResult> {
     await handler.finish(signal.aborted ? { stopped: 'cancelled' } : exit && crash(ui.label, exit));
   }
   if (handler.failure) throw handler.failure;
-  const { wasStopped, commandTurns, latest } = turns;
+  const { wasStopped, commandTurns, latest, stopChecks } = turns;
   const outcome = {
     exit,
     turnCount: handler.turnCount,
     wasStopped,
     commandTurns,
     latest,
+    stopChecks,
     verdicts: handler.verdicts(),
   };
   return { ...outcome, label: ui.label, sessionId: plan.sessionId, takeNews: news.take };

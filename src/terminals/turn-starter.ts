@@ -26,6 +26,7 @@ export class TurnStarter {
   readonly #series: TurnSeries;
   readonly #process: UiProcess;
   readonly #commandLine: string;
+  readonly #withoutVerdict = new Set<UiTurn>();
 
   constructor(app: App, series: TurnSeries, process: UiProcess, commandLine: string) {
     this.#app = app;
@@ -95,6 +96,8 @@ export class TurnStarter {
     await this.#process.child?.kill();
   }
 
+  stopChecks = () => Promise.allSettled(this.#withoutVerdict.values().map((turn) => turn.stopChecks()));
+
   async #start(message: string, own: Partial<TurnPlan>, signal?: AbortSignal): Promise<UiTurn> {
     const { child } = this.#process;
     const executor = { ...(own.executor ?? this.#series.plan.executor), liveLog: child?.log ?? undefined };
@@ -110,6 +113,8 @@ export class TurnStarter {
       throw error;
     }
     this.latest = turn.receipt;
+    this.#withoutVerdict.add(turn);
+    void turn.receipt.catch(() => {}).then(() => this.#withoutVerdict.delete(turn));
     if (child) turn.round.host.recordChild(child.facts);
     return turn;
   }

@@ -70,6 +70,10 @@ export class UiTurn {
     void this.#begun.promise.then(() => this.#finishRound({ stopped: 'cancelled' }));
   }
 
+  async stopChecks() {
+    this.#app.stopChecks((await this.#running).turnId);
+  }
+
   notice(code: string, message: string) {
     this.round.host.emit({ event: 'notice', data: { code, message } });
   }

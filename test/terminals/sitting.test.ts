@@ -244,6 +244,21 @@ test("at its exit, a sitting waits for an earlier prompt's checks, and prints th
   expect((await exited).stderr).toContain('verdict: failed');
 });
 
+test('a closed terminal after its exit stops the checks, and their prompt stays a finished one', async () => {
+  const { cwd, history, ui } = await withPendingFailure();
+  const exited = ui.exit();
+  await expect
+    .poll(() => processesIn(cwd).some(({ command }) => command.includes('scripted-ui')))
+    .toBe(false);
+  // Unlike Ctrl-C, this counts even before Chimera has the terminal again.
+  ui.child.kill('SIGHUP');
+  expect((await exited).stderr).toContain('The checks were stopped.');
+  expect(await history.ended('break it')).toMatchObject({
+    stopped_reason: 'end_turn',
+    verdict: { state: 'abstained' },
+  });
+});
+
 test('V6: a failure that arrives after a later prompt still reaches the agent and the user, once', async () => {
   const { cwd, history, cue, ui } = await withPendingFailure();
   cue.give('go');

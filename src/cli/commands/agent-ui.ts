@@ -43,7 +43,7 @@ export const agentUi = (agent: AgentKey) => (args: string[], flags: Conversation
       onExit: () => (hasTerminal = false),
     });
     err.status('Waiting for the checks… Ctrl-C stops them.');
-    using _ = addAbortListener(stop.signal, () => void app.close());
+    using _ = addAbortListener(stop.signal, run.stopChecks);
     const [latest] = await Promise.all([run.latest, run.verdicts]);
     Output.clearStatus();
     await app.close();
