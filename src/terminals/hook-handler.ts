@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { setImmediate as nextTick } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Receipt } from '../contract/receipt.ts';
 import { ifPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
@@ -57,7 +58,7 @@ export class HookHandler {
   readonly #id = randomUUID();
   /** One for each prompt whose verdict is not among the news yet. */
   readonly #unshown = new Set<Promise<void>>();
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = pLimit(1);
   #open: OpenTurn | undefined;
   /** The last turn's snapshot, which its hook does not wait for. */
   #recording: Promise<unknown> | undefined;
@@ -310,7 +311,7 @@ export class HookHandler {
     if (state === 'failed' && !ui.asksForNews && !isMoot()) notifyDesktop(verdictText(receipt));
     const lasts = state === 'failed' || receipt.verdict.passes_only_changed_tests;
     // After the turn's receipt, which may still be on its way.
-    await this.#queue;
+    await this.#inOrder(async () => {});
     await nextTick();
     news.add(verdictText(receipt), { lasts, isMoot });
   }
@@ -320,8 +321,9 @@ export class HookHandler {
   }
 
   #inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
-    this.#queue = result.catch(() => {}).then(() => this.#recording);
-    return result;
+    return this.#queue(async () => {
+      await this.#recording;
+      return work();
+    });
   }
 }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { TurnEvent } from '../../contract/event.ts';
 import type { Provider } from '../../contract/options.ts';
 import type { ApplyRequest, Entrant, Race } from '../../contract/race.ts';
@@ -52,7 +53,7 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
   const width = Math.max(...started.lanes.map(({ label }) => label.length));
   const postures = new Set<string>();
   // Attempts take the terminal in turn, so that one typed "yes" answers one question.
-  let terminal = Promise.resolve();
+  const inTurn = pLimit(1);
 
   async function show(turnId: string, label: string, event: TurnEvent) {
     if (watched && event.event === 'session' && !postures.has(event.data.posture)) {
@@ -72,8 +73,7 @@ async function followRace({ app, signal }: Context, started: Race, { json }: Fla
   async function followAttempt(turnId: string, label: string) {
     for await (const events of app.events(turnId)) {
       // A request that was withdrawn meanwhile can no longer be answered.
-      for (const event of events)
-        await (terminal = terminal.then(() => show(turnId, label, event)).catch(() => {}));
+      for (const event of events) await inTurn(show, turnId, label, event).catch(() => {});
     }
   }
 

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { park } from '../../checkouts/task-folder.ts';
 import type { TurnRequest } from '../../contract/options.ts';
 import type { Lane } from '../../contract/race.ts';
@@ -67,14 +68,15 @@ export async function runLanes({ host, tasks, race, snapshot, requests, settings
   }
 
   // A lane gets its copy only when an agent can start in it.
-  const waiting = race.lanes.entries();
-  async function work() {
-    for (const [index, lane] of waiting) {
-      const failure = await runLane(lane, requests[index]!).catch((error: unknown) => error);
-      update(lane, { status: 'done', error: failure ? toChimeraError(failure).info : null });
-    }
-  }
-  const outcomes = await Promise.allSettled(Array.from({ length: settings.max_agents }, work));
+  const whenFree = pLimit(settings.max_agents);
+  const outcomes = await Promise.allSettled(
+    race.lanes.map((lane, index) =>
+      whenFree(async () => {
+        const failure = await runLane(lane, requests[index]!).catch((error: unknown) => error);
+        update(lane, { status: 'done', error: failure ? toChimeraError(failure).info : null });
+      }),
+    ),
+  );
   const failed = outcomes.find((outcome) => outcome.status === 'rejected');
   if (failed) throw failed.reason;
 }
@@ -86,9 +88,8 @@ export async function parkAttempt(store: Store, id: number, limits: Settings['sn
       waitMs: BRIEF_HOLD_MS,
       mayBeParked: true,
     });
+    using _ = { [Symbol.dispose]: lock.release };
     const task = store.tasks.get(id);
-    await (task.is_attempt ? park(store, task, limits, { reuse: true }) : Promise.resolve()).finally(
-      lock.release,
-    );
+    if (task.is_attempt) await park(store, task, limits, { reuse: true });
   } catch {}
 }
