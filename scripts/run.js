@@ -52,6 +52,8 @@ const scripts = {
     await tool('oxfmt', ['--check']);
     await tool('depcruise', ['src']);
     await tool('knip');
+    // Again without the tests, whose imports would keep dead code alive.
+    await tool('knip', ['--production', '--include', 'files,exports,types']);
   },
   async docs() {
     await scripts.packages();
