@@ -16,12 +16,11 @@ const headingOf = (group) => group.replace(/( \(.*\))?:$/, '');
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 function meaningOf({ description, argChoices, defaultValue }) {
-  const choices = argChoices ? ` (${argChoices.map(code).join(', ')})` : '';
-  return `${prose(description)}${choices}${defaultValue ? `; default: ${defaultValue}` : ''}`;
+  const choices = argChoices ? `${argChoices.map(code).join(', ')}: ` : '';
+  return `${choices}${prose(description)}${defaultValue ? `; default: ${defaultValue}` : ''}`;
 }
 
 const optionTable = (options) =>
-  options.length > 0 &&
   table(
     ['Option', 'Meaning'],
     options.map((option) => [code(option.flags), meaningOf(option)]),
@@ -35,34 +34,50 @@ function usageOf(command) {
   return code([nameOf(command), ...operands].join(' '));
 }
 
-/** A command's own options. Of those that many share, only the names, or a link if it has most of them. */
-function optionsOf(command) {
-  const options = command.options.filter((option) => !option.hidden && !isAmong(program.options, option));
-  const common = options.filter((option) => isAmong(shared, option));
-  const takesMost = common.length > shared.length / 2;
-  const isFew = common.length <= 1;
-  const names = common.map(({ long }) => code(long)).join(', ');
-  return blocks(
-    optionTable(isFew ? options : options.filter((option) => !common.includes(option))),
-    !isFew &&
-      (takesMost
-        ? 'Takes the [turn options](#turn-options).'
-        : `Takes these [turn options](#turn-options): ${names}.`),
-  );
+const shortNames = (commands) =>
+  commands.map((command) => code(nameOf(command).replace(/^\S+ /, ''))).join(', ');
+const visibleOptions = (command) =>
+  command.options.filter((option) => !option.hidden && !isAmong(program.options, option));
+
+/** A single turn option is shown among the command's own. */
+function turnOptionsOf(command) {
+  const options = visibleOptions(command).filter((option) => isAmong(shared, option));
+  return options.length > 1 ? options : [];
 }
 
+function turnOptionsNote(command) {
+  const options = turnOptionsOf(command);
+  if (options.length > shared.length / 2) return 'the [turn options](#turn-options)';
+  return options.map(({ long }) => code(long)).join(', ');
+}
+
+/** The commands under one heading of `--help`. An option that several of them have gets one row. */
 function groupOf([heading, members]) {
   const commands = members.flatMap(withSubcommands);
-  const byOptions = Map.groupBy(commands, optionsOf);
-  byOptions.delete('');
+  const uses = commands.flatMap((command) =>
+    visibleOptions(command)
+      .filter((option) => !turnOptionsOf(command).includes(option))
+      .map((option) => ({ command, flags: code(option.flags), meaning: meaningOf(option) })),
+  );
+  const byOption = Map.groupBy(uses, ({ flags, meaning }) => flags + meaning);
+  const byNote = Map.groupBy(commands, turnOptionsNote);
+  byNote.delete('');
   return blocks(
     `### ${headingOf(heading)}`,
     table(
       ['Command', 'Does'],
       commands.map((command) => [usageOf(command), prose(capitalised(command.description()))]),
     ),
-    [...byOptions].map(([options, alike]) =>
-      blocks(`#### ${alike.map((command) => code(nameOf(command))).join(', ')}`, options),
+    table(
+      ['Option', 'For', 'Meaning'],
+      [...byOption.values()].map((alike) => [
+        alike[0].flags,
+        alike.length === commands.length ? 'all' : shortNames(alike.map(({ command }) => command)),
+        alike[0].meaning,
+      ]),
+    ),
+    [...byNote].map(
+      ([note, alike]) => `${shortNames(alike)} also take${alike.length > 1 ? '' : 's'} ${note}.`,
     ),
   );
 }
