@@ -117,6 +117,16 @@ const crate = (name, more = '') => `[package]\nname = "${name}"\n${more}`;
 test.each([
   ['dependents, also indirect ones', workspace(), 'packages/a/x.js', inEach('a', 'b', 'deep/c')],
   ['no package that it does not reach', workspace(FOR_ALL), 'packages/b/x.js', inEach('b', 'deep/c')],
+  ...[
+    'pnpm -r --workspace-concurrency 1 test',
+    'pnpm run --recursive --no-bail test',
+    'turbo test --concurrency=50%',
+  ].map((script) => [
+    `those packages in place of \`${script}\``,
+    workspace({ scripts: { test: script } }),
+    'packages/b/x.js',
+    inEach('b', 'deep/c'),
+  ]),
   ['every member, for a file of the root', workspace(), 'base.json', inEach('a', 'b', 'd', 'deep/c')],
   ["the root's own command for all", workspace(FOR_ALL), 'base.json', ['npm test']],
   [

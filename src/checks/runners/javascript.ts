@@ -42,12 +42,17 @@ const doesWork = (script: unknown) =>
     .every((command) => /^\s*(echo\b.*|exit\b.*|true|:)?\s*$/.test(command));
 
 const FOR_EVERY_MEMBER =
-  /^(npm (run )?TASK (--workspaces|-ws)|pnpm (-r|--recursive) (run )?TASK|yarn workspaces (foreach (-\S+ )+)?run TASK|bun (run )?--filter ['"]\*['"] TASK|(turbo|lerna) (run )?TASK|nx run-many (-t|--targets?)[= ]TASK)$/;
+  /^(p?npm (run )?(TASK -r|-r (run )?TASK)|yarn workspaces (foreach (-\S+ )+)?run TASK|bun (run )?--filter ['"]\*['"] TASK|(turbo|lerna) (run )?TASK|nx run-many (-t|--targets?)[= ]TASK)$/;
+
+/** They say how the members' scripts run, and not which. */
+const MANNER_FLAGS =
+  / --((workspace-)?concurrency[= ]\S+|(reporter|output-logs|log-order)[= ]\S+|parallel(=\d+)?|if-present|sequential|stream|aggregate-output|continue|(no-)?bail|all|color)(?= |$)/g;
 
 const onlyRunsMembers = (task: string, script: unknown) =>
   FOR_EVERY_MEMBER.test(
     String(script)
-      .replace(/ --(if-present|parallel|stream|continue|all|color)\b/g, '')
+      .replace(MANNER_FLAGS, '')
+      .replace(/ (--recursive|--workspaces|-ws)(?= |$)/, ' -r')
       .replace(task, 'TASK'),
   );
 
