@@ -71,10 +71,22 @@ export async function verify(
     const left = isIdle
       ? []
       : ownFailure(request.earlier).filter((folder) => !reached.folders.includes(folder));
-    const checks = left.length > 0 ? await chooseChecks({ ...request, recheck: left }) : reached;
-    const input: VerifyInput = { ...request, always, checks };
-    verdict = { ...verdict, ...describeChoice(input) };
-    const testChanges = await findTestChanges(input, (paths) => broughtByGit(input, policy, paths));
+    const moved = await movedPackages(request);
+    let checks = reached;
+    if (moved) {
+      // Only the tree as it was tells who needed the package in its old place.
+      const recheck = [...reached.folders, ...left];
+      checks = await chooseChecks({ ...request, before: moved.before, changes: moved.reaching, recheck });
+    } else if (left.length > 0) checks = await chooseChecks({ ...request, recheck: left });
+    const { before, changes } = moved ?? request;
+    const input: VerifyInput = { ...request, before, changes, always, checks };
+    const unmoved = () => ({ ...input, before: request.before, changes: request.changes });
+    verdict = { ...verdict, ...describeChoice(unmoved()) };
+    const onDisk = moved?.onDisk ?? String;
+    const testChanges = await findTestChanges(input, async (paths) => {
+      const brought = await broughtByGit(unmoved(), policy, paths.map(onDisk));
+      return new Set(paths.filter((path) => brought.has(onDisk(path))));
+    });
     verdict.tests_changed = testChanges.changed;
     verdict.new_tests = untried(testChanges);
     verdict.tampering = judgeTestChanges(testChanges).tampering;
@@ -106,7 +118,7 @@ export async function verify(
     const first = await run(checks.list);
     blocked = first.flatMap((result) => abstainIfBlocked(result, where));
     const { runs, flaky } = await retryFailures(input, first, run);
-    verdict = { ...verdict, ...summarize(input, runs, await findBaseline(input, runs)), flaky };
+    verdict = { ...verdict, ...summarize(input, runs, await findBaseline(unmoved(), runs)), flaky };
     verdict = { ...verdict, ...judgeUnread(input, sources, runs, verdict.state) };
 
     if (runs.every(({ state, lacks }) => state === 'passed' || lacks)) {
@@ -117,7 +129,7 @@ export async function verify(
       if (mayPass && runs.every(({ lacks }) => lacks !== 'tool'))
         verdict = { ...verdict, ...(await judgeNewExits(input, testChanges, verdict)) };
     }
-    if (verdict.state === 'passed') verdict.new_tests = await tryNewTests(input, testChanges);
+    if (verdict.state === 'passed' && !moved) verdict.new_tests = await tryNewTests(input, testChanges);
   } catch (error) {
     verdict = {
       ...verdict,
@@ -127,6 +139,12 @@ export async function verify(
     };
   }
   return { verdict, ran, blocked };
+}
+
+async function movedPackages(request: VerifyRequest) {
+  const has = (wanted: string) => request.changes.some(({ kind, ignored }) => kind === wanted && !ignored);
+  if (request.pinned.requested || !has('deleted') || !has('added')) return null;
+  return (await import('./packages/moves.ts')).followMoves(request);
 }
 
 function describeChoice({ checks, changes, pinned, always }: VerifyInput): Partial<Verdict> {

@@ -164,17 +164,55 @@ test("V1: a uv member is checked by pytest, although the root's `npm test` passe
   );
 });
 
-test('a package that the turn removes or renames has not failed, and its tests count as changed', async () => {
+test('a package that the turn removes has not failed, and its tests count as changed', async () => {
   const judge = (change) =>
     judgeTurn(tempFolder({ ...within('web', green), ...within('core', green) }), change);
   expect(await judge('rm -r core; echo >> web/sum.js')).toMatchObject({
     state: 'abstained',
     passes_only_changed_tests: true,
   });
-  expect(await judge('mv core lib')).toMatchObject({
-    state: 'abstained',
-    unchecked: expect.arrayContaining(['lib']),
-  });
+});
+
+const OWN_TESTS = { ...within('web', green), ...within('core', green) };
+const BREAK = "sed -i 's/a + b/a * b/' lib/sum.js";
+
+test.each([
+  ['passes', OWN_TESTS, 'true', { state: 'passed', tampering: [], unchecked: [] }],
+  [
+    'cannot weaken its script',
+    OWN_TESTS,
+    `${BREAK}; sed -i 's/node --test/true/' lib/package.json`,
+    { state: 'abstained', passes_only_changed_tests: true, outdated_tests: null },
+  ],
+  [
+    'is held to its old tests, which can be accepted',
+    OWN_TESTS,
+    `${BREAK}; sed -i 's/, 5)/, 6)/' lib/sum.test.js`,
+    {
+      state: 'abstained',
+      tampering: [{ path: 'lib/sum.test.js' }],
+      outdated_tests: [expect.stringContaining('adds')],
+    },
+  ],
+  [
+    'breaks one that names its old path',
+    {
+      ...OWN_TESTS,
+      'web/package.json': member('web', { dependencies: { core: 'file:../core' } }),
+      'web/sum.js': "export * from '../core/sum.js';",
+    },
+    'true',
+    { state: 'failed' },
+  ],
+  [
+    'is not followed if it has no check of its own',
+    { ...green, ...within('core', green), 'core/package.json': '{"type": "module"}' },
+    `mv lib .lib; sed -i 's/a + b/a * b/' .lib/sum.js`,
+    { state: 'abstained', passes_only_changed_tests: true },
+  ],
+])('a package that the turn moves %s', async (_, files, change, expected) => {
+  const verdict = await judgeTurn(tempFolder(files), `mv core lib; ${change}`);
+  expect(verdict, verdict.output).toMatchObject(expected);
 });
 
 test('V2: started in web/, a turn that breaks core/ fails', async () => {
