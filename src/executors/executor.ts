@@ -17,6 +17,8 @@ export interface Executor {
   readonly guarantees: Guarantees;
   /** The write log of a child of its own that runs already. The turn takes it over. */
   readonly liveLog?: WriteLog;
+  /** About how long a digest may be, where it cannot take one of the usual length. */
+  readonly contextCharacters?: number;
   /**
    * Does the work. After `signal` aborts it returns within seconds, with nothing left running.
    * It may throw a ChimeraError: the turn still gets its receipt. With `--fix` it is called again.

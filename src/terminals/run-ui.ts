@@ -53,6 +53,7 @@ export async function runUi(app: App, options: UiOptions): Promise<UiResult> {
   const ui = AGENT_UIS[agent];
   const executor: Executor = {
     external: agent,
+    contextCharacters: ui.contextCharacters,
     guarantees: { kind: 'terminal', mediatesEverything: false, reportsToolCalls: true, agent },
     run: () => Promise.reject(new TypeError('Each turn brings its own.')),
   };

@@ -35,8 +35,8 @@ export function runExecutor(
     policy,
     agents,
     state: store.contexts.state(sessionId, key),
-    catchUp: catchUp(store, turn(), key),
-    fullDigest: () => fullDigest(store, turn()),
+    catchUp: catchUp(store, turn(), key, plan.executor.contextCharacters),
+    fullDigest: () => fullDigest(store, turn(), plan.executor.contextCharacters),
   };
   return plan.executor
     .run(input, host, signal)

@@ -169,6 +169,25 @@ test('other turns run between prompts, a busy workspace refuses one, and the con
   expect(hookSpecificOutput.additionalContext).toMatch(/User: write outside[^]*b.txt \(added\)/);
 });
 
+test("what the agent has missed fits into a hook's context, with the task, the latest turn and the undo", async () => {
+  const { history, open } = project();
+  const ui = await open(['--no-verify']);
+  const long = (name) => `${name} ${'word '.repeat(600)}`;
+  for (const name of ['one', 'two', 'three', 'four', 'five', 'six']) {
+    await ui.begin(long(name));
+    await ui.step({ shell: `touch ${name}.txt` });
+    await ui.hook('Stop', { last_assistant_message: long('Done') });
+  }
+  await ui.command('undo');
+  await ui.exit();
+  const [{ session_id }] = await history.all();
+  const next = await open(['--no-verify', '--session', session_id, '--', '--verbose']);
+  const reply = await next.hook('UserPromptSubmit', { prompt: 'go on', session_id: 'new' });
+  const told = reply.hookSpecificOutput.additionalContext;
+  expect(told).toMatch(/User: one [^]*User: six [^]*The user undid .*six\.txt/);
+  expect(told.length).toBeLessThan(10_000);
+});
+
 test('with no sandbox, a link in place of a hook file does not lead Chimera to write elsewhere', async () => {
   const { cwd, history, open } = project();
   const ui = await open(['--sandbox', 'off', '--verify', 'true']);

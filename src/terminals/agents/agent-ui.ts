@@ -64,6 +64,8 @@ export interface AgentUi {
   resume(session: string): string[];
   read(message: Message): HookEvent | null;
   write(reply: Reply, message: Message, folder: string): object;
+  /** About how much context a hook can give the model. */
+  contextCharacters?: number;
   /** A file in the hook folder whose change makes it ask for news. */
   newsFile?: string;
   /** It can show something between prompts, when no hook of its own is due. */

@@ -33,6 +33,8 @@ export const claude: AgentUi = {
   label: 'Claude Code',
   npmPackage: '@anthropic-ai/claude-code',
   spell: (command) => `/chimera:${command}`,
+  // Of more than 10,000 characters, the model sees only the first 2,000.
+  contextCharacters: 9000,
   newsFile: NEWS_FILE,
   asksForNews: true,
   queuesSilently: true,

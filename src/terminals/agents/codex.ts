@@ -27,6 +27,8 @@ export const codex: AgentUi = {
   label: 'Codex',
   npmPackage: '@openai/codex',
   spell: (command) => command,
+  // Of more than 10,000 bytes, it drops the middle.
+  contextCharacters: 9000,
   resume: (session) => ['resume', session],
   hooks({ command }) {
     const events = Object.entries(EVENTS);
