@@ -79,9 +79,28 @@ export function asSpeltOnDisk(real: string): string {
   return join(asSpeltOnDisk(folder), listed ?? name);
 }
 
+let knownPaths: Map<string, string | null> | undefined;
+
+/** Resolves each path only once during `work`, which is synchronous and changes nothing on the disk. */
+export function resolvingOnce<T>(work: () => T): T {
+  const outer = knownPaths;
+  knownPaths = new Map();
+  try {
+    return work();
+  } finally {
+    knownPaths = outer;
+  }
+}
+
 /** Where an absolute path leads, also if its end is missing or a dangling link. null for a loop of links. */
 export function realPath(path: string, budget = { links: MAX_LINKS }): string | null {
   observer?.(path);
+  const real = knownPaths?.get(path) ?? resolveLinks(path, budget);
+  knownPaths?.set(path, real);
+  return real;
+}
+
+function resolveLinks(path: string, budget: { links: number }): string | null {
   const existing = existsSync(path) && ifPresent(() => asSpeltOnDisk(realpathSync.native(path)));
   if (existing || dirname(path) === path) return existing || path;
   const parent = realPath(dirname(path), budget);

@@ -1,4 +1,4 @@
-import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import type { SpawnOptions } from 'node:child_process';
 import { constants } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
@@ -22,7 +22,7 @@ import { filterProblem, PrivateNetwork, redirectLookups } from './network/privat
 import { watchRemotes } from './network/remote-hosts.ts';
 import { hostPath, seenPath, type ChildPolicy, type FilteredPolicy } from './policy.ts';
 import type { Launch } from './confinement/backends/backend.ts';
-import { startLaunch, type Stdio } from './confinement/backends/launch.ts';
+import { initOf, startLaunch, type Stdio } from './confinement/backends/launch.ts';
 import { essentialMounts, type Mount, planMounts } from './confinement/backends/mounts.ts';
 import { chooseBackend } from './confinement/backends/probe.ts';
 import { reachOf } from './confinement/policy-rules.ts';
@@ -111,6 +111,11 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
         network: policy.network && !network,
         ready,
         swap: keys,
+        currentRules() {
+          const current = reach();
+          findKeys()?.concealFiles(current);
+          return current;
+        },
       })
     : { argv: windows ? [program, ...args] : argv, cwd: policy.cwd };
 
@@ -140,7 +145,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     start: () => startLaunch(launch, stdio, spawnOptions, start),
     leadsGroup: detached,
     findInit: launch.reportsInit
-      ? (child) => reportedInit(child).then((pid) => (network?.enter(pid), pid))
+      ? (child) => initOf(child).then((pid) => (network?.enter(pid), pid))
       : undefined,
   }).catch((error) => {
     cleanUp();
@@ -231,10 +236,3 @@ async function findProgram(name: string, policy: ChildPolicy, env: Record<string
 }
 
 const isProgram = (path: string) => statIfPresent(path)?.isFile() && mayAccess(path, constants.X_OK);
-
-/** Undefined if the sandbox ended before it had one. */
-async function reportedInit(child: ChildProcess): Promise<number | undefined> {
-  let report = '';
-  for await (const chunk of child.stdio.at(-1) as Readable) report += chunk;
-  return Number(/"child-pid": *(\d+)/.exec(report)?.[1]) || undefined;
-}

@@ -207,10 +207,11 @@ export function hideCredentials(
       if (realPath(entry) !== entry) rules.hideTarget(entry, workspace);
 
   // These also hold settings, such as which registry to use, so the child gets them without their credentials.
-  for (const path of toolSettingsFiles().filter(coverable)) {
+  for (const path of toolSettingsFiles().filter((each) => isAbsolute(each))) {
     const original = smallFileText(path);
     const text = withoutCredentials(original, variables);
-    if (text !== original) rules.set(path, 'hidden', 'credentials', { text });
+    rules.guardFile(path, text);
+    if (text !== original && coverable(path)) rules.set(path, 'hidden', 'credentials', { text });
   }
   hideShellSecrets(rules, workspace);
 }

@@ -87,7 +87,9 @@ export function hideOtherProjects(
       if (entry.isFile() && isSecret(path) && isVisible(path) && hidden++ < MAX_FILES)
         rules.set(path, 'hidden', 'credentials');
     }
-    if (depth < MAX_DEPTH && (depth > 0 || entries.some(({ name }) => PROJECT_SIGN.test(name))))
+    const isProject = entries.some(({ name }) => PROJECT_SIGN.test(name));
+    if (isProject || entries.some(({ name }) => isSecretFile(name))) rules.guard(folder, isSecret);
+    if (depth < MAX_DEPTH && (depth > 0 || isProject))
       queue.push(...foldersAmong(entries).map((below) => ({ folder: below, depth: depth + 1 })));
   }
 }

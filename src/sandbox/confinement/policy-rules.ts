@@ -3,7 +3,7 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'n
 import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
 import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
-import { namesIn, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import { namesIn, realPath, resolvingOnce, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { type ChildPolicy, meantPath, seenPath } from '../policy.ts';
 import { AGENTS } from './agents/known-agents.ts';
 import { shareCaches } from './caches.ts';
@@ -29,7 +29,10 @@ const realPaths = (paths: string[]) => paths.flatMap((path) => (isAbsolute(path)
  * What a child under this policy can reach. Where two steps name the same path, the later one decides.
  * The steps look at the disk through real-path.ts, which is how the file rules know when to ask again.
  */
-export function reachOf(policy: ChildPolicy, environment: ChildEnvironment, argv: string[] = []): Rules {
+export const reachOf = (policy: ChildPolicy, environment: ChildEnvironment, argv: string[] = []) =>
+  resolvingOnce(() => buildRules(policy, environment, argv));
+
+function buildRules(policy: ChildPolicy, environment: ChildEnvironment, argv: string[]): Rules {
   const rules = new Rules();
   makeTempPrivate(rules, policy);
   shareCaches(rules, policy);

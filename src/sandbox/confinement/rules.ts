@@ -74,6 +74,8 @@ export interface Rule {
 
 /** Changes a file on its way to a child, and back. */
 export interface TextSwap {
+  /** Takes note of the keys in a new text of one of the user's files, named by its real path. */
+  learn(file: string, text: string): void;
   toChild(text: string): string;
   /** For a parsed value, which lies at `keys` in its file. `own` is what the user's file has there. */
   fromChild(value: unknown, own: unknown, keys: string[]): unknown;
@@ -87,6 +89,8 @@ export class Rules {
   readonly variables: Record<string, string> = {};
   readonly #byPath = new Map<string, Rule>();
   readonly #settingsByFolded = new Map<string, string>();
+  readonly #guards = new Map<string, ((path: string) => boolean)[]>();
+  readonly #checkedTexts = new Map<string, string>();
 
   /** Replaces any rule for the same path. Links are resolved, unless the rule has a source of its own. */
   set(path: string, access: Access, subject: Subject, more?: Partial<Rule>): void {
@@ -117,6 +121,25 @@ export class Rules {
     if (!wanted && (stat.isDirectory() || (stat.isFile() && !(stat.mode & 0o111))))
       this.set(real, 'hidden', this.at(folder).subject, { linkedFrom: folder });
   }
+
+  /** Names the files of a folder that may gain a secret while a child runs, also those that are yet to be made. */
+  guard(folder: string, test: (path: string) => boolean): void {
+    const real = realPath(folder);
+    if (real) this.#guards.set(real, [...(this.#guards.get(real) ?? []), test]);
+  }
+
+  /** Guards one file. In a private folder the child gets a copy with `text`, in which no secret was found. */
+  guardFile(path: string, text: string): void {
+    const real = realPath(path);
+    if (!real) return;
+    this.guard(dirname(real), (each) => each === real);
+    // Where nothing was read, the file may have been made since.
+    if (text || statIfPresent(real)?.size === 0) this.#checkedTexts.set(real, text);
+  }
+
+  guardedFolders = () => [...this.#guards.keys()];
+  isGuarded = (path: string) => this.#guards.get(dirname(path))?.some((test) => test(path)) ?? false;
+  checkedText = (path: string) => this.#checkedTexts.get(path);
 
   /** The rule that decides a real path. */
   at(path: string): Rule {

@@ -70,22 +70,25 @@ export function hideShellSecrets(rules: Rules, workspace: string): void {
   const homes = [inHome(), ZDOTDIR ?? inXdg('CONFIG', 'zsh')];
   // Git would take a covered project file for a changed one.
   const isOutside = (path: string) => isAbsolute(path) && !isInside(workspace, realPath(path) ?? path);
+  const guarded = (folder: string, pattern: RegExp) => {
+    if (isAbsolute(folder)) rules.guard(folder, (path) => pattern.test(basename(path)));
+    return inFolder(folder, pattern);
+  };
   const histories = [
-    ...homes.flatMap((folder) => inFolder(folder, HISTORY)),
+    ...homes.flatMap((folder) => guarded(folder, HISTORY)),
     ...['fish/fish_history', 'atuin', 'mcfly', 'powershell/PSReadLine'].map((name) => inXdg('DATA', name)),
     ...['bash/history', 'zsh/history', 'python_history', 'nvim/shada'].map((name) => inXdg('STATE', name)),
-    ...inFolder(inXdg('CONFIG', 'nushell'), /^history/),
+    ...guarded(inXdg('CONFIG', 'nushell'), /^history/),
     inHome('.ipython/profile_default/history.sqlite'),
     ...(statIfPresent(HISTFILE)?.isFile() ? [HISTFILE] : []),
   ];
-  for (const path of histories.filter((each) => statIfPresent(each) && isOutside(each)))
-    rules.set(path, 'hidden', 'credentials');
+  for (const path of histories.filter(isOutside)) rules.set(path, 'hidden', 'credentials');
 
   const files = new Set([
-    ...homes.flatMap((folder) => inFolder(folder, START_UP)).filter((path) => !histories.includes(path)),
-    ...['.bashrc.d', '.zshrc.d', '.oh-my-zsh/custom'].flatMap((name) => inFolder(inHome(name), /./)),
+    ...homes.flatMap((folder) => guarded(folder, START_UP)).filter((path) => !histories.includes(path)),
+    ...['.bashrc.d', '.zshrc.d', '.oh-my-zsh/custom'].flatMap((name) => guarded(inHome(name), /./)),
     ...['fish', 'fish/conf.d', 'environment.d'].flatMap((name) =>
-      inFolder(inXdg('CONFIG', name), /\.(fish|conf)$|^fish_variables$/),
+      guarded(inXdg('CONFIG', name), /\.(fish|conf)$|^fish_variables$/),
     ),
   ]);
   const own = files.size;
@@ -96,6 +99,7 @@ export function hideShellSecrets(rules: Rules, workspace: string): void {
     for (const [, word] of original.matchAll(SOURCED))
       for (const sourced of sourcedBy(word!)) files.add(sourced);
     const text = original && withoutSecrets(original, path);
+    if (count <= own) rules.guardFile(path, text);
     if (text !== original && isOutside(path) && rules.at(realPath(path) ?? path).access !== 'hidden')
       rules.set(path, 'hidden', 'credentials', { text });
   }

@@ -5,12 +5,11 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import type { AgentKey } from '../../contract/options.ts';
 import { ifPresent } from '../../platform/real-path.ts';
-import { agentSettingsFiles, ownText } from '../confinement/agents/agent-settings.ts';
+import { agentSettingsFiles } from '../confinement/agents/agent-settings.ts';
 import { AGENTS } from '../confinement/agents/known-agents.ts';
 import { inHome } from '../confinement/home-folders.ts';
 import { keysOf } from '../confinement/variables.ts';
 import { PROVIDER_HOSTS } from '../network/known-hosts.ts';
-import type { ChildPolicy } from '../policy.ts';
 
 export interface FoundKey {
   /** The key, or with `isCommand` the command that prints it. */
@@ -135,9 +134,6 @@ function openCodeKeys(env: Variables, texts: string[]): FoundKey[] {
 
 const FINDERS = { claude: claudeKeys, gemini: geminiKeys, codex: codexKeys, opencode: openCodeKeys };
 
-/** `variables` are those that the agent would get. */
-export const findKeys = (agent: AgentKey, policy: ChildPolicy, variables: Variables): FoundKey[] =>
-  FINDERS[agent](
-    variables,
-    keyFiles(agent).map((path) => ownText(path, policy)),
-  );
+/** `texts` are those of `keyFiles`, and `variables` those that the agent would get. */
+export const findKeys = (agent: AgentKey, texts: string[], variables: Variables): FoundKey[] =>
+  FINDERS[agent](variables, texts);

@@ -47,23 +47,49 @@ interface Key {
 
 /** An agent's API keys, for which it gets placeholders. A key's placeholder is always the same. */
 export class Placeholders implements TextSwap {
+  /** Equal for two children that may stand in for each other. */
+  readonly fingerprint: string;
   readonly #policy: ChildPolicy;
+  readonly #variables: Record<string, string>;
+  /** The agent's files, as they were when their keys were looked for. */
+  readonly #texts: Map<string, string>;
   readonly #keys = new Map<string, Key>();
   /** Each text outside, with what the child sees for it. */
-  readonly #pairs: [string, string][];
+  #pairs: [string, string][] = [];
+  #isTrusted = false;
 
   /** `variables` hold the real keys. One that the user passes by name is meant to go in. */
   constructor(policy: ChildPolicy, variables: Record<string, string>) {
     this.#policy = policy;
-    const passed = policy.allow.pass_env.map((name) => variables[name]);
-    for (const { value, urls, isCommand = false } of findKeys(policy.agent!, policy, variables)) {
+    this.#variables = variables;
+    this.#texts = new Map(keyFiles(policy.agent!).map((path) => [path, ownText(path, policy)]));
+    this.#findKeys();
+    this.fingerprint = [...this.#keys.values()]
+      .map(({ placeholder, origins }) => [placeholder, ...origins])
+      .join();
+  }
+
+  learn(file: string, text: string) {
+    for (const [path, known] of this.#texts) {
+      if (known === text || realPath(path) !== file || isOpenToTurn(path, this.#policy)) continue;
+      this.#texts.set(path, text);
+      this.#findKeys();
+    }
+  }
+
+  #findKeys() {
+    const { agent, allow } = this.#policy;
+    const passed = allow.pass_env.map((name) => this.#variables[name]);
+    const texts = keyFiles(agent!).map((path) => this.#texts.get(path) ?? '');
+    for (const { value, urls, isCommand = false } of findKeys(agent!, texts, this.#variables)) {
       const origins = urls.flatMap((url) => (/^https?:/.test(String(url)) && URL.parse(String(url))) || []);
       if (typeof value !== 'string' || origins.length === 0 || passed.includes(value)) continue;
       // A script that the turn can change must not run outside.
       if (isCommand ? !value || this.#namesOpenPath(value) : STAND_IN.test(value)) continue;
       const placeholder = placeholderFor(value);
       if (!this.#keys.has(value)) this.#keys.set(value, { value, isCommand, placeholder, origins: [] });
-      this.#keys.get(value)!.origins.push(...origins);
+      const known = this.#keys.get(value)!.origins;
+      for (const url of origins) if (!known.some(({ origin }) => origin === url.origin)) known.push(url);
     }
     const keys = [...this.#keys.values()].sort((a, b) => b.value.length - a.value.length);
     const quoted = (text: string) => JSON.stringify(text);
@@ -95,11 +121,6 @@ export class Placeholders implements TextSwap {
     );
   }
 
-  /** Equal for two children that may stand in for each other. */
-  get fingerprint() {
-    return [...this.#keys.values()].map(({ placeholder, origins }) => [placeholder, ...origins]).join();
-  }
-
   toChild = (text: string) =>
     this.#pairs.reduce((all, [real, shown]) => all.replaceAll(real, () => shown), text);
 
@@ -119,14 +140,15 @@ export class Placeholders implements TextSwap {
     return value;
   };
 
-  /** Takes the keys out of the agent's variables, and out of those of its files that it does not get as copies. */
-  conceal(rules: Rules, variables: Record<string, string>) {
-    if (this.#keys.size === 0) return;
-    for (const [name, value] of Object.entries(variables)) variables[name] = this.toChild(value);
-    for (const path of keyFiles(this.#policy.agent!)) {
-      const text = ownText(path, this.#policy);
+  /** Takes the keys out of those of the agent's files that it does not get as copies. */
+  concealFiles(rules: Rules) {
+    for (const [path, text] of this.#texts) {
       const { mirror, copied, subject } = rules.at(realPath(path) ?? path);
-      if (this.toChild(text) === text || mirror || copied || subject === 'allowed') continue;
+      if (mirror || copied || subject === 'allowed') continue;
+      if (this.toChild(text) === text) {
+        rules.guardFile(path, path === inHome('.env') ? withoutSecrets(text, path) : text);
+        continue;
+      }
       // The other secrets in the home folder's dotenv file are not the agent's.
       const keyLines = text
         .split('\n')
@@ -135,16 +157,26 @@ export class Placeholders implements TextSwap {
         path === inHome('.env') ? [withoutSecrets(text, path), ...keyLines].join('\n') : this.toChild(text);
       rules.set(path, 'hidden', 'credentials', { text: shown });
     }
+  }
+
+  /** Takes the keys out of the agent's files and variables. */
+  conceal(rules: Rules, variables: Record<string, string>) {
+    this.concealFiles(rules);
+    if (this.#keys.size === 0) return;
+    for (const [name, value] of Object.entries(variables)) variables[name] = this.toChild(value);
     const own = [...CERTIFICATE_VARIABLES, 'SSL_CERT_FILE'].map((name) =>
       smallFileText(variables[name] ?? ''),
     );
     authority ??= new Authority();
+    this.#isTrusted = true;
     rules.set(CERTIFICATES, 'read', 'system', { text: [authority.certificate, ...own].join('\n') });
     for (const name of CERTIFICATE_VARIABLES) variables[name] = CERTIFICATES;
   }
 
   /** The provider that a connection is meant for, if any key is for it. */
   providerAt(host: string, port: number): URL | undefined {
+    // A child that started with no key does not trust our certificate. The next turn starts a new one.
+    if (!this.#isTrusted) return undefined;
     const isSame = (url: URL) => hostOf(url) === host || (isLoopback(host) && isLoopback(hostOf(url)));
     const origins = [...this.#keys.values()].flatMap((key) => key.origins);
     return origins.find((url) => portOf(url) === port && isSame(url));

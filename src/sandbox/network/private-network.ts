@@ -1,10 +1,11 @@
 // What `spawnChild` needs for a child behind the filter. Most children never open a socket, so under the write log
 // the rest of this folder loads only when one does.
-import { closeSync, openSync, readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { PROXY_VARIABLE, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { ifPresent, smallFileText } from '../../platform/real-path.ts';
 import type { Backend } from '../confinement/backends/backend.ts';
+import { entryProblem } from '../confinement/backends/bubblewrap.ts';
 import type { Rules } from '../confinement/rules.ts';
 import type { Placeholders } from '../keys/placeholders.ts';
 import type { FilteredPolicy } from '../policy.ts';
@@ -12,18 +13,11 @@ import type { WriteLog } from '../write-log/write-log.ts';
 import type { Forwarder } from './forwarder.ts';
 import { watchers } from './watchers.ts';
 
-let hasGlibc: boolean | undefined;
-
 /** Why this sandbox cannot filter the network, or null if it can. */
 export function filterProblem(backend: Backend | null): string | null {
   if (backend?.name !== 'bubblewrap') return 'The filter needs bubblewrap.';
   if (backend.sharesNetwork) return 'This system gives a sandbox no network of its own.';
-  if (statSync(backend.program).mode & 0o4000 && process.getuid!() !== 0)
-    return 'The filter cannot work with a setuid bubblewrap.';
-  hasGlibc ??= ifPresent(() => readFileSync('/proc/self/maps', 'latin1').includes('/libc.so.6')) ?? false;
-  return hasGlibc && ['x64', 'arm64'].includes(process.arch)
-    ? null
-    : 'The filter needs glibc on x86-64 or arm64.';
+  return entryProblem(backend.program);
 }
 
 /** Leads every lookup to the sandbox's name server, but for the names of this machine. No proxy is needed inside. */

@@ -1,55 +1,14 @@
-// Makes a socket in another network namespace. A normal user must join the user namespace that owns it first, which
-// the kernel refuses to a process with threads. So a short-lived process that shares our memory does it, as in
-// `posix_spawn`. It can run no JavaScript, only C functions, which `makecontext` links into a chain.
+// Makes a socket in another network namespace.
 import { closeSync, fstatSync } from 'node:fs';
 import { checked, fixedBuffer, koffi, libc } from '../../platform/libc.ts';
+import { runInNamespace } from '../run-in-namespace.ts';
 
-const dlsym = libc.func('uintptr_t dlsym(void *, const char *)');
-const getcontext = libc.func('int getcontext(void *)');
-const makecontext = libc.func('void makecontext(void *, uintptr_t, int, long, long, long)');
-const clone = libc.func('int clone(uintptr_t, uintptr_t, int, void *)');
-const waitpid = libc.func('int waitpid(int, void *, int)');
-const sigmask = libc.func('int pthread_sigmask(int, void *, void *)');
 const socketpair = libc.func('int socketpair(int, int, int, void *)');
 const recvmsg = libc.func('long recvmsg(int, void *, int)');
 const ioctl = libc.func('int ioctl(int, ulong, void *)');
 
-const [CLONE_VM, CLONE_VFORK, CLONE_NEWUSER, CLONE_NEWNET] = [0x100, 0x4000, 0x10000000, 0x40000000];
 const [AF_UNIX, SOCK_DGRAM, SOCK_CLOEXEC, SOL_SOCKET, SCM_RIGHTS] = [1, 2, 0o2000000, 1, 1];
-const [MSG_DONTWAIT, MSG_CMSG_CLOEXEC, WCLONE, SIG_SETMASK] = [0x40, 0x40000000, 0x80000000 | 0, 2];
-const [NS_GET_USERNS, SIOCGSKNS] = [0xb701, 0x894c];
-/** A `ucontext_t`, and the stack of its function after it. */
-const [CONTEXT_BYTES, STEP_BYTES] = [8192, 65536];
-
-type Step = [name: string, ...args: (number | bigint)[]];
-
-const contexts: Buffer[] = [];
-const firstStack = fixedBuffer(STEP_BYTES);
-const [allSignals, earlierSignals] = [fixedBuffer(128).fill(0xff), fixedBuffer(128)];
-
-/** Calls the functions in order in a new process, which has a copy of our descriptors. It has ended on return. */
-function runInProcess(steps: Step[]) {
-  const chain: Step[] = [...steps, ['_exit', 0]];
-  while (contexts.length <= chain.length) contexts.push(fixedBuffer(STEP_BYTES));
-  // Node's signal handlers must not run there.
-  sigmask(SIG_SETMASK, allSignals, earlierSignals);
-  try {
-    for (const [index, [name, first = 0, second = 0, third = 0]] of chain.entries()) {
-      const context = contexts[index]!;
-      getcontext(context);
-      // `uc_link`, then the start and the size of `uc_stack`.
-      context.writeBigUInt64LE(koffi.address(contexts[index + 1]!), 8);
-      context.writeBigUInt64LE(koffi.address(context) + BigInt(CONTEXT_BYTES), 16);
-      context.writeBigUInt64LE(BigInt(STEP_BYTES - CONTEXT_BYTES), 32);
-      makecontext(context, dlsym(null, name), 3, first, second, third);
-    }
-    const stackTop = koffi.address(firstStack) + BigInt(STEP_BYTES);
-    const pid = clone(dlsym(null, 'setcontext'), stackTop, CLONE_VM | CLONE_VFORK, contexts[0]);
-    waitpid(checked('clone', pid), null, WCLONE);
-  } finally {
-    sigmask(SIG_SETMASK, earlierSignals, null);
-  }
-}
+const [MSG_DONTWAIT, MSG_CMSG_CLOEXEC, SIOCGSKNS] = [0x40, 0x40000000, 0x894c];
 
 /** A `msghdr` with no data, followed by the `cmsghdr` that carries one descriptor. */
 const message = fixedBuffer(80);
@@ -64,19 +23,12 @@ export function socketIn(namespace: number, domain: number, type: number, protoc
   message.writeUInt32LE(20, CONTROL);
   message.writeInt32LE(SOL_SOCKET, CONTROL + 8);
   message.writeInt32LE(SCM_RIGHTS, CONTROL + 12);
-  const owner = checked('NS_GET_USERNS', ioctl(namespace, NS_GET_USERNS, null));
-  try {
-    // Results are lost in the chain, so descriptor 0 is freed for the socket. Root's first step fails harmlessly.
-    runInProcess([
-      ['setns', owner, CLONE_NEWUSER],
-      ['setns', namespace, CLONE_NEWNET],
-      ['close', 0],
-      ['socket', domain, type, protocol],
-      ['sendmsg', channel[1]!, koffi.address(message)],
-    ]);
-  } finally {
-    closeSync(owner);
-  }
+  // Results are lost, so descriptor 0 is freed for the socket.
+  runInNamespace(namespace, [
+    ['close', 0],
+    ['socket', domain, type, protocol],
+    ['sendmsg', channel[1]!, koffi.address(message)],
+  ]);
   checked('socket', recvmsg(channel[0], message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC));
   // With no room for another descriptor, the message comes without it.
   if (message.readUInt32LE(40) === 0) throw new Error('Too many files are open.');

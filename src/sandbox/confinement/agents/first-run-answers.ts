@@ -71,6 +71,7 @@ export function copyWithAnswers(
   const remembered = (): Answer[] => ifPresent(() => JSON.parse(readPlainFile(store)!)) ?? [];
 
   let text = ownText() ?? '';
+  if (original) swap.learn(original, text);
   ifPresent(() => {
     const answers = remembered();
     const own = answers.length > 0 && format.parse(text);

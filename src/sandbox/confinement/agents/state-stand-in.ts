@@ -7,7 +7,7 @@ import { childFolder, removeFolder } from '../home-folders.ts';
 import type { Mirror, TextSwap } from '../rules.ts';
 import { readPlainFile, replaceFile } from '../small-files.ts';
 
-const UNCHANGED: TextSwap = { toChild: (text) => text, fromChild: (value) => value };
+const UNCHANGED: TextSwap = { learn() {}, toChild: (text) => text, fromChild: (value) => value };
 
 /**
  * A folder that stands in for an agent's state. Agents open their small `files` for writing and replace
@@ -28,6 +28,7 @@ export function mirrorState(
       const copy = join(folder, basename(file));
       copyFileSync(file, copy);
       const text = swap === UNCHANGED ? '' : (readPlainFile(copy) ?? '');
+      swap.learn(file, text);
       if (swap.toChild(text) !== text) replaceFile(copy, swap.toChild(text));
     });
   const agreed = new Map<string, string>();
@@ -85,7 +86,9 @@ export function mirrorState(
 /** As the child sees it. Undefined for a half-written file. */
 function readLogin(path: string, swap: TextSwap) {
   const text = readPlainFile(path);
-  return ifPresent(() => JSON.parse(text!)) === undefined ? undefined : swap.toChild(text!);
+  if (ifPresent(() => JSON.parse(text!)) === undefined) return undefined;
+  swap.learn(path, text!);
+  return swap.toChild(text!);
 }
 
 function withKeys(login: string, real: string, swap: TextSwap) {

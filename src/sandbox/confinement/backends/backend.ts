@@ -9,7 +9,12 @@ export interface Launch {
   env?: Record<string, string>;
   /** Sent to the descriptors after the first three, in order. */
   inputs?: (Uint8Array | Promise<Uint8Array>)[];
-  /** The descriptor after `inputs` tells the process whose end is the end of the whole tree. */
+  /**
+   * Work to do while the sandbox is half made. It closes the first descriptor after `inputs` to say that it waits, and
+   * goes on when the second ends. `waiting` gives its first process then.
+   */
+  pause?(waiting: Promise<number | undefined>): Promise<void>;
+  /** The last descriptor tells the process whose end is the end of the whole tree. */
   reportsInit?: boolean;
   /** What holds for each path, where that is not the confinement's mounts. */
   enforced?: Mount[];
@@ -25,6 +30,8 @@ export type Confinement = Pick<ChildPolicy, 'workspace' | 'cwd' | 'agent' | 'net
   terminal: boolean;
   /** The program starts only once this has settled. */
   ready?: Promise<unknown>;
+  /** What a child that started now would get, for files that change while this one runs. */
+  currentRules?(): Rules;
   /** For the copies of an agent's files. */
   swap?: TextSwap;
 };
@@ -34,5 +41,7 @@ export interface Backend {
   program: string;
   /** It works, but cannot give a child a network of its own. */
   sharesNetwork?: boolean;
+  /** See `private-folders.ts`. Without them, each hidden file is covered by a mount. */
+  hasPrivateFolders?: boolean;
   wrap(argv: string[], confinement: Confinement): Launch;
 }

@@ -94,6 +94,11 @@ export const essentialMounts = (mounts: Mount[]) =>
     .filter(({ path, copied }) => !copied || !path.endsWith('/.claude.json'))
     .map(({ access, path, identity }) => `${access} ${path} ${identity}`);
 
+export const CACHE_VIEW = '.host';
+
+/** The host's name for a path in the view that `foldCacheEntries` makes. */
+export const outOfCacheView = (path: string) => path.replace(/\/\.host(?=\/|$)/, '');
+
 /**
  * A mount costs a third of a millisecond, and ~/.cache can have a hundred entries. So those that are
  * only read become links into one read-only view of the real folder, in which the same things are hidden.
@@ -102,7 +107,7 @@ export function foldCacheEntries(mounts: Mount[]): Mount[] {
   const caches = mounts.filter(({ access, subject }) => access === 'scratch' && subject === 'cache');
   return caches.reduce((all, cache) => {
     const inside = all.filter(({ path }) => path.startsWith(`${cache.path}/`));
-    const inView = (path: string) => join(cache.path, '.host', path.slice(cache.path.length));
+    const inView = (path: string) => join(cache.path, CACHE_VIEW, path.slice(cache.path.length));
     const onlyRead = ({ path, access, subject, linkTo }: Mount) =>
       access === 'read' &&
       subject === 'cache' &&

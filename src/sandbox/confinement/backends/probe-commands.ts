@@ -65,13 +65,13 @@ export const tryWrites = (backend: Backend, network = true) =>
     const rules = new Rules();
     rules.set(outside, 'read', 'system');
     rules.set(inside, 'write', 'workspace');
-    const { error } = await run(
-      backend,
-      ['/bin/sh', '-c', 'echo > ../written; echo > written'],
-      rules,
-      inside,
-      { network },
-    );
+    let script = 'echo > ../written; echo > written';
+    if (backend.hasPrivateFolders) {
+      for (const name of ['shown', 'hidden']) replaceFile(join(outside, 'home', name), name);
+      rules.set(join(outside, 'home/hidden'), 'hidden', 'credentials');
+      script = 'echo > ../written; test -s ../home/shown && test ! -e ../home/hidden && echo > written';
+    }
+    const { error } = await run(backend, ['/bin/sh', '-c', script], rules, inside, { network });
     if (existsSync(join(outside, 'written'))) return sentence`a write outside went through`;
     return existsSync(join(inside, 'written')) ? null : error || sentence`it ran nothing`;
   });

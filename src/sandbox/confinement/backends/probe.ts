@@ -4,7 +4,7 @@ import { joinSentences, sentence } from '../../../platform/sentence.ts';
 import type { ChildPolicy } from '../../policy.ts';
 import { probeWriteLog } from '../../write-log/probe.ts';
 import type { Backend } from './backend.ts';
-import { bubblewrap } from './bubblewrap.ts';
+import { bubblewrap, entryProblem } from './bubblewrap.ts';
 import { enablingAdvice } from './enable-bubblewrap.ts';
 import { findHostProgram } from '../host-programs.ts';
 import { landlock } from './landlock.ts';
@@ -17,6 +17,8 @@ type Probed = { backend: Backend | null; fix: string | null };
 const probes = new Map<string, Promise<string | null>>();
 /** The programs of bubblewrap that could give a child a network of its own. */
 const ownsNetwork = new Set<string>();
+/** Those that could give it private folders too. */
+const hasPrivateFolders = new Set<string>();
 let chosen: Backend['name'] | undefined;
 
 /** What the latest choice of a sandbox found. */
@@ -25,8 +27,11 @@ export const chosenBackend = () => chosen;
 /** Why a backend does not work, or null. Only a success is kept, since the user may mend it while a server runs. */
 async function problemOf(backend: Backend, workspace?: string): Promise<string | null> {
   async function probe() {
-    if (backend.name === 'bubblewrap' && (await tryWrites(backend, false)) === null) {
-      ownsNetwork.add(backend.program);
+    const { name, program } = backend;
+    for (const isPrivate of name === 'bubblewrap' ? new Set([!entryProblem(program), false]) : []) {
+      if ((await tryWrites(bubblewrap(program, isPrivate), false)) !== null) continue;
+      ownsNetwork.add(program);
+      if (isPrivate) hasPrivateFolders.add(program);
       return null;
     }
     return (
@@ -51,7 +56,13 @@ async function probeOnce(workspace?: string): Promise<Probed> {
   const program = findHostProgram('bwrap', workspace);
   const problem = program ? await problemOf(bubblewrap(program)) : 'Bubblewrap is not installed.';
   if (!problem)
-    return { backend: { ...bubblewrap(program!), sharesNetwork: !ownsNetwork.has(program!) }, fix: null };
+    return {
+      backend: {
+        ...bubblewrap(program!, hasPrivateFolders.has(program!)),
+        sharesNetwork: !ownsNetwork.has(program!),
+      },
+      fix: null,
+    };
   const fallback = ['x64', 'arm64'].includes(process.arch) && !(await problemOf(landlock()));
   return { backend: fallback ? landlock() : null, fix: joinSentences(problem, enablingAdvice(program)) };
 }
