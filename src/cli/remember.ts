@@ -3,9 +3,10 @@ import { usageError } from '../platform/errors.ts';
 import { oneLine } from '../platform/terminal-text.ts';
 import { type TurnFlags, turnOptions } from './flags.ts';
 import { err } from './output.ts';
+import { ownWorkspace } from './own-workspace.ts';
 
 /** `--remember`: keeps this command's allowances in the user's config, for this workspace. */
-export async function remember(flags: TurnFlags, workspace: string, cwd: string) {
+export async function remember(flags: TurnFlags, cwd: string) {
   const { pass_env, allow_read, allow_write, allow_socket, allow_host, allow_network, verifier } =
     turnOptions(flags);
   const wanted = { pass_env, allow_read, allow_write, allow_socket, allow_host, allow_network, verifier };
@@ -16,6 +17,6 @@ export async function remember(flags: TurnFlags, workspace: string, cwd: string)
       'Give --remember with --pass-env, --allow-read, --allow-write, --allow-socket, --allow-host or their --verifier- forms.',
     );
   }
-  const file = await rememberAllowances(workspace, wanted, cwd);
+  const file = await rememberAllowances(await ownWorkspace(flags), wanted, cwd);
   err.line(err.paint('dim', oneLine(`Remembered for this workspace, in ${file}`)));
 }

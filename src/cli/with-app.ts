@@ -23,7 +23,7 @@ export async function withApp(
   signal?: AbortSignal,
 ): Promise<number> {
   const { workspace, cwd } = findWorkspace(process.cwd(), flags.C);
-  if (flags.remember) await (await import('./remember.ts')).remember(flags, workspace, cwd);
+  if (flags.remember) await (await import('./remember.ts')).remember(flags, cwd);
   const app = createApp({
     workspace,
     onWait: () => err.line('Waiting for an older Chimera to end, to upgrade its history…'),

@@ -45,6 +45,21 @@ test('--remember keeps an allowance for this workspace alone', async () => {
   expect(JSON.parse(readText(path, ''))).toEqual({ workspaces: { [cwd]: { pass_env: ['DEPLOY_TOKEN'] } } });
 });
 
+test("hosts that are allowed at once, also in a task's folder, are all remembered for the workspace", async () => {
+  const cwd = tempFolder();
+  const env = { CHIMERA_HOME: tempFolder() };
+  await chimera(['exec', '--task', 'one', '--', 'true'], { cwd, env });
+  const { path } = (await chimeraJson(['task', 'path', 'one'], { cwd, env })).json;
+  await Promise.all([
+    chimera(['allow', 'a.test'], { cwd, env }),
+    chimera(['allow', 'b.test'], { cwd: path, env }),
+    chimera(['exec', '--allow-host', 'c.test', '--remember', '--', 'true'], { cwd: path, env }),
+  ]);
+  const { workspaces } = JSON.parse(readText(env.CHIMERA_HOME, 'config.jsonc'));
+  expect(Object.keys(workspaces)).toEqual([cwd]);
+  expect(workspaces[cwd].allow_host.sort()).toEqual(['a.test', 'b.test', 'c.test']);
+});
+
 test("config schema gives the user's settings, or the project's", async () => {
   expect((await chimeraJson(['config', 'schema'])).json.properties).toHaveProperty('store');
   expect((await chimeraJson(['config', 'schema', '--project'])).json.properties).not.toHaveProperty('store');

@@ -160,6 +160,13 @@ test('a remembered allowance holds for its workspace alone, and comments stay', 
   expect((await loadSettings(tempFolder())).settings.pass_env).toEqual([]);
 });
 
+test('allowances that are remembered at the same moment are all kept', async () => {
+  const workspace = tempFolder();
+  userConfig('{}');
+  await Promise.all(['A', 'B', 'C'].map((name) => rememberAllowances(workspace, { pass_env: [name] })));
+  expect((await loadSettings(workspace)).settings.pass_env.sort()).toEqual(['A', 'B', 'C']);
+});
+
 test('the JSON Schema lists the settings, and forbids others', () => {
   expect(configJsonSchema('user')).toMatchObject({
     additionalProperties: false,

@@ -1,7 +1,6 @@
 import { loadSettings } from '../../platform/config/load.ts';
 import { revokeTrust, trustProject } from '../../platform/config/trust.ts';
 import { ChimeraError, notFound } from '../../platform/errors.ts';
-import { findWorkspace } from '../../platform/find-workspace.ts';
 import { PROJECT_CONFIG } from '../../platform/paths.ts';
 import { wholeText } from '../../platform/terminal-text.ts';
 import { confirm } from '../ask.ts';
@@ -10,11 +9,12 @@ import type { Flags } from '../flags.ts';
 import { canAsk } from '../follow.ts';
 import { interruptSignal } from '../interrupt.ts';
 import { err, out, printJson } from '../output.ts';
+import { ownWorkspace } from '../own-workspace.ts';
 import { printSections } from '../render/sections.ts';
 
 /** At a terminal it shows the file and asks. In a script, running it is the consent. */
 export async function trust(flags: Flags & { revoke?: boolean; yes?: boolean }) {
-  const { workspace } = findWorkspace(process.cwd(), flags.C);
+  const workspace = await ownWorkspace(flags);
   if (flags.revoke) {
     revokeTrust(workspace);
     if (flags.json) printJson({ workspace, trusted: false });

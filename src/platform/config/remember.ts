@@ -1,8 +1,10 @@
 import { mkdirSync, realpathSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { applyEdits, modify } from 'jsonc-parser';
 import type { Allowances, TurnOptions } from '../../contract/options.ts';
 import { quoteArgument } from '../argv.ts';
+import { tryLockName } from '../folder-lock.ts';
 import { userConfigFile } from '../paths.ts';
 import { addAllowances, namesWorkspace } from './load.ts';
 import { parseConfig } from './parse.ts';
@@ -10,6 +12,7 @@ import { readConfig } from './read.ts';
 
 export type Remembered = Partial<Allowances> & Pick<TurnOptions, 'verifier' | 'allow_network'>;
 
+const LOCK_WAIT_MS = 60_000;
 const formattingOptions = { insertSpaces: true, tabSize: 2 };
 
 /** Adds allowances to the user's settings for one workspace, keeping the file's comments. Gives the file's path. */
@@ -18,6 +21,7 @@ export async function rememberAllowances(
   wanted: Remembered,
   cwd = workspace,
 ): Promise<string> {
+  using _ = await lockConfig();
   const file = await readConfig(userConfigFile(), 'user');
   const workspaces = file?.config.workspaces ?? {};
   const key = Object.keys(workspaces).find((path) => namesWorkspace(path, workspace)) ?? workspace;
@@ -46,6 +50,7 @@ export async function rememberedLines(workspace: string): Promise<string[]> {
 
 /** Removes one of those. A line that is not there is already forgotten. */
 export async function forgetAllowance(workspace: string, line: string): Promise<void> {
+  using _ = await lockConfig();
   const file = await readConfig(userConfigFile(), 'user');
   const found = remembered(file, workspace).find((each) => each.line === line);
   if (!file || !found) return;
@@ -75,6 +80,15 @@ function remembered(file: Awaited<ReturnType<typeof readConfig>>, workspace: str
         ? [{ line: '--allow-network', place: ['workspaces', path, 'allow_network'], without: undefined }]
         : []),
     ]);
+}
+
+/** Two changes at once would each start from the same text, and the later would undo the other. */
+async function lockConfig(): Promise<Disposable> {
+  for (const endMs = Date.now() + LOCK_WAIT_MS; Date.now() < endMs; await sleep(10)) {
+    const lock = tryLockName('user-config', { lasting: true });
+    if (lock) return { [Symbol.dispose]: () => lock.release() };
+  }
+  throw new Error(`Another Chimera is changing ${userConfigFile()}. Try again when it has ended.`);
 }
 
 function saveConfig(existing: string | undefined, text: string): string {
