@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { filteredPolicy, newHome, policyFor, shell, succeeding, withVariables } from './setting.ts';
@@ -151,6 +151,30 @@ test.each([
     expect(readText(home, file)).toMatch(/^(?![^]*Zq81)[^]*placeholder/);
   },
 );
+
+test.each([
+  ['codex', '.codex/auth.json', 'OPENAI_API_KEY'],
+  ['claude', '.claude.json', 'primaryApiKey'],
+])(
+  'B1: a key that a login outside writes in mid-turn reaches %s as a placeholder',
+  async (agent, file, field) => {
+    const home = newHome({ [file]: '{}' });
+    const workspace = tempFolder();
+    const script = `touch started; until grep -q sk- ~/${file}; do sleep 0.02; done; cat ~/${file}`;
+    const running = shell(script, filteredPolicy(workspace, agent));
+    await vi.waitUntil(() => readdirSync(workspace).length > 0, { timeout: 60_000 });
+    const login = JSON.stringify({ [field]: 'sk-Zq81LmX4tR7vB2nK9wD3-first' });
+    writeFiles(home, { [file]: login });
+    expect((await running).stdout).toMatch(/^(?![^]*Zq81)[^]*placeholder/);
+    expect(readText(home, file)).toBe(login);
+  },
+);
+
+test("a proxy's password in Claude Code's settings stays outside", async () => {
+  newHome({ '.claude/settings.json': '{"env":{"HTTPS_PROXY":"http://me:made-up@127.0.0.1:9"}}' });
+  const { stdout } = await shell('cat ~/.claude/settings.json', filteredPolicy(tempFolder(), 'claude'));
+  expect(JSON.parse(stdout).env).toEqual({ HTTPS_PROXY: 'http://127.0.0.1:9' });
+});
 
 test('a key that is approved in the sandbox is approved outside', async () => {
   const key = 'sk-Zq81LmX4tR7vB2nK9wD3-first';

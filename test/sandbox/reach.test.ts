@@ -31,6 +31,7 @@ describe.each(USERS)('as %s', (_, prefix) => {
       '.cargo/bin/tool': '',
       '.cargo/registry/a': '',
       '.cache/pip/a': '',
+      '.cache/chimera/a': '',
     });
     const settings = { '.chimera.jsonc': '{}', '.mcp.json': '{}', '.claude/settings.json': '{}' };
     const cwd = tempRepository(settings);
@@ -142,6 +143,15 @@ test.each([
     '@secrets:registry=http://127.0.0.1:9/\n_auth=${OTHER_TOKEN}',
     '@secrets:registry=http://127.0.0.1:9/',
   ],
+  [
+    '.curlrc',
+    'user-agent = a\nuser = "me:made-up"\n-u me:made-up\n--proxy-user me:made-up\n-H "X-Api-Key: made-up"\noauth2-bearer made-up',
+    'user-agent = a',
+  ],
+  ['.curlrc', 'proxy = me:made-up@a.test:1\nheader = "Accept: a"', 'proxy = a.test:1\nheader = "Accept: a"'],
+  ['.wgetrc', 'tries = 2\nproxy_password = made-up\nheader = Authorization: made-up', 'tries = 2'],
+  ['.bundle/config', 'BUNDLE_JOBS: "2"\nBUNDLE_GEMS__EXAMPLE__COM: "me:made-up"', 'BUNDLE_JOBS: "2"'],
+  ['.nuget/NuGet/NuGet.Config', '<a><add key="ClearTextPassword" value="made-up" /></a>', '<a></a>'],
   ['.bunfig.toml', 'a = { url = "u", token = "made-up" }', 'a = { url = "u", token = "" }'],
   ['.gitconfig', '[url "https://x-access-token:made-up@a.test"]', '[url "https://a.test"]'],
   ['.config/git/config', '[url "https://made-up@a.test"]\nextraHeader = made-up', '[url "https://a.test"]'],

@@ -37,6 +37,14 @@ const IN_HOME = [
   '.kaggle',
   '.sentryclirc',
   '.my.cnf',
+  '.mylogin.cnf',
+  '.authinfo',
+  '.dockercfg',
+  '.msmtprc',
+  '.subversion/auth',
+  '.sbt/.credentials',
+  '.ivy2/.credentials',
+  '.huggingface/token',
 ];
 /** Their links are not followed: they lead to instructions and skills that all agents share. */
 const OTHER_AGENTS = ['.copilot', '.qwen'];
@@ -63,6 +71,8 @@ const IN_CONFIG = [
   'configstore/firebase-tools.json',
   'stripe',
   'scw',
+  'httpie/sessions',
+  'ngrok',
 ];
 /** Browsers hold cookies, and the token of the Code screen. */
 const BROWSERS =
@@ -102,13 +112,25 @@ const PATH_VARIABLES = [
 const CREDENTIAL_LINE =
   /^[^\n=]*?(?:_auth|password|passphrase|token|secret|npmAuthIdent|extraheader)\w*"?[ \t]*[=:>](?!registry)(?:\\\r?\n|.)*$/gim;
 const CREDENTIAL_FIELD = /([{,]\s*(?:token|password)\s*=\s*)(?:"[^"$]*"|'[^'$]*')/g;
+/** With or without dashes. In another program's file, `user` is only a name. */
+const CURL_LOGIN = /^[ \t]*(-[uUb]|(--)?((proxy-)?(user|pass|tlspassword)|oauth2-bearer|cookie)[ \t=:]).*/gm;
+const CREDENTIAL_OPTIONS = [
+  // A header, for curl or wget.
+  /^[ \t]*(-H|(--)?(proxy-)?header)[ \t=:"']*[\w-]*(auth|token|key|secret|cookie).*/gim,
+  /^[ \t]*\w*[-_]?passwd[ \t]*=.*/gim,
+  // A proxy that is named without a scheme.
+  /(?<=^[ \t]*(-x|[\w-]*proxy)[ \t=:"']+)[^\s/"'@:]+:[^\s/"']*@/gim,
+  // Bundler files a login under its host's name.
+  /^BUNDLE_(?!MIRROR|BUILD|LOCAL|GEM__)\w+__(COM|ORG|NET|IO|DEV|[A-Z]{2}): .*/gm,
+  /<add key="(ClearText)?Password"[^>]*>|<apikeys>[^]*?<\/apikeys>/gi,
+];
 const URL_LOGIN = /(?<=https?:\/\/)[^\s/"']+@/g;
 
 /** A line that only names a variable holds no secret, and must work once the child is given that variable. */
 function withoutCredentials(text: string, variables: Record<string, string>): string {
   const namesVariable = (line: string) =>
     (/[=:>]\s*["']?\$\{?(?:env\.)?(\w+)/.exec(line)?.[1] ?? '') in variables;
-  return text
+  return CREDENTIAL_OPTIONS.reduce((rest, option) => rest.replace(option, ''), text)
     .replace(URL_LOGIN, '')
     .replace(URL_PASSWORD, '')
     .replace(CREDENTIAL_FIELD, '$1""')
@@ -140,6 +162,20 @@ export const toolSettingsFiles = () => [
   inHome('.pip/pip.conf'),
   inXdg('CONFIG', 'pip/pip.conf'),
   inXdg('CONFIG', 'pnpm/rc'),
+];
+
+/** These hold credentials too, but the hosts that they name are no registries of the user's. */
+export const downloaderSettingsFiles = () => [
+  join(process.env.CURL_HOME || inHome(), '.curlrc'),
+  inXdg('CONFIG', 'curlrc'),
+  process.env.WGETRC || inHome('.wgetrc'),
+];
+
+const otherSettingsFiles = () => [
+  ...['.hgrc', '.gemrc', '.mambarc', '.bundle/config', '.cargo/config', '.nuget/NuGet/NuGet.Config'].map(
+    (name) => inHome(name),
+  ),
+  ...['go/env', 'pdm/config.toml', 'NuGet/NuGet.Config'].map((name) => inXdg('CONFIG', name)),
 ];
 
 /** Under WSL, the home folders on Windows' drives hold the same user's keys. */
@@ -189,7 +225,7 @@ export function hideCredentials(
       namesIn(folder).flatMap((name) => (BROWSERS.test(name) ? join(folder, name) : [])),
     ),
     ...['keyrings', 'uv/credentials', 'com.vercel.cli'].map((name) => inXdg('DATA', name)),
-    inXdg('CACHE', 'huggingface/token'),
+    ...['token', 'stored_tokens'].map((name) => inXdg('CACHE', 'huggingface', name)),
     join(cargo, 'credentials'),
     join(cargo, 'credentials.toml'),
     '/etc/shadow',
@@ -207,9 +243,13 @@ export function hideCredentials(
       if (realPath(entry) !== entry) rules.hideTarget(entry, workspace);
 
   // These also hold settings, such as which registry to use, so the child gets them without their credentials.
-  for (const path of toolSettingsFiles().filter((each) => isAbsolute(each))) {
+  const settings = [...toolSettingsFiles(), ...downloaderSettingsFiles(), ...otherSettingsFiles()];
+  for (const path of settings.filter((each) => isAbsolute(each))) {
     const original = smallFileText(path);
-    const text = withoutCredentials(original, variables);
+    const text = withoutCredentials(
+      path.endsWith('curlrc') ? original.replace(CURL_LOGIN, '') : original,
+      variables,
+    );
     rules.guardFile(path, text);
     if (text !== original && coverable(path)) rules.set(path, 'hidden', 'credentials', { text });
   }

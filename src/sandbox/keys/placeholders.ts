@@ -24,6 +24,7 @@ const APPROVAL_FIELD = /^customApiKeyResponses /;
 const KEY_FIELD = /^(primaryApiKey|OPENAI_API_KEY)$/;
 /** As long as Claude Code itself keeps what `apiKeyHelper` printed. */
 const COMMAND_KEY_MS = 5 * 60_000;
+const PROXY_LOGIN = /(?<=_proxy"\s*:\s*"(?:\w+:\/\/)?)[^\s"/@:]+:[^\s"/]*@/gi;
 const CERTIFICATES = '/run/chimera/certificates.pem';
 const CERTIFICATE_VARIABLES = ['NODE_EXTRA_CA_CERTS', 'CODEX_CA_CERTIFICATE'];
 
@@ -101,6 +102,8 @@ export class Placeholders implements TextSwap {
             [quoted(value.trim().slice(APPROVED_END)), quoted(placeholder.slice(APPROVED_END))],
           ],
     );
+    // Chimera answers in a proxy's place, and logs in to it.
+    for (const login of texts.join().match(PROXY_LOGIN) ?? []) this.#pairs.push([login, '']);
   }
 
   /** Those of PATH in which a turn cannot put a program. */

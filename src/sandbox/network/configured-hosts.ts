@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { parseProxy, TOOL_PROXY_VARIABLE } from '../../platform/proxy.ts';
 import { agentSettingsFiles, ownText } from '../confinement/agents/agent-settings.ts';
-import { toolSettingsFiles } from '../confinement/credentials.ts';
-import { inHome, inXdg } from '../confinement/home-folders.ts';
+import { downloaderSettingsFiles, toolSettingsFiles } from '../confinement/credentials.ts';
+import { inXdg } from '../confinement/home-folders.ts';
 import { type ChildPolicy, seenPath } from '../policy.ts';
 import { hostsIn } from './policy-filter.ts';
 
@@ -59,7 +59,7 @@ export const configuredHosts = (policy: ChildPolicy): string[] =>
 
 /** Those of the environment, and those that the agent, a package manager, git or curl is set to use. */
 export function userProxies(policy: ChildPolicy): URL[] {
-  const others = [inHome('.curlrc'), inHome('.wgetrc')].map((path) => ownText(path, policy));
+  const others = downloaderSettingsFiles().map((path) => ownText(path, policy));
   const text = [toolSettings(policy), ...others, ...variablesLike(/^(JAVA_TOOL_OPTIONS|\w+_OPTS)$/)].join(
     '\n',
   );

@@ -30,6 +30,7 @@ const cleanedFiles = (): Record<string, string[]> => ({
   ],
   PIP_CONFIG_FILE: [inXdg('CONFIG', 'pip/pip.conf')],
   UV_CONFIG_FILE: [inXdg('CONFIG', 'uv/uv.toml')],
+  WGETRC: [process.env.WGETRC || inHome('.wgetrc')],
   CONDARC: [inHome('.condarc')],
 });
 
