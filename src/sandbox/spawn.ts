@@ -109,6 +109,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
         variables,
         terminal,
         network: policy.network && !network,
+        hasGate: !!findings,
         ready,
         swap: keys,
         currentRules() {

@@ -52,6 +52,7 @@ test('M2, M3, M8: the profile follows the same policy, with the deciding rule la
     expect(at('deny file-read-data file-write*', hidden)).toBeGreaterThan(0);
   expect(env).toMatchObject({ CLAUDE_SECURESTORAGE_CONFIG_DIR: '', TMPPREFIX: `${env.TMPDIR}/zsh` });
   expect(lines).toContain('(allow network-outbound (remote ip "*:*"))');
+  expect(lines).toContain('(deny system-fcntl (fcntl-command 80 110))');
   expect(profile({ network: false }).text).not.toMatch(/\*:\*|allow file-write.*Keychains/);
 });
 

@@ -27,7 +27,9 @@ const python = (code) =>
 
 describe('what is logged', () => {
   test('every kind of write, and no read or write outside', async () => {
-    const names = 'read append trunc chmod fchmod ftruncate touch xattr gone old mapped at2'.split(' ');
+    const names = 'read append trunc chmod fchmod ftruncate touch xattr gone old mapped at2 rooted'.split(
+      ' ',
+    );
     const workspace = tempFolder({
       ...Object.fromEntries(names.map((name) => [name, 'text'])),
       'folder/keep': '',
@@ -43,6 +45,7 @@ mmap.mmap(os.open('mapped', os.O_RDWR), 0)[0] = 65
 how = (ctypes.c_uint64 * 3)
 assert libc.syscall(437, -100, b'at2', how(os.O_WRONLY, 0, 0), 24) > 0
 assert libc.syscall(437, -100, b'read', how(os.O_RDONLY, 0, 0), 24) > 0
+assert libc.syscall(437, -100, b'/../rooted', how(os.O_WRONLY, 0, 0x10), 24) > 0
 os.mkdir('inner', dir_fd=os.open('folder', os.O_RDONLY))`)}`,
       workspace,
     );

@@ -52,7 +52,7 @@ const ROWS: Row[] = [
   ['symlink', 88, null, 'create', { path: 1 }],
   ['symlinkat', 266, 36, 'create', { folder: 1, path: 2 }],
   ['link', 86, null, 'link', { path: 1, from: PATH }],
-  ['linkat', 265, 37, 'link', { folder: 2, path: 3, from: AT }],
+  ['linkat', 265, 37, 'link', { folder: 2, path: 3, from: AT, flags: 4 }],
   ['unlink', 87, null, 'remove', PATH],
   ['rmdir', 84, null, 'remove', PATH],
   ['unlinkat', 263, 35, 'remove', AT],

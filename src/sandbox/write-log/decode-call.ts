@@ -1,4 +1,5 @@
 import { constants } from 'node:fs';
+import { resolve } from 'node:path';
 import { nameFromBytes } from '../../snapshots/names.ts';
 import type { Call, Effect, Operand } from './calls.ts';
 import { WRITE_FLAGS } from './filter.ts';
@@ -40,6 +41,8 @@ export interface Attempt extends Pick<Intent, 'effect' | 'exclusive' | 'exchange
 }
 
 const AT_SYMLINK_NOFOLLOW = 0x100;
+const AT_SYMLINK_FOLLOW = 0x400;
+const RESOLVE_IN_ROOT = 0x10;
 const RENAME_EXCHANGE = 2;
 const PATH_MAX = 4096;
 const USUAL_PATH = 512;
@@ -68,21 +71,26 @@ export function decodeCall(notification: Notification, call: Call, resolver: Pat
     effect === 'open' ? (flags & CREATE_NEW) === CREATE_NEW : effect === 'create' || effect === 'link';
   const noFollow = effect === 'open' ? constants.O_NOFOLLOW : AT_SYMLINK_NOFOLLOW;
 
-  function locate({ folder, path }: Operand): Located | undefined {
+  // With this among the `resolve` flags of `struct open_how`, the folder stands for `/`.
+  const isRooted =
+    call.name === 'openat2' &&
+    readMemory(thread, notification.pointer(2), 24).readInt32LE(16) & RESOLVE_IN_ROOT;
+
+  function locate({ folder, path }: Operand, follows: boolean): Located | undefined {
     const address = path === undefined ? 0n : notification.pointer(path);
-    const given = address ? readPath(thread, address) : '';
+    const named = address ? readPath(thread, address) : '';
+    const given = isRooted ? resolve('/', named).slice(1) : named;
     const start = given.startsWith('/')
       ? null
       : descriptorPath(thread, folder === undefined ? AT_FDCWD : notification.int(folder));
     // A pipe or a socket.
     if (start?.startsWith('/') === false) return undefined;
     const absolute = start === null ? given : given ? `${start}/${given}` : start;
-    const follows = !!call.follows && !exclusive && !(flags & noFollow);
     const target = resolver.resolve(thread, absolute, follows);
     return { absolute, follows, target, inSandbox: given ? absolute : undefined };
   }
 
-  const at = locate(call);
+  const at = locate(call, !!call.follows && !exclusive && !(flags & noFollow));
   if (!at) return null;
   return {
     thread,
@@ -92,8 +100,8 @@ export function decodeCall(notification: Notification, call: Call, resolver: Pat
     makesFolder: call.name.startsWith('mkdir'),
     exchanges: !!call.to && !!(flags & RENAME_EXCHANGE),
     at,
-    to: call.to && locate(call.to),
-    from: call.from && locate(call.from),
+    to: call.to && locate(call.to, false),
+    from: call.from && locate(call.from, !!(flags & AT_SYMLINK_FOLLOW)),
   };
 }
 

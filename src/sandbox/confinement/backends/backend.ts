@@ -28,6 +28,8 @@ export type Confinement = Pick<ChildPolicy, 'workspace' | 'cwd' | 'agent' | 'net
   variables?: Record<string, string>;
   /** The child shares the user's terminal. */
   terminal: boolean;
+  /** The write log's gate judges its calls too. */
+  hasGate?: boolean;
   /** The program starts only once this has settled. */
   ready?: Promise<unknown>;
   /** What a child that started now would get, for files that change while this one runs. */

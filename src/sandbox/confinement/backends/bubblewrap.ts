@@ -5,7 +5,7 @@ import type { Backend, Confinement, Launch } from './backend.ts';
 import { mirrorState } from '../agents/state-stand-in.ts';
 import { foldCacheEntries, mayChangeKernel } from './mounts.ts';
 import { PrivateFolders } from './private-folders.ts';
-import { keystrokeFilter } from './seccomp.ts';
+import { hostFilter } from './seccomp.ts';
 
 const FIRST_INPUT = 3;
 // Root works on files that others own. None of these gets past a read-only or covering mount.
@@ -43,7 +43,7 @@ function wrap(program: string, argv: string[], confinement: Confinement, hasPriv
   if (process.getuid!() === 0) args.push(...ROOT_CAPABILITIES.flatMap((name) => ['--cap-add', name]));
   if (!confinement.network) args.push('--unshare-net');
   if (confinement.ready) args.push('--block-fd', send(confinement.ready.then(() => Buffer.from('\n'))));
-  const filter = keystrokeFilter();
+  const filter = hostFilter();
   args.push(...(filter ? ['--seccomp', send(filter)] : ['--new-session']));
 
   const allWritable = confinement.rules.at('/').access === 'write';

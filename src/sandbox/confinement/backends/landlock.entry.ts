@@ -12,6 +12,8 @@ export interface LandlockRequest {
   connect: string[];
   /** Seccomp programs, in base 64. */
   filters: string[];
+  /** One more, for a Landlock that does not guard a file's length. */
+  truncateFilter?: string;
   nodeOptions?: string;
 }
 
@@ -29,7 +31,7 @@ const SCOPE_SOCKETS_AND_SIGNALS = 3;
 /** As under bubblewrap: CHOWN, DAC_OVERRIDE, FOWNER and SETFCAP. */
 const ROOT_CAPABILITIES = [0, 1, 3, 31];
 
-function restrict({ read, write, connect }: LandlockRequest) {
+function restrict({ read, write, connect, truncateFilter }: LandlockRequest) {
   const version = checked('Landlock', syscall(CREATE_RULESET, 0, 0, 1, 0));
   // The first version forbids every move from one folder to another.
   if (version < 2) throw new Error('Landlock needs Linux 5.19 or later');
@@ -60,6 +62,7 @@ function restrict({ read, write, connect }: LandlockRequest) {
   }
   checked('Landlock', syscall(RESTRICT_SELF, ruleset, 0, 0, 0));
   closeSync(ruleset);
+  if (!(handled & TRUNCATE) && truncateFilter) installFilter(Buffer.from(truncateFilter, 'base64'));
 }
 
 function installFilter(filter: Buffer) {

@@ -7,7 +7,7 @@ import type { Backend } from './backend.ts';
 import type { LandlockRequest } from './landlock.entry.ts';
 import { planMounts } from './mounts.ts';
 import type { Rules } from '../rules.ts';
-import { keystrokeFilter, offlineFilter } from './seccomp.ts';
+import { hostFilter, offlineFilter, truncateFilter } from './seccomp.ts';
 import { withoutMounts } from './without-mounts.ts';
 
 const DEVICES = ['null', 'zero', 'full', 'random', 'urandom', 'tty', 'ptmx', 'pts', 'shm'].map(
@@ -52,7 +52,7 @@ export const landlock = (): Backend => ({
   wrap(argv, confinement) {
     const { rules, env, cleanUp } = withoutMounts(confinement);
     const all = rules.list();
-    const filters = [keystrokeFilter(), confinement.network ? null : offlineFilter()];
+    const filters = [hostFilter(), confinement.network ? null : offlineFilter()];
     const request: LandlockRequest = {
       argv,
       read: readablePaths(rules),
@@ -61,6 +61,7 @@ export const landlock = (): Backend => ({
         .filter(({ subject }) => subject === 'workspace' || subject === 'allowed')
         .map(({ path }) => path),
       filters: filters.flatMap((filter) => filter?.toString('base64') ?? []),
+      truncateFilter: confinement.hasGate ? undefined : truncateFilter().toString('base64'),
       nodeOptions: confinement.variables?.NODE_OPTIONS,
     };
     return {

@@ -31,6 +31,9 @@ export function seatbeltProfile(rules: Rule[], network: boolean): string {
     '(allow default)',
     '(deny file-write* file-mount file-unmount)',
     '(allow file-write* (regex #"^/dev/(null|zero|tty.*|ptmx|std(out|err)|fd/.*|dtracehelper)$"))',
+    // F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file that is open for reading, and a service writes preferences.
+    '(deny system-fcntl (fcntl-command 80 110))',
+    '(deny user-preference-write)',
     // TIOCSTI, and the ways to have another program start something outside.
     '(deny file-ioctl (ioctl-command #x80017472))',
     '(deny appleevent-send lsopen job-creation)',

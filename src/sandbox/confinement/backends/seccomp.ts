@@ -1,3 +1,4 @@
+import { constants as files } from 'node:fs';
 import { constants } from 'node:os';
 import {
   AARCH64,
@@ -18,40 +19,76 @@ import {
   X86_64,
 } from './bpf.ts';
 
-const TIOCSTI = 0x5412;
-const TIOCLINUX = 0x541c;
+const [TIOCSTI, TIOCLINUX, AF_VSOCK] = [0x5412, 0x541c, 40];
 
-/** Each calling convention that a machine accepts, with its number for ioctl. */
-const IOCTL_CALLS: Partial<Record<NodeJS.Architecture, [architecture: number, call: number][]>> = {
+type Convention = [architecture: number, ioctl: number, socket: number, keyctl: number];
+
+/** Each calling convention that a machine accepts, with its numbers for these calls. */
+const CONVENTIONS: Partial<Record<NodeJS.Architecture, Convention[]>> = {
   x64: [
-    [X86_64, 16],
-    [X86_64, X32_BIT + 514],
-    [I386, 54],
+    [X86_64, 16, 41, 250],
+    [X86_64, X32_BIT + 514, X32_BIT + 41, X32_BIT + 250],
+    [I386, 54, 359, 288],
   ],
   arm64: [
-    [AARCH64, 29],
-    [ARM, 54],
+    [AARCH64, 29, 198, 219],
+    [ARM, 54, 281, 311],
   ],
 };
 
-/** A filter that refuses the calls which type into a terminal, or null on a machine that is not listed. */
-export function keystrokeFilter(): Buffer | null {
-  const calls = IOCTL_CALLS[process.arch];
-  if (!calls) return null;
+/** Runs `then`, which must return, for one call. */
+const onCall = (architecture: number, call: number, then: Instruction[]): Instruction[] => [
+  [LOAD, ARCHITECTURE],
+  [JUMP_IF_EQUAL, architecture, 0, then.length + 2],
+  [LOAD, CALL],
+  [JUMP_IF_EQUAL, call, 0, then.length],
+  ...then,
+];
+
+/** The kernel too reads only the low half of these arguments. */
+const refuseValues = (index: number, values: number[], errno: number): Instruction[] => [
+  [LOAD, argument(index)],
+  ...values.map((value, at): Instruction => [JUMP_IF_EQUAL, value, values.length - at, 0]),
+  [RETURN, ALLOW],
+  [RETURN, failWith(errno)],
+];
+
+/**
+ * Refuses the ways to the host that no namespace closes: typing into its terminal, the keys in the kernel's keyrings,
+ * and the sockets that lead from a virtual machine to its host. null on a machine that is not listed.
+ */
+export function hostFilter(): Buffer | null {
+  const conventions = CONVENTIONS[process.arch];
+  if (!conventions) return null;
+  const { EPERM, EAFNOSUPPORT, ENOSYS } = constants.errno;
   return assemble([
-    ...calls.flatMap(([architecture, call], index): Instruction[] => [
-      [LOAD, ARCHITECTURE],
-      [JUMP_IF_EQUAL, architecture, 0, 2],
-      [LOAD, CALL],
-      [JUMP_IF_EQUAL, call, (calls.length - index - 1) * 4 + 1, 0],
+    ...conventions.flatMap(([architecture, ioctl, socket, keyctl]) => [
+      ...onCall(architecture, ioctl, refuseValues(1, [TIOCSTI, TIOCLINUX], EPERM)),
+      ...onCall(architecture, socket, refuseValues(0, [AF_VSOCK], EAFNOSUPPORT)),
+      ...onCall(architecture, keyctl, [[RETURN, failWith(ENOSYS)]]),
     ]),
     [RETURN, ALLOW],
-    // The kernel too reads only the low half of an ioctl's request.
-    [LOAD, argument(1)],
-    [JUMP_IF_EQUAL, TIOCSTI, 2, 0],
-    [JUMP_IF_EQUAL, TIOCLINUX, 1, 0],
+  ]);
+}
+
+/** Refuses to empty a file without opening it for writing, which Landlock lets through before Linux 6.2. */
+export function truncateFilter(): Buffer {
+  const { O_WRONLY, O_RDWR, O_TRUNC } = files;
+  const refusal: Instruction = [RETURN, failWith(constants.errno.EACCES)];
+  const checkFlags = (index: number): Instruction[] => [
+    [LOAD, argument(index)],
+    [JUMP_IF_ANY_BIT, O_WRONLY | O_RDWR, 2, 0],
+    [JUMP_IF_ANY_BIT, O_TRUNC, 0, 1],
+    refusal,
     [RETURN, ALLOW],
-    [RETURN, failWith(constants.errno.EPERM)],
+  ];
+  const [native, truncate, openat] = process.arch === 'x64' ? [X86_64, 76, 257] : [AARCH64, 45, 56];
+  return assemble([
+    ...onCall(native, truncate, [refusal]),
+    ...onCall(native, openat, checkFlags(2)),
+    // `open`, which arm64 lacks.
+    ...onCall(X86_64, 2, checkFlags(1)),
+    [RETURN, ALLOW],
   ]);
 }
 
