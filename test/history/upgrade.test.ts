@@ -166,7 +166,7 @@ test('a kill at any point of the upgrade loses nothing', async () => {
   oldTurn('echo turn > a');
   old('undo');
   const log = old('log');
-  const kill = `--import=${join(import.meta.dirname, 'kill-upgrade.entry.ts')}`;
+  const kill = `--import=${join(import.meta.dirname, 'kill-upgrade.entry.js')}`;
   let step = 1;
   for (; ; step++) {
     cpSync(home, (env.CHIMERA_HOME = tempFolder()), { recursive: true, preserveTimestamps: true });

@@ -9,7 +9,7 @@ const root = realpathSync(mkdtempSync(join(tmpdir(), 'chimera-test-')));
 mkdirSync(join(root, 'home'));
 for (const name of Object.keys(process.env)) {
   if (
-    /^(npm_|XDG_|GIT_|CHIMERA_|ANTHROPIC_|CLAUDE|OPENAI_|OPENROUTER_|GEMINI_|GOOGLE_|CODEX_)|^(NO|FORCE)_COLOR$/i.test(
+    /^(npm_|XDG_|GIT_|CHIMERA_|ANTHROPIC_|CLAUDE|OPENAI_|OPENROUTER_|GEMINI_|GOOGLE_|CODEX_)|^(NO|FORCE)_COLOR$|^NODE_COMPILE_CACHE$/i.test(
       name,
     )
   )

@@ -16,7 +16,7 @@ async function open() {
   /** Kills the command at each of its steps in turn, and calls `after` each time, also when it ran to its end. */
   async function killAtEachStep(argsFor, after) {
     for (let step = 1; ; step++) {
-      const preload = `--import=${join(import.meta.dirname, 'kill-at.entry.ts')}`;
+      const preload = `--import=${join(import.meta.dirname, 'kill-at.entry.js')}`;
       const env = { NODE_OPTIONS: preload, KILL_AT: `${step}`, KILL_IN: root };
       const { code, signal, stderr } = await chimera(['task', ...argsFor(step)], { cwd: root, env });
       await after(step);

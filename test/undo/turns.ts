@@ -27,7 +27,7 @@ export const redo = reverse('redo');
 
 /** The environment in which the CLI is killed just before its `step`-th write to `root` or the journal. */
 export const killing = (step, root) => ({
-  NODE_OPTIONS: `--import=${join(import.meta.dirname, 'kill-at.entry.ts')}`,
+  NODE_OPTIONS: `--import=${join(import.meta.dirname, 'kill-at.entry.js')}`,
   KILL_AT: `${step}`,
   KILL_IN: root,
 });

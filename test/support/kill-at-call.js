@@ -1,3 +1,4 @@
+// This and its users are JavaScript, since stripping types would slow each of the many starts.
 let left = Number(process.env.KILL_AT);
 
 /** Kills this process just before the KILL_AT-th call that `counts`, of all the functions given here. */

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { DatabaseSync } from 'node:sqlite';
-import { countCalls } from '../support/kill-at-call.ts';
+import { countCalls } from '../support/kill-at-call.js';
 
 countCalls(DatabaseSync.prototype, 'exec', (query) =>
   /CREATE TABLE|DROP TABLE|user_version =|^COMMIT/.test(query),

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { StatementSync } from 'node:sqlite';
-import { countCalls } from '../support/kill-at-call.ts';
+import { countCalls } from '../support/kill-at-call.js';
 
 const counts = (path) =>
   String(path).startsWith(process.env.KILL_IN) || /\/(tasks|spare-copies)\//.test(path);

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { DatabaseSync } from 'node:sqlite';
-import { countCalls } from '../support/kill-at-call.ts';
+import { countCalls } from '../support/kill-at-call.js';
 
 const inWorkspace = (...args) => args.some((arg) => String(arg).startsWith(process.env.KILL_IN));
 for (const name of ['renameSync', 'unlinkSync', 'rmdirSync', 'mkdirSync', 'chmodSync', 'symlinkSync'])
