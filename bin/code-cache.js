@@ -15,6 +15,7 @@ function runBundle(main, cacheFolder, command) {
   // V8 checks only the source's length, so each build has a folder of its own.
   const { ino, ctimeMs } = fs.statSync(main);
   const folder = join(cacheFolder, `${process.version}-${process.arch}-${ino}-${ctimeMs}`);
+  const isUsable = attempt(() => prepare(folder));
   const requireOutside = createRequire(main);
   const modules = new Map();
   const uncached = new Map();
@@ -25,8 +26,9 @@ function runBundle(main, cacheFolder, command) {
     const filename = join(bundle, id);
     const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(filename, 'utf8')}\n})`;
     const cacheFile = join(folder, `${command}-${id.slice(2)}.bin`);
-    const script = new Script(source, { filename, cachedData: attempt(() => fs.readFileSync(cacheFile)) });
-    if (script.cachedDataRejected !== false) uncached.set(cacheFile, script);
+    const cachedData = isUsable ? attempt(() => fs.readFileSync(cacheFile)) : undefined;
+    const script = new Script(source, { filename, cachedData });
+    if (isUsable && script.cachedDataRejected !== false) uncached.set(cacheFile, script);
     const module = { exports: {} };
     modules.set(id, module);
     script.runInThisContext()(module.exports, load, module, filename, bundle);
@@ -39,8 +41,13 @@ function runBundle(main, cacheFolder, command) {
   load(`./${basename(main)}`);
 }
 
+/** Makes the folder before any turn, since a sandbox can only guard one that exists. False if it is another user's. */
+function prepare(folder) {
+  if (fs.mkdirSync(folder, { recursive: true, mode: 0o700 })) attempt(() => removeOldBuilds(dirname(folder)));
+  return !process.getuid || fs.statSync(folder).uid === process.getuid();
+}
+
 function save(folder, scripts) {
-  if (fs.mkdirSync(folder, { recursive: true, mode: 0o700 })) removeOldBuilds(dirname(folder));
   const temporary = join(folder, `${process.pid}-${Math.random()}.tmp`);
   for (const [file, script] of scripts) {
     // Flushed, since V8 would run what a power cut left of it.

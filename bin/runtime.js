@@ -1,7 +1,7 @@
 // Plain JavaScript with no dependencies: it runs on whatever Node the user has, before any install.
 const { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } = require('node:fs');
 const { constants, homedir } = require('node:os');
-const { dirname, join } = require('node:path');
+const { dirname, isAbsolute, join } = require('node:path');
 
 // Most commands never use this module, which is slow to load.
 const spawnSync = (...args) => require('node:child_process').spawnSync(...args);
@@ -17,7 +17,9 @@ function isNewEnough(version = process.versions.node) {
 function cacheFolder() {
   if (windows) return join(process.env.LOCALAPPDATA ?? homedir(), 'chimera', 'Cache');
   if (process.platform === 'darwin') return join(homedir(), 'Library', 'Caches', 'chimera');
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera');
+  // A relative one would put code that Chimera runs into each project.
+  const { XDG_CACHE_HOME = '' } = process.env;
+  return join(isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(homedir(), '.cache'), 'chimera');
 }
 
 const installers = [

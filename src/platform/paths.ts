@@ -16,6 +16,12 @@ export function chimeraFolders(): { state: string; config: string; copies: strin
   };
 }
 
+/** Where the launcher in `bin/` keeps compiled code and a private Node. */
+export function launcherCache(): string {
+  const { cache } = envPaths('chimera', { suffix: '' });
+  return isAbsolute(cache) ? cache : join(homedir(), '.cache/chimera');
+}
+
 export const PROJECT_CONFIG = '.chimera.jsonc';
 
 export const userConfigFile = () => join(chimeraFolders().config, 'config.jsonc');

@@ -1,8 +1,16 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  chownSync,
+  existsSync,
+  readdirSync,
+  statSync,
+  truncateSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { CHECKOUT } from '../support/cli.ts';
+import { CHECKOUT, chimera } from '../support/cli.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 
 function smallBundle() {
@@ -52,4 +60,30 @@ test('a cache folder that cannot be made is done without', () => {
   const { dist, run } = smallBundle();
   writeFileSync(join(dist, 'file'), '');
   expect(run(join(dist, 'file/cache'))).toBe('old\n');
+});
+
+test.runIf(process.getuid() === 0)("compiled code in another user's folder is not run", () => {
+  const { dist, run, cached } = smallBundle();
+  run();
+  writeFiles(dist, { 'word.cjs': "exports.word = () => 'new';" });
+  expect(run()).toBe('old\n');
+  chownSync(join(cached(), '..'), 1000, 1000);
+  expect(run()).toBe('new\n');
+});
+
+test.each(['.cache', '.cache/chimera/compiled'])(
+  'the first turn cannot write it, with ~/%s allowed',
+  async (path) => {
+    const [home, cwd] = [tempFolder({ '.cache/a': '' }), tempFolder()];
+    const script = 'mkdir -p ~/.cache/chimera/compiled/made; echo ran';
+    const args = ['exec', '--allow-write', join(home, path), '--', 'sh', '-c', script];
+    expect((await chimera(args, { cwd, env: { HOME: home } })).stdout).toBe('ran\n');
+    expect(existsSync(join(home, '.cache/chimera/compiled/made'))).toBe(false);
+  },
+);
+
+test('a relative XDG_CACHE_HOME does not put it into the project', async () => {
+  const [home, cwd] = [tempFolder(), tempFolder()];
+  await chimera(['log'], { cwd, env: { HOME: home, XDG_CACHE_HOME: '.cache' } });
+  expect([readdirSync(cwd), readdirSync(join(home, '.cache/chimera'))]).toEqual([[], ['compiled']]);
 });

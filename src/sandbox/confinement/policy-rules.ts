@@ -1,8 +1,13 @@
 import { homedir, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import envPaths from 'env-paths';
 import type { ChildEnvironment } from '../../platform/environment.ts';
-import { chimeraFolders, isInside, packageRoot, userConfigFile } from '../../platform/paths.ts';
+import {
+  chimeraFolders,
+  isInside,
+  launcherCache,
+  packageRoot,
+  userConfigFile,
+} from '../../platform/paths.ts';
 import { namesIn, realPath, resolvingOnce, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { type ChildPolicy, meantPath, seenPath } from '../policy.ts';
 import { AGENTS } from './agents/known-agents.ts';
@@ -69,7 +74,7 @@ function buildRules(policy: ChildPolicy, environment: ChildEnvironment, argv: st
     if (isBareRepository(path)) settings.push(...settingsIn(path));
   }
   for (const path of realPaths(settings)) if (!opened.includes(path)) rules.protect(path, 'settings');
-  rules.protect(envPaths('chimera', { suffix: '' }).cache, 'chimera');
+  for (const cache of realPaths([launcherCache()])) protectCache(rules, cache);
 
   const pointedTo = environment.forwarded.map((name) => environment.variables[name]!);
   const readable = realPaths([...allow_read, ...pointedTo, ...cloudLogin(policy).paths]).filter(mayOpen);
@@ -92,6 +97,13 @@ function buildRules(policy: ChildPolicy, environment: ChildEnvironment, argv: st
   hideOtherProjects(rules, policy, environment.variables);
   hideSockets(rules, named);
   return rules;
+}
+
+/** It holds code that Chimera runs, so no allowance opens it, nor a path in it. */
+function protectCache(rules: Rules, cache: string): void {
+  const { access, path } = rules.at(cache);
+  rules.drop(cache, ({ subject }) => subject === 'allowed');
+  if (access === 'write' || path === cache) rules.set(cache, 'read', 'chimera', { create: true });
 }
 
 /** Nothing can be mounted in a read-only folder, so its parent is laid out anew. */
