@@ -31,7 +31,6 @@ describe.each(USERS)('as %s', (_, prefix) => {
       '.cargo/bin/tool': '',
       '.cargo/registry/a': '',
       '.cache/pip/a': '',
-      '.cache/chimera/a': '',
     });
     const settings = { '.chimera.jsonc': '{}', '.mcp.json': '{}', '.claude/settings.json': '{}' };
     const cwd = tempRepository(settings);
@@ -151,7 +150,17 @@ test.each([
   ['.curlrc', 'proxy = me:made-up@a.test:1\nheader = "Accept: a"', 'proxy = a.test:1\nheader = "Accept: a"'],
   ['.wgetrc', 'tries = 2\nproxy_password = made-up\nheader = Authorization: made-up', 'tries = 2'],
   ['.bundle/config', 'BUNDLE_JOBS: "2"\nBUNDLE_GEMS__EXAMPLE__COM: "me:made-up"', 'BUNDLE_JOBS: "2"'],
-  ['.nuget/NuGet/NuGet.Config', '<a><add key="ClearTextPassword" value="made-up" /></a>', '<a></a>'],
+  [
+    '.bundle/config',
+    'BUNDLE_PATH__SYSTEM: "true"\nBUNDLE_GEMS__CORP__INTERNAL: "me:made-up"\nBUNDLE_HTTPS://A__TEST/: "made-up"',
+    'BUNDLE_PATH__SYSTEM: "true"',
+  ],
+  [
+    '.nuget/NuGet/NuGet.Config',
+    `<a><packageSourceCredentials><feed><add key="Username" value="me" />
+      <add key="ClearTextPassword" value="made-up" /></feed></packageSourceCredentials></a>`,
+    '<a></a>',
+  ],
   ['.bunfig.toml', 'a = { url = "u", token = "made-up" }', 'a = { url = "u", token = "" }'],
   ['.gitconfig', '[url "https://x-access-token:made-up@a.test"]', '[url "https://a.test"]'],
   ['.config/git/config', '[url "https://made-up@a.test"]\nextraHeader = made-up', '[url "https://a.test"]'],

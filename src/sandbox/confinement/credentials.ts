@@ -120,9 +120,10 @@ const CREDENTIAL_OPTIONS = [
   /^[ \t]*\w*[-_]?passwd[ \t]*=.*/gim,
   // A proxy that is named without a scheme.
   /(?<=^[ \t]*(-x|[\w-]*proxy)[ \t=:"']+)[^\s/"'@:]+:[^\s/"']*@/gim,
-  // Bundler files a login under its host's name.
-  /^BUNDLE_(?!MIRROR|BUILD|LOCAL|GEM__)\w+__(COM|ORG|NET|IO|DEV|[A-Z]{2}): .*/gm,
-  /<add key="(ClearText)?Password"[^>]*>|<apikeys>[^]*?<\/apikeys>/gi,
+  // Bundler files a login under its host's name or URL, and a setting under one of these.
+  /^BUNDLE_(?!(MIRROR|BUILD|LOCAL|GEM|PATH)__|GITHUB__HTTPS:)\S+__\S+: .*/gm,
+  // NuGet refuses the whole file if a user has no password.
+  /<(packageSourceCredentials|apikeys)>[^]*?<\/\1>/gi,
 ];
 const URL_LOGIN = /(?<=https?:\/\/)[^\s/"']+@/g;
 
