@@ -163,6 +163,10 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
     .finally(() => Promise.all([log?.finish(), network?.close()]))
     .finally(cleanUp);
   if (log) options.onLog?.(log);
+  const neededMounts = () =>
+    withTaskView(planMounts(reach(), policy), policy).filter(
+      ({ access, path }) => access !== 'hidden' || !launch.keepsHidden?.(path),
+    );
 
   return {
     log: (options.onLog && log) ?? null,
@@ -184,10 +188,7 @@ export async function spawnChild(argv: string[], asked: ChildPolicy, options: Ch
       isDeepStrictEqual(next, asked) &&
       isDeepStrictEqual(policyEnvironment(policy), environment) &&
       findKeys()?.fingerprint === keys?.fingerprint &&
-      (!backend ||
-        essentialMounts(withTaskView(planMounts(reach(), policy), policy)).every((mount) =>
-          mounted.has(mount),
-        )),
+      (!backend || essentialMounts(neededMounts()).every((mount) => mounted.has(mount))),
   };
 }
 

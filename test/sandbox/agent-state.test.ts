@@ -251,7 +251,16 @@ test.each([
     ({ workspace }) => ['b', 'c'].map((value) => git(workspace, 'config', 'a.b', value)),
   ],
   ['settings appeared', false, ({ workspace }) => writeFiles(workspace, { '.mcp.json': '{}' })],
-  ['credentials appeared', false, ({ home }) => writeFiles(home, { '.aws/credentials': '' })],
+  [
+    'secrets appeared in a private folder',
+    true,
+    ({ home }) => writeFiles(home, { '.aws/credentials': '', '.zsh_history': '' }),
+  ],
+  [
+    'credentials appeared in a new folder',
+    false,
+    ({ home }) => writeFiles(home, { '.cargo/credentials': '' }),
+  ],
   ['a variable changed', false, () => withVariables({ ANTHROPIC_API_KEY: 'other' })],
   ['the policy changed', false, ({ policy }) => policy.allow.allow_read.push('/opt')],
 ])('after %s, a running child suits: %s', async (_, suits, change) => {

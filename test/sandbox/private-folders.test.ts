@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import {
   appendFileSync,
+  chmodSync,
   existsSync,
   mkdirSync,
   renameSync,
@@ -99,6 +100,13 @@ describe.each(USERS)('as %s', (_, prefix) => {
       git -C ../other/dist rev-parse --show-prefix; for each in notes new .config/new/b; do touch ~/$each && echo $each; done`;
     expect(await afterChange(home, change, script)).toBe('replaced\nChanged\nrebuilt\nnew\ndist/\n');
     expect(readText(home, 'code/other/dist/a')).toBe('rebuilt\n');
+  });
+
+  test('a folder with a secret that cannot be listed keeps its other files', async () => {
+    const home = newHome({ ...ORDINARY, '.cargo/credentials': SECRET, '.cargo/bin/tool': 'found\n' });
+    chmodSync(join(home, '.cargo'), 0o111);
+    onTestFinished(() => chmodSync(join(home, '.cargo'), 0o755));
+    expect(await afterChange(home, () => {}, 'cat ~/.cargo/credentials ~/.cargo/bin/tool')).toBe('found\n');
   });
 
   test('children start and see no secret while a second writer replaces those files without a pause', async () => {

@@ -16,6 +16,8 @@ export interface Launch {
   pause?(waiting: Promise<number | undefined>): Promise<void>;
   /** The last descriptor tells the process whose end is the end of the whole tree. */
   reportsInit?: boolean;
+  /** Whether a secret at this path needs no mount of its own to stay hidden. */
+  keepsHidden?(path: string): boolean;
   /** What holds for each path, where that is not the confinement's mounts. */
   enforced?: Mount[];
   cleanUp?(): void;

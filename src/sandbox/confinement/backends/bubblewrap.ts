@@ -97,6 +97,7 @@ function wrap(program: string, argv: string[], confinement: Confinement, hasPriv
     inputs,
     pause: pauses ? pause : undefined,
     reportsInit: true,
+    keepsHidden: plan?.keepsHidden,
     cleanUp() {
       isOver = true;
       for (const close of closers.splice(0)) close();

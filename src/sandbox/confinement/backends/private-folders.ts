@@ -1,9 +1,9 @@
 // A mount on a file goes when a program outside replaces that file, and none can cover a file that is yet to be made.
 // So a folder that may hold a secret is private: the child's own, with only those entries that it may see.
-import type { Dirent } from 'node:fs';
+import { constants, type Dirent } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { foldersUpward } from '../../../platform/paths.ts';
-import { namesIn, statIfPresent } from '../../../platform/real-path.ts';
+import { mayAccess, namesIn, statIfPresent } from '../../../platform/real-path.ts';
 import { CACHE_VIEW, type Mount, outOfCacheView } from './mounts.ts';
 import type { Rule, Rules } from '../rules.ts';
 
@@ -36,7 +36,8 @@ export class PrivateFolders {
   /** Each path at or above a mount, with whether all of those only show the host's own file. */
   readonly #mounted = new Map<string, boolean>();
   #rules: Rules;
-  #folders = new Set<string>();
+  readonly #firstFolders = new Set<string>();
+  #folders = this.#firstFolders;
 
   constructor(rules: Rules, mounts: Mount[]) {
     this.#first = this.#rules = rules;
@@ -89,9 +90,9 @@ export class PrivateFolders {
     });
   }
 
-  /** A folder that the child can write, or whose changes it must see at once, has to be the real one. */
+  /** A folder that the child can write, whose changes it must see at once, or that cannot be listed, has to be the real one. */
   #showsHost(folder: string) {
-    if (NEVER_PRIVATE.test(folder)) return false;
+    if (NEVER_PRIVATE.test(folder) || !mayAccess(outOfCacheView(folder), constants.R_OK)) return false;
     const mount = foldersUpward(folder)
       .map((each) => this.#byPath.get(each))
       .find(Boolean);
@@ -107,6 +108,12 @@ export class PrivateFolders {
     const rule = this.#hidingRule(outOfCacheView(path));
     return !!rule && rule.text === undefined && rule.subject !== 'system';
   }
+
+  /** Whether a secret at this path stays hidden, also when the host makes or replaces it. */
+  keepsHidden = (path: string) =>
+    this.#firstFolders.has(dirname(path)) &&
+    !this.#mounted.has(path) &&
+    (this.#first.isGuarded(path) || this.#first.at(path).access === 'hidden');
 
   /** Whether the child has, or would have, a copy, which a write in place does not reach. */
   isCopied(path: string) {
