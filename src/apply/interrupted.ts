@@ -19,7 +19,8 @@ export async function remainingSteps(snapshots: Snapshots, saved: SnapshotId, st
   });
   if (now === null) return { remaining: [], blocked: steps };
 
-  const writers = findWriters(new Map(paths.map((path) => [path, diskPath(snapshots.root, path)])));
+  const files = paths.filter((path) => snapshots.entry(now, path)?.type === 'file');
+  const writers = findWriters(new Map(files.map((path) => [path, diskPath(snapshots.root, path)])));
   const remaining: Step[] = [];
   const blocked: Step[] = [];
   for (const step of steps) {

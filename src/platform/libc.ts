@@ -12,6 +12,20 @@ const load = () => (loaded ??= createRequire(import.meta.url)('koffi') as typeof
 export const koffi = { address: (value: unknown) => load().address(value), errno: () => load().errno() };
 export const libc = { func: (signature: string) => (library ??= load().load(null)).func(signature) };
 
+/** Binds a function on first use. It is null outside Linux, and where koffi has no build. */
+export function linuxFunction(signature: string) {
+  let bound: ReturnType<typeof libc.func> | null | undefined;
+  return () => {
+    try {
+      return bound === undefined
+        ? (bound = process.platform === 'linux' ? libc.func(signature) : null)
+        : bound;
+    } catch {
+      return (bound = null);
+    }
+  };
+}
+
 export const systemError = (call: string, errno: number) =>
   Object.assign(new Error(`${call}: ${getSystemErrorMessage(-errno)}`), { code: getSystemErrorName(-errno) });
 

@@ -107,3 +107,42 @@ test('a file open for writing is left, a file open for reading is not, and a sec
   expect(await undo(root)).toMatchObject({ code: 0, restored: ['written'] });
   expect(describeTree(root)).toEqual(before);
 });
+
+test('a save just after the last check of a file is kept, whether undo replaces or removes the file', async () => {
+  const saves = {
+    'in place': (file) => `echo mine >> ${file}`,
+    'by rename': (file) => `(cat ${file}; echo mine) > new; mv new ${file}`,
+    'opened, and written later': (file) =>
+      `exec 3>> ${file}; (until [ -e go ]; do sleep 0.02; done; echo mine >&3) &`,
+  };
+  const cases = Object.values(saves).flatMap((save) => ['edited', 'added'].map((file) => [file, save(file)]));
+  await Promise.all(
+    cases.map(async ([file, SAVE]) => {
+      const root = tempFolder({ edited: 'old\n' });
+      await turn(root, 'echo agent | tee edited added');
+      const NODE_OPTIONS = `--import=${join(import.meta.dirname, 'save-at.entry.js')}`;
+      const result = await undo(root, [], { env: { NODE_OPTIONS, SAVE, SAVE_AT: join(root, file) } });
+      shell(root, 'touch go');
+      expect(result.failed, SAVE).toEqual([{ path: file, reason: 'It changed just now. Try again.' }]);
+      await expect.poll(() => readText(root, file)).toBe('agent\nmine\n');
+      expect(Object.keys(describeTree(root)).filter((name) => name.includes('.'))).toEqual([]);
+    }),
+  );
+});
+
+test('a file that is mapped for writing is left, though no descriptor is open', async () => {
+  const root = tempFolder({ mapped: 'old' });
+  await turn(root, 'echo new > mapped');
+  const map = `import ctypes, os, sys
+fd = os.open('mapped', os.O_RDWR)
+ctypes.CDLL(None).mmap(None, ctypes.c_size_t(4), 3, 1, fd, ctypes.c_long(0))
+os.close(fd)
+print(flush=True)
+sys.stdin.read()`;
+  const mapper = spawn('/usr/bin/python3', ['-c', map], { cwd: root });
+  onTestFinished(() => mapper.kill());
+  await once(mapper.stdout, 'data');
+  expect((await undo(root)).failed).toEqual([
+    { path: 'mapped', reason: expect.stringContaining('Another program has mapped open for writing') },
+  ]);
+});

@@ -2,19 +2,24 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, constants, openSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { systemCode } from '../../platform/errors.ts';
+import { releaseLease, takeLease } from '../../platform/lease.ts';
 import { writingDescriptors } from '../../platform/processes/open-for-writing.ts';
 import { sentence } from '../../platform/sentence.ts';
+import { hasReliableStamps } from '../../snapshots/scan/timestamps.ts';
 
 /**
- * Which of `files` another process holds open for writing: its name and id, by the file's key.
- * Windows tells only that a file is open, which keeps it from being replaced there.
+ * Which of `files` another process holds open for writing: its name and id, by the file's key. Listing every process's
+ * files is slow, so that is done only to name a writer, or where the system cannot be asked about one file.
  */
 export function findWriters(files: Map<string, Buffer | string>): Map<string, string> {
   const writers = new Map<string, string>();
-  if (process.platform === 'win32')
-    for (const [key, file] of files) if (isOpenElsewhere(file)) writers.set(key, sentence`Another program`);
-  if (files.size === 0 || process.platform === 'win32') return writers;
-  const byName = Map.groupBy(files, ([, file]) => basename(file.toString()));
+  const doubtful = [...files].filter(([key, file]) => {
+    const isOpen = isOpenElsewhere(file);
+    if (isOpen) writers.set(key, sentence`Another program`);
+    return isOpen !== false;
+  });
+  if (doubtful.length === 0 || process.platform === 'win32') return writers;
+  const byName = Map.groupBy(doubtful, ([, file]) => basename(file.toString()));
   for (const { name, location, holder } of openForWriting((name) => byName.has(name))) {
     // By inode, since a process in a container knows the file under another path.
     const open = identity(location);
@@ -36,7 +41,34 @@ const openForWriting = (wanted: (name: string) => boolean) =>
 // Node has no name for libuv's flag, which shares the file with nobody.
 const UV_FS_O_EXLOCK = 0x10000000;
 
-function isOpenElsewhere(file: Buffer | string) {
+/** Keeps new writers waiting until it is disposed of. null where the file cannot be opened for that. */
+export function leaseFile(file: Buffer | string) {
+  if (process.platform !== 'linux') return null;
+  const fd = unlessGone(() =>
+    openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK),
+  );
+  if (fd === undefined) return null;
+  return {
+    /** The first call takes the lease. null where the answer is not known, as on a network mount. */
+    hasWriters(): boolean | null {
+      const isTaken = takeLease(fd);
+      return isTaken
+        ? false
+        : (isTaken === false && unlessGone(() => hasReliableStamps(`/proc/self/fd/${fd}`))) || null;
+    },
+    [Symbol.dispose]() {
+      releaseLease(fd);
+      closeSync(fd);
+    },
+  };
+}
+
+/** Windows tells only that a file is open, which keeps it from being replaced there. null where it is not known. */
+function isOpenElsewhere(file: Buffer | string): boolean | null {
+  if (process.platform !== 'win32') {
+    using lease = leaseFile(file);
+    return lease && lease.hasWriters();
+  }
   try {
     closeSync(openSync(file, constants.O_RDONLY | UV_FS_O_EXLOCK));
     return false;

@@ -7,8 +7,6 @@ import {
   lchownSync,
   openSync,
   readSync,
-  renameSync,
-  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { promisify } from 'node:util';
@@ -41,20 +39,6 @@ export async function writeChecked(
 const flush = promisify(fdatasync);
 
 export const flushAndClose = (fd: number) => flush(fd).finally(() => closeSync(fd));
-
-/** Windows renames over neither a read-only file nor a link to a folder. */
-export function renameOver(staged: string | Buffer, file: string | Buffer, old: Version) {
-  const windows = process.platform === 'win32';
-  const isReadOnly = windows && old?.type === 'file' && !(old.mode & 0o200);
-  if (windows && old?.type === 'link') unlinkSync(file);
-  if (isReadOnly) chmodSync(file, old.mode | 0o200);
-  try {
-    renameSync(staged, file);
-  } catch (error) {
-    if (isReadOnly) chmodSync(file, old.mode);
-    throw error;
-  }
-}
 
 /** What root restores in someone's project stays theirs. */
 export function keepOwner(file: string | Buffer, model: string | Buffer, version: Version) {

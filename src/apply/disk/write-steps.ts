@@ -9,9 +9,10 @@ import type { Snapshots } from '../../snapshots/snapshots.ts';
 import { CHANGED, explain, gitLockReason, linkRefuser, stands } from './preconditions.ts';
 import { caseCollisions } from './case-collisions.ts';
 import { type DiskRename, planRenames } from './renames.ts';
+import { removeFile, renameToFree, replaceFile } from './replace-file.ts';
 import { ReplacedFiles } from './replaced-files.ts';
 import type { Move, Step, Version } from '../../snapshots/version.ts';
-import { flushAndClose, keepOwner, renameOver, writeChecked } from './write-file.ts';
+import { flushAndClose, keepOwner, writeChecked } from './write-file.ts';
 
 /** Flushes that run together share one commit of the file system's journal. Up to four batches hold descriptors. */
 const BATCH = 32;
@@ -155,7 +156,7 @@ class StepTaker {
       if ([...pairs.flat(), ...removedFirst].some(({ path }) => this.failures.has(path))) continue;
       try {
         this.#check(pairs[0]![1], null);
-        fs.renameSync(this.#at(from), this.#at(to));
+        renameToFree(this.#at(from), this.#at(to));
         for (const step of pairs.flat()) taken.add(step);
       } catch (error) {
         for (const step of pairs[0]!) if (step.whole) this.#fail(step, explain(error));
@@ -172,7 +173,7 @@ class StepTaker {
         this.#check(step, step.from);
         if (isFolder(step.from)) return fs.rmdirSync(this.#at(step.path));
         this.replaced.hold(this.#at(step.path));
-        fs.unlinkSync(this.#at(step.path));
+        removeFile(this.#at(step.path), step.from!, this.#temporary(parentPath(step.path)));
       });
       await this.replaced.releaseIfMany();
     }
@@ -208,8 +209,11 @@ class StepTaker {
     await this.#attempt(batch, (step) => {
       const old = clears(step) ? null : step.from;
       this.#check(step, old);
-      if (old) this.replaced.hold(this.#at(step.path));
-      renameOver(this.#staged.get(step)!, this.#at(step.path), old);
+      const [staged, file] = [this.#staged.get(step)!, this.#at(step.path)];
+      if (old) {
+        this.replaced.hold(file);
+        replaceFile(staged, file, old);
+      } else renameToFree(staged, file);
       this.#staged.delete(step);
     });
     await this.replaced.releaseIfMany();
@@ -246,6 +250,10 @@ class StepTaker {
 
   #at(path: string) {
     return diskPath(this.#snapshots.root, path);
+  }
+
+  #temporary(folder: string) {
+    return this.#at(childPath(folder, temporaryPrefix(this.#operation) + this.#temporaries++));
   }
 
   async #attempt(steps: Step[], action: (step: Step) => unknown) {
@@ -303,7 +311,7 @@ class StepTaker {
   async #stage(step: Step, folder: string) {
     const { path, from, to } = step;
     this.#refuseLinks(folder);
-    const file = this.#at(childPath(folder, temporaryPrefix(this.#operation) + this.#temporaries++));
+    const file = this.#temporary(folder);
     this.#staged.set(step, file);
     if (to?.type === 'link') makeLink(systemPath(to.target), file);
     else if (to?.type === 'file') {

@@ -7,7 +7,6 @@ import type { Architecture } from './calls.ts';
 const syscall = libc.func('long syscall(long, long, long, long)');
 const prctl = libc.func('int prctl(int, ulong, ulong, ulong, ulong)');
 const ioctl = libc.func('int ioctl(int, ulong, void *)');
-const fcntl = libc.func('int fcntl(int, int, long)');
 const poll = libc.func('int poll(void *, ulong, int)');
 const eventfd = libc.func('int eventfd(uint, int)');
 const socketpair = libc.func('int socketpair(int, int, int, void *)');
@@ -168,19 +167,6 @@ export function openSocketPair(): [number, number] {
   const ends = new Int32Array(fixedBuffer(8).buffer);
   checked('socketpair', socketpair(AF_UNIX, SOCK_STREAM | O_CLOEXEC, 0, ends));
   return [ends[0]!, ends[1]!];
-}
-
-/**
- * Whether any process has the file open or mapped for writing: only then is a read lease refused.
- * null where it cannot be known, as for another user's file or on a network mount.
- */
-export function hasWriters(file: number): boolean | null {
-  const [F_SETSIG, F_SETLEASE, F_RDLCK, F_UNLCK] = [10, 1024, 0, 2];
-  // A writer that arrives during the lease signals its holder, by default fatally.
-  fcntl(file, F_SETSIG, system.signals.SIGURG);
-  if (fcntl(file, F_SETLEASE, F_RDLCK) < 0) return koffi.errno() === system.errno.EAGAIN ? true : null;
-  fcntl(file, F_SETLEASE, F_UNLCK);
-  return false;
 }
 
 /** Tells when anyone writes to a watched file, and when they close it. */

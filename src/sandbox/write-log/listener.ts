@@ -1,5 +1,6 @@
 import { accessSync, closeSync, constants, fstatSync, type Stats } from 'node:fs';
 import { constants as system } from 'node:os';
+import { hasWriters } from '../../platform/lease.ts';
 import { systemCode } from '../../platform/errors.ts';
 import { liveProcess } from '../../platform/processes/table.ts';
 import { ifPresent } from '../../platform/real-path.ts';
@@ -10,7 +11,7 @@ import { type Attempt, decodeCall, type Intent, intentOf } from './decode-call.t
 import { NATIVE } from './filter.ts';
 import { Gate } from './gate.ts';
 import { isInGitFolder } from './related-git-files.ts';
-import { architecture, hasWriters, Notification } from './kernel.ts';
+import { architecture, Notification } from './kernel.ts';
 import { mayReachLocalServer } from './local-connections.ts';
 import { DEPENDS_ON_PATH, NEWS, type Report, type SpawnRequest } from './messages.ts';
 import { type Occasion, OpenWrites, type RunningCall } from './open-writes.ts';

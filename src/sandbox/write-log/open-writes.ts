@@ -1,5 +1,6 @@
 // The kernel reports when a write begins, never when it ends. This finds each end, and records the file as it was then.
 import { closeSync, fstatSync, readFileSync } from 'node:fs';
+import { hasWriters } from '../../platform/lease.ts';
 import { systemCode } from '../../platform/errors.ts';
 import { ifPresent } from '../../platform/real-path.ts';
 import { childPath, readNames, systemPath } from '../../snapshots/names.ts';
@@ -9,7 +10,7 @@ import { type Capture, isBulk, openToRead, stateAt } from './capture.ts';
 import type { Intent } from './decode-call.ts';
 import { gitContext, isInGitFolder } from './related-git-files.ts';
 import { type FileState, versionOf } from './journal.ts';
-import { FileEvents, hasWriters } from './kernel.ts';
+import { FileEvents } from './kernel.ts';
 import { filesOpenOutside } from './outside-writers.ts';
 import { lstatOf, type Place, placeBelow, type Target } from './places.ts';
 

@@ -1,0 +1,81 @@
+// Between a check and a plain rename or unlink, someone can save the file, and that save is destroyed. So on Linux the
+// old file is first moved aside under a lease, and is deleted only if it is still the one that was saved.
+import { randomBytes } from 'node:crypto';
+import { chmodSync, lstatSync, renameSync, unlinkSync } from 'node:fs';
+import { basename } from 'node:path';
+import { systemCode } from '../../platform/errors.ts';
+import { exchange, renameIfFree } from '../../platform/rename.ts';
+import { sentence } from '../../platform/sentence.ts';
+import type { Version } from '../../snapshots/version.ts';
+import { leaseFile } from './open-files.ts';
+import { CHANGED, stands } from './preconditions.ts';
+
+type Path = string | Buffer;
+
+/** Renames to a path at which nothing was found. */
+export function renameToFree(from: Path, to: Path) {
+  if (!renameIfFree(from, to)) renameSync(from, to);
+}
+
+/** Puts `staged` in the place of `file`, which was found to hold `old`. */
+export function replaceFile(staged: Path, file: Path, old: NonNullable<Version>) {
+  const ours = lstatSync(staged);
+  const swap = () => exchange(file, staged);
+  const swapBack = () => {
+    if (!swap()) return false;
+    const { ino, size, mtimeMs } = lstatSync(staged);
+    return ino === ours.ino && size === ours.size && mtimeMs === ours.mtimeMs;
+  };
+  if (!discard(file, old, staged, swap, swapBack)) renameOver(staged, file, old);
+}
+
+/** Removes `file`, which was found to hold `old`. `aside` is a free name in its folder. */
+export function removeFile(file: Path, old: NonNullable<Version>, aside: Path) {
+  const [move, moveBack] = [() => renameIfFree(file, aside), () => renameIfFree(aside, file)];
+  if (!discard(file, old, aside, move, moveBack)) unlinkSync(file);
+}
+
+/** Gives false if the system cannot `move` the file. `moveBack` says whether it left nothing of others' at `aside`. */
+function discard(file: Path, old: Version, aside: Path, move: () => boolean, moveBack: () => boolean) {
+  using lease = old?.type === 'file' ? leaseFile(file) : null;
+  if (lease?.hasWriters()) throw new Error(CHANGED);
+  try {
+    if (!move()) return false;
+  } catch (error) {
+    throw systemCode(error) === 'ENOENT' ? new Error(CHANGED) : error;
+  }
+  if (!lease?.hasWriters() && stands(aside, old)) {
+    unlinkSync(aside);
+    return true;
+  }
+  throw new Error(succeeds(moveBack) ? CHANGED : keepBeside(file, aside));
+}
+
+function succeeds(action: () => boolean) {
+  try {
+    return action();
+  } catch {
+    return false;
+  }
+}
+
+/** A second save came before the first was back in its place. Gives the reason to report. */
+function keepBeside(file: Path, aside: Path) {
+  const kept = Buffer.concat([Buffer.from(file), Buffer.from(`.saved-${randomBytes(3).toString('hex')}`)]);
+  renameSync(aside, kept);
+  return sentence`It was saved twice just now. The other version is ${basename(kept.toString())}.`;
+}
+
+/** Windows renames over neither a read-only file nor a link to a folder. */
+function renameOver(staged: Path, file: Path, old: Version) {
+  const windows = process.platform === 'win32';
+  const isReadOnly = windows && old?.type === 'file' && !(old.mode & 0o200);
+  if (windows && old?.type === 'link') unlinkSync(file);
+  if (isReadOnly) chmodSync(file, old.mode | 0o200);
+  try {
+    renameSync(staged, file);
+  } catch (error) {
+    if (isReadOnly) chmodSync(file, old.mode);
+    throw error;
+  }
+}
