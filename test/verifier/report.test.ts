@@ -87,7 +87,17 @@ test('noise around the lines of a report changes nothing, however long and repet
     ': ',
     '\0',
   );
-  const starts = fc.constantFrom('', 'ok ', 'Tests: ', 'make: ', '[INFO] --- ', '> Task ', 'Tests run: ');
+  const starts = fc.constantFrom(
+    '',
+    'ok ',
+    'OK (',
+    'Tests: ',
+    'Tests: 1',
+    'make: ',
+    '[INFO] --- ',
+    '> Task ',
+    'Tests run: ',
+  );
   const noise = fc
     .tuple(starts, fc.array(scraps, { minLength: 1, maxLength: 2 }))
     .map(([start, parts]) => `${start.padEnd(64_000, parts.join(''))}!\n`);
