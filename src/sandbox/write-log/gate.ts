@@ -19,7 +19,7 @@ const MAX_REPORTS = 200;
 const KERNEL_FOLDERS = /^\/(dev|proc|sys)(\/|$)/;
 /** Programs try these on the way, and do as well without. */
 const OPTIONAL =
-  /\/(__pycache__|fontconfig|\.?pki|\.config\/go|\.cargo\/\.global-cache[\w-]*|\.claude(\.json)?\.lock)(\/|$)/;
+  /\/(__pycache__|fontconfig|chromium\/extensions|\.?pki|\.config\/go|\.cargo\/\.global-cache[\w-]*|\.claude(\.json)?\.lock)(\/|$)/;
 /** Below a temp folder: a file at the top that is no program's own, or a document one folder down. */
 const RESULT =
   /^(?!tmp|\.)[^/]+\.(?!(lock|pid|sock|tmp|so|node|o|s|res|swp)$)[a-z]\w{0,4}$|^(?!\.)[^/]+\/[^/]+\.(md|html|pdf|csv|patch|diff|png|svg)$/i;
