@@ -139,7 +139,7 @@ test.each([
     const { dependencies } = JSON.parse(readText(place.root, 'package.json'));
     const isIn = (folder, path) => existsSync(join(folder, path));
     const missing = [
-      ...['dist/main.js', 'dist/web/index.html', 'dist/client/index.d.ts'].filter(
+      ...['dist/main.cjs', 'dist/web/index.html', 'dist/client/index.d.ts'].filter(
         (path) => !isIn(place.root, path),
       ),
       ...Object.keys(dependencies)

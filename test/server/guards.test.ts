@@ -141,10 +141,10 @@ test('the screen comes compressed under a strict policy, and no other file does'
   });
   await script.arrayBuffer();
   for (const path of [
-    '/../main.js',
-    '/%2e%2e/main.js',
-    '/assets/..%2f..%2fmain.js',
-    '/assets/..\\..\\main.js',
+    '/../main.cjs',
+    '/%2e%2e/main.cjs',
+    '/assets/..%2f..%2fmain.cjs',
+    '/assets/..\\..\\main.cjs',
     '/a%00',
   ])
     expect((await raw(path, {})).code).toMatch(/^(no_route|bad_request)$/);
