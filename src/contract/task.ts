@@ -35,6 +35,7 @@ export const Task = z
     unapplied: z
       .boolean()
       .describe('It holds work that the workspace has not got: files, ignored ones too, or commits.'),
+    other_git: z.boolean().describe('It holds a stash entry or a new repository, which no apply brings.'),
     files: z.int().describe('How many files an apply would change, ignored ones aside.'),
     added: z.int().nullable().describe('Lines in those; null where they were not counted.'),
     removed: z.int().nullable(),

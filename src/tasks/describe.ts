@@ -13,7 +13,7 @@ import { hasWork, ownRefs, standingSyncs, workOf } from './work.ts';
 
 const LISTED_PATHS = 1000;
 
-type Size = Pick<Task, 'unapplied' | 'files' | 'added' | 'removed' | 'paths' | 'refs'>;
+type Size = Pick<Task, 'unapplied' | 'other_git' | 'files' | 'added' | 'removed' | 'paths' | 'refs'>;
 
 /** The latest for each task, since a screen asks again whenever any of them stirs. */
 const sizes = new WeakMap<Store, Map<number, { key: string; size: Size }>>();
@@ -34,6 +34,7 @@ async function sizeOf(store: Store, task: TaskRow, now: SnapshotId): Promise<Siz
   );
   const size = {
     unapplied: hasWork(work),
+    other_git: work.hasOtherGit,
     files: changes.length,
     ...lineTotals(changes),
     paths: changes.map(({ path }) => path),

@@ -14,7 +14,7 @@ import { expireTasks } from '../../src/tasks/drop.ts';
 import { markConflicts } from '../../src/tasks/conflict-markers.ts';
 import { splitLines } from '../../src/platform/text/line-diff.ts';
 import { Store } from '../../src/store/store.ts';
-import { AS_NORMAL_USER, chimeraJson, startChimera } from '../support/cli.ts';
+import { AS_NORMAL_USER, chimera, chimeraJson, startChimera } from '../support/cli.ts';
 import { script, scriptedAgent, scriptedRun } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { smallDisk } from '../support/small-disk.ts';
@@ -413,6 +413,19 @@ test("a folder that was deleted by hand, or that an editor made again after a dr
   await ok('task', 'apply', 'one');
   git(path, 'stash', 'store', git(path, 'stash', 'create'));
   expect((await run('task', 'drop', 'one')).json.error.message).toContain('a stash entry');
+});
+
+test('the list names a stash entry, also where it is all that a task holds', async () => {
+  const root = tempRepository({ a: '' });
+  const { ok, work } = commandsIn(root);
+  await ok('task', 'create', 'idle');
+  await work('stashed', 'echo draft > a; git -c user.name=A -c user.email=a@example.com stash -q');
+  expect(await ok('task', 'list')).toMatchObject([
+    { unapplied: false, other_git: false },
+    { unapplied: false, other_git: true },
+  ]);
+  const { stdout } = await chimera(['task', 'list'], { cwd: root });
+  expect(stdout).toMatch(/^idle .* no changes.*\nstashed .* a stash entry/);
 });
 
 test('of two applies that wait for the workspace, one counts, so its undo leaves the work unapplied', async () => {

@@ -30,8 +30,12 @@ export const list = (flags: Flags & { all?: boolean }) =>
     return EXIT.done;
   });
 
-function holds({ unapplied, files, added, removed, refs, applied_turn }: Task) {
-  if (!unapplied) return applied_turn ? 'applied' : 'no changes';
+const holds = (task: Task) =>
+  [work(task), task.other_git && 'a stash entry or a new repository'].filter(Boolean).join(', ') ||
+  'no changes';
+
+function work({ unapplied, files, added, removed, refs, applied_turn }: Task) {
+  if (!unapplied) return applied_turn && 'applied';
   const lines = added === null ? '' : ` +${added} -${removed}`;
   const parts = [files > 0 && counted(files, 'file') + lines, refs.length > 0 && 'commits'].filter(Boolean);
   return parts.join(', ') || 'ignored files';

@@ -489,6 +489,7 @@ export const en = {
     checking: 'Running the checks',
     files_one: '{{count, number}} file',
     files_other: '{{count, number}} files',
+    otherGit: 'A stash entry or a new repository',
     otherWork: 'Commits or ignored files',
     noChanges: 'No changes',
     applied: 'Applied',

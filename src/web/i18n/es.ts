@@ -496,6 +496,7 @@ export const es: Translation = {
     checking: 'Comprobando',
     files_one: '{{count, number}} archivo',
     files_other: '{{count, number}} archivos',
+    otherGit: 'Una entrada de stash o un repositorio nuevo',
     otherWork: 'Commits o archivos ignorados',
     noChanges: 'Sin cambios',
     applied: 'Aplicada',

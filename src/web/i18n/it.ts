@@ -494,6 +494,7 @@ export const it: Translation = {
     checking: 'Controlli in corso',
     files_one: '{{count, number}} file',
     files_other: '{{count, number}} file',
+    otherGit: 'Una voce di stash o un nuovo repository',
     otherWork: 'Commit o file ignorati',
     noChanges: 'Nessuna modifica',
     applied: 'Applicata',

@@ -489,6 +489,7 @@ export const ja: Translation = {
     checking: 'チェック中',
     files_one: '{{count, number}} ファイル',
     files_other: '{{count, number}} ファイル',
+    otherGit: 'stash のエントリまたは新しいリポジトリ',
     otherWork: 'コミットまたは無視対象のファイル',
     noChanges: '変更なし',
     applied: '適用済み',

@@ -7,14 +7,20 @@ import { shownName } from '../ui/direction-overrides.ts';
 const NAMED_PATHS = 10;
 const NAMED_TASKS = 2;
 
-/** What an apply would bring. */
+/** What an apply would bring, and what it would leave behind. */
 export function TaskSize({ task }: { task: Task }) {
-  if (!task.unapplied)
-    return task.applied_turn ? (
-      <Badge tone="good">{t('tasks.applied')}</Badge>
-    ) : (
-      <span className="text-xs text-soft">{t('tasks.noChanges')}</span>
-    );
+  if (!task.unapplied && !task.applied_turn && !task.other_git)
+    return <span className="text-xs text-soft">{t('tasks.noChanges')}</span>;
+  return (
+    <>
+      <Work task={task} />
+      {task.other_git && <span className="text-xs text-soft">{t('tasks.otherGit')}</span>}
+    </>
+  );
+}
+
+function Work({ task }: { task: Task }) {
+  if (!task.unapplied) return task.applied_turn && <Badge tone="good">{t('tasks.applied')}</Badge>;
   return (
     <span className="flex items-center gap-2 text-xs whitespace-nowrap text-soft">
       {task.files > 0 ? t('tasks.files', { count: task.files }) : t('tasks.otherWork')}
