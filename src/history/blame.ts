@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { Direction } from '../contract/undo.ts';
 import { wasCheckedOut } from '../git/was-checked-out.ts';
 import { lineEdits, singleEdit } from '../platform/text/line-diff.ts';
 import type { Entry } from '../snapshots/entry.ts';
@@ -21,81 +20,170 @@ export interface BlameStep {
   reverses: Operation[];
 }
 
-/** A version of the file, and for each line the turn that wrote it. */
-interface Blamed {
-  lines: string[];
-  turns: (number | null)[];
+/** The file as a step found it or left it, or as it is now. */
+interface FileState {
+  file: string;
+  hash: string;
+  lines(): Promise<string[]>;
+  /** The step that found it, or left it. */
+  step?: BlameStep;
+  isResult: boolean;
+  /** Who wrote the lines that no earlier state holds. */
+  author: number | null;
+  /** Nobody composed it, so it may be an earlier state that has come back, as with a switch of branches. */
+  mayBeEarlier: boolean;
 }
 
-const EMPTY: Blamed = { lines: [], turns: [] };
-/** Versions kept in case they come back unannounced, as with a switch of branches. */
+/** A line of the present file, and where it is in an earlier state. */
+interface Followed {
+  line: number;
+  at: number;
+}
+
+/** How far back a version is looked for that comes back unannounced. */
 const RECENT_VERSIONS = 200;
 
-/** The `seq` of the turn that wrote each of `lines`, by replaying `steps`, oldest first. */
+/**
+ * The `seq` of the turn that wrote each of `lines`. `steps` are oldest first. Each line is followed back until a
+ * state lacks it, so steps from before the oldest line are never read.
+ */
 export async function blame(
   steps: BlameStep[],
   now: { file: string; lines: string[]; hash: string },
 ): Promise<(number | null)[]> {
-  const reversed = new Set(steps.flatMap(({ reverses }) => reverses.map(({ id }) => id)));
-  /** By operation and file: the versions that an undo or a redo leads back to. */
-  const ends = new Map<string, Record<Direction, Blamed>>();
-  const recent = new Map<string, Blamed>();
-  const current = new Map<string, Blamed>();
-  const arrive = (file: string, entry: Entry | null, next: Blamed) => {
-    recent.delete(hashOf(entry));
-    recent.set(hashOf(entry), next);
-    if (recent.size > RECENT_VERSIONS) recent.delete(recent.keys().next().value!);
-    current.set(file, next);
-    return next;
+  const present = { ...now, lines: async () => now.lines, isResult: false, author: null, mayBeEarlier: true };
+  const states = new States(present, steps);
+  const turns = now.lines.map((): number | null => null);
+  /** By state. */
+  const waiting = new Map<number, { lines: string[]; followed: Followed[] }>();
+  const follow = (state: number, lines: string[], followed: Followed[]) => {
+    if (followed.length > 0)
+      waiting.set(state, { lines, followed: followed.concat(waiting.get(state)?.followed ?? []) });
   };
+  follow(
+    0,
+    now.lines,
+    now.lines.map((_, line) => ({ line, at: line })),
+  );
 
-  for (const { snapshots, path, renamedFrom, onlyMovedHead, operation, reverses } of steps) {
-    const [edit] = (await changes(snapshots, [operation], { paths: [path] })).byPath.get(path) ?? [];
-    if (!edit) continue;
-    const linesOf = async (entry: Entry | null) => (await textLines(snapshots, entry)) ?? [];
-    const source = edit.before ? path : (renamedFrom ?? path);
-    const [file, sourceFile] = [join(snapshots.root, path), join(snapshots.root, source)];
-    const found = snapshots.entry(operation.before, source);
-    const known =
-      recent.get(hashOf(found)) ?? carryOver([current.get(sourceFile) ?? EMPTY], await linesOf(found), null);
-    const was = arrive(sourceFile, found, known);
-
-    const { kind, turn_seq, id } = operation;
-    const earlier =
-      kind === 'undo' || kind === 'redo'
-        ? reverses.flatMap((each) => ends.get(`${each.id} ${file}`)?.[kind] ?? [])
-        : [];
-    const checkedOut = onlyMovedHead && (await wasCheckedOut(snapshots, operation, path));
-    const author = edit.by === 'unknown' || checkedOut ? null : turn_seq;
-    const returned = checkedOut && recent.get(hashOf(edit.after));
-    const is = arrive(
-      file,
-      edit.after,
-      returned || carryOver([was, ...earlier], await linesOf(edit.after), author),
-    );
-    if (reversed.has(id)) ends.set(`${id} ${file}`, { undo: was, redo: is });
+  for (let index = 0; waiting.size > 0; index++) {
+    if (!waiting.has(index)) continue;
+    const { lines } = waiting.get(index)!;
+    let { followed } = waiting.get(index)!;
+    waiting.delete(index);
+    const same = await states.sameAs(index);
+    if (same !== undefined) {
+      follow(same, lines, followed);
+      continue;
+    }
+    for await (const source of states.sourcesOf(index)) {
+      const earlier = await states.at(source).lines();
+      const places = placesIn(earlier, lines);
+      const held = followed.filter(({ at }) => places[at]! >= 0);
+      followed = followed.filter(({ at }) => places[at]! < 0);
+      for (const each of held) each.at = places[each.at]!;
+      follow(source, earlier, held);
+      if (followed.length === 0) break;
+    }
+    for (const { line } of followed) turns[line] = states.at(index).author;
   }
-  return (recent.get(now.hash) ?? carryOver([current.get(now.file) ?? EMPTY], now.lines, null)).turns;
+  return turns;
 }
 
-const hashOf = (entry: Entry | null) => (entry?.type === 'file' ? entry.hash : '');
+/** The states of a file, numbered from the present back, and read as far as they are asked for. */
+class States {
+  readonly #read: FileState[];
+  readonly #unread: BlameStep[];
 
-/** Each line keeps the turn that it has in the first of `sources` that holds it. A new line is `author`'s. */
-function carryOver(sources: Blamed[], lines: string[], author: number | null): Blamed {
-  const turns = lines.map((): number | null | undefined => undefined);
-  for (const source of sources) {
-    let [from, to] = [0, 0];
-    const keepUpTo = (end: number) => {
-      for (; from < end; from++, to++) if (turns[to] === undefined) turns[to] = source.turns[from];
-    };
-    // Most versions differ in one place, and comparing only that part is several times quicker.
-    const { start, end, lines: middle } = singleEdit(source.lines, lines);
-    for (const edit of lineEdits(source.lines.slice(start, end), middle)) {
-      keepUpTo(start + edit.start);
-      from = start + edit.end;
-      to += edit.lines.length;
-    }
-    keepUpTo(source.lines.length);
+  constructor(present: FileState, steps: BlameStep[]) {
+    this.#read = [present];
+    this.#unread = [...steps];
   }
-  return { lines, turns: turns.map((turn) => (turn === undefined ? author : turn)) };
+
+  at(index: number) {
+    return this.#read[index]!;
+  }
+
+  /** The recent state that this one is a return to. */
+  async sameAs(index: number) {
+    const { hash, mayBeEarlier } = this.at(index);
+    if (!mayBeEarlier) return undefined;
+    const seen = new Set<string>();
+    const found = await this.#before(
+      index,
+      (state) => state.hash === hash || seen.add(state.hash).size >= RECENT_VERSIONS,
+    );
+    return found !== undefined && this.at(found).hash === hash ? found : undefined;
+  }
+
+  /** The states whose lines it may have kept. A line comes from the first that holds it. */
+  async *sourcesOf(index: number) {
+    const { file, step, isResult } = this.at(index);
+    const previous = isResult ? index + 1 : await this.#before(index, (state) => state.file === file);
+    if (previous !== undefined) yield previous;
+    if (!isResult) return;
+    // An undo leads back to what the operations found, and a redo to what they left.
+    const offset = step!.operation.kind === 'undo' ? 1 : 0;
+    for (const { id } of step!.reverses) {
+      const result = await this.#before(index, (state) => {
+        const other = state.step!.operation.id;
+        return other < id || (other === id && state.isResult && state.file === file);
+      });
+      if (result !== undefined && this.at(result).step!.operation.id === id) yield result + offset;
+    }
+  }
+
+  async #before(index: number, matches: (state: FileState) => boolean) {
+    for (let at = index + 1; ; at++) {
+      while (at === this.#read.length) {
+        const step = this.#unread.pop();
+        if (!step) return undefined;
+        this.#read.push(...(await statesOf(step)));
+      }
+      if (matches(this.at(at))) return at;
+    }
+  }
+}
+
+/** What a step left and what it found, if it changed the file. */
+async function statesOf(step: BlameStep): Promise<FileState[]> {
+  const { snapshots, path, renamedFrom, onlyMovedHead, operation } = step;
+  const [edit] = (await changes(snapshots, [operation], { paths: [path] })).byPath.get(path) ?? [];
+  if (!edit) return [];
+  const state = (name: string, entry: Entry | null) => ({
+    file: join(snapshots.root, name),
+    hash: entry?.type === 'file' ? entry.hash : '',
+    lines: async () => (await textLines(snapshots, entry)) ?? [],
+    step,
+  });
+  const source = edit.before ? path : (renamedFrom ?? path);
+  const checkedOut = !!onlyMovedHead && (await wasCheckedOut(snapshots, operation, path));
+  const author = edit.by === 'unknown' || checkedOut ? null : operation.turn_seq;
+  return [
+    { ...state(path, edit.after), isResult: true, author, mayBeEarlier: checkedOut },
+    {
+      ...state(source, snapshots.entry(operation.before, source)),
+      isResult: false,
+      author: null,
+      mayBeEarlier: true,
+    },
+  ];
+}
+
+/** For each of `lines`, its place in `source`, or -1 if it is new. */
+function placesIn(source: string[], lines: string[]) {
+  const places = new Int32Array(lines.length).fill(-1);
+  let [from, to] = [0, 0];
+  const keepUpTo = (end: number) => {
+    while (from < end) places[to++] = from++;
+  };
+  // Most versions differ in one place, and comparing only that part is several times quicker.
+  const { start, end, lines: middle } = singleEdit(source, lines);
+  for (const edit of lineEdits(source.slice(start, end), middle)) {
+    keepUpTo(start + edit.start);
+    from = start + edit.end;
+    to += edit.lines.length;
+  }
+  keepUpTo(source.length);
+  return places;
 }

@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { storeFiles } from '../snapshot/support.ts';
 import { chimera, chimeraJson, startChimera } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
@@ -161,6 +162,20 @@ test('blame follows a file that a turn renamed and edited, and back through an u
   expect(await authors('old/a')).toEqual([both[0]]);
   await redo(root);
   expect(await authors('new/a')).toEqual(both);
+});
+
+test('blame reads nothing from before the oldest line', async () => {
+  const root = tempFolder({ a: 'user\n' });
+  await turn(root, 'echo one > a');
+  const oldPacks = storeFiles(root, 'packs');
+  await turn(root, 'echo two > a');
+  const three = await turn(root, 'echo three > a');
+  const four = await turn(root, 'echo four >> a');
+  for (const pack of oldPacks) rmSync(pack);
+  expect(await json(root, 'blame', 'a')).toMatchObject([
+    { turn_id: three.turn_id },
+    { turn_id: four.turn_id },
+  ]);
 });
 
 test('blame gives a turn no line that it only checked out, and masks secrets', async () => {
