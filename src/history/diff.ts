@@ -109,7 +109,8 @@ export async function standingByPath(
     const undone = readUndone(store, seq);
     for (const [path, edits] of (await changes(snapshots, operations, filter)).byPath) {
       const left = edits[0]!.git ? [] : await standingEdits(snapshots, edits, undone.get(path));
-      if (left.length > 0) standing.set(path, standing.get(path)?.concat(left) ?? left);
+      if (standing.has(path)) standing.get(path)!.push(...left);
+      else if (left.length > 0) standing.set(path, left);
     }
   }
   return standing;

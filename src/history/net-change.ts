@@ -1,7 +1,13 @@
 import { applyEdits, type LineEdit, lineEdits, linesOfBytes } from '../platform/text/line-diff.ts';
 import { sameEntry } from '../snapshots/entry.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
-import { bytesOf, composedFile, MAX_TEXT_BYTES, type Version } from '../snapshots/version.ts';
+import {
+  bytesOf,
+  composedFile,
+  type FileVersion,
+  MAX_TEXT_BYTES,
+  type Version,
+} from '../snapshots/version.ts';
 
 type Ends = Record<'before' | 'after', Version>;
 
@@ -14,22 +20,24 @@ export async function netChange(
   edits: Ends[],
   end: Version = edits.at(-1)?.after ?? null,
 ): Promise<Ends> {
+  const linesOf = lineReader(snapshots);
   let [before, after] = [end, end];
   for (const edit of edits.toReversed()) {
     // A file that one of them added has no earlier side to hold the lines of others.
     if (!edit.before && before?.type === 'file' && edit.after?.type === 'file') {
-      after = await takeOut(snapshots, after, { before: edit.after, after: before });
+      after = await takeOut(linesOf, after, { before: edit.after, after: before });
       before = null;
-    } else before = await takeOut(snapshots, before, edit);
+    } else before = await takeOut(linesOf, before, edit);
   }
   return { before, after };
 }
 
 /** A file less the lines that `edits` wrote, and with those that they removed. */
 export async function withoutEdits(snapshots: Snapshots, file: Version, edits: Ends[]): Promise<Version> {
+  const linesOf = lineReader(snapshots);
   for (const { before, after } of edits.toReversed()) {
     if (file?.type !== 'file') break;
-    file = await takeOut(snapshots, file, {
+    file = await takeOut(linesOf, file, {
       before: before ?? (await composedFile(Buffer.alloc(0), after!.mode)),
       after,
     });
@@ -37,17 +45,26 @@ export async function withoutEdits(snapshots: Snapshots, file: Version, edits: E
   return file;
 }
 
-async function takeOut(snapshots: Snapshots, current: Version, { before, after }: Ends): Promise<Version> {
+/** Keeps the lines that it read last: what one edit found is what the one before it left. */
+function lineReader(snapshots: Snapshots) {
+  let latest: { hash: string; lines: string[] | null } | undefined;
+  return async (file: FileVersion) => {
+    if (latest?.hash !== file.hash) latest = { hash: file.hash, lines: await textLines(snapshots, file) };
+    return latest.lines;
+  };
+}
+
+async function takeOut(
+  linesOf: ReturnType<typeof lineReader>,
+  current: Version,
+  { before, after }: Ends,
+): Promise<Version> {
   if (sameEntry(current, after)) return before;
   if (sameEntry(before, after) || sameEntry(current, before)) return current;
   if (current?.type !== 'file' || before?.type !== 'file' || after?.type !== 'file') return current;
   const mode = before.mode !== after.mode && current.mode === after.mode ? before.mode : current.mode;
   if (current.hash === after.hash) return { ...before, mode };
-  const [base, reverted, later] = [
-    await textLines(snapshots, after),
-    await textLines(snapshots, before),
-    await textLines(snapshots, current),
-  ];
+  const [base, later, reverted] = [await linesOf(after), await linesOf(current), await linesOf(before)];
   if (!base || !reverted || !later) return { ...current, mode };
   const since = lineEdits(base, later);
   const standing = lineEdits(base, reverted)

@@ -16,6 +16,9 @@ const LIMITS = {
   timeMs: 3000,
 };
 
+/** Most diffs are this short. Such a one cannot be a rewrite, which takes longer to tell than the diff itself. */
+const FEW_LINES = 100;
+
 /** Each line keeps its line end, so that joining gives the text back. */
 export const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
@@ -25,6 +28,7 @@ export const linesOfBytes = (bytes: Buffer) =>
 
 /** For patches and merges. Past the limits, all that differs is one edit. */
 export const lineEdits = (before: string[], after: string[]): LineEdit[] =>
+  align(before, after, { maxEditLength: FEW_LINES }) ??
   findEdits(before, after, LIMITS) ?? [singleEdit(before, after)];
 
 /** Edits of the fewest lines, for counting them. null where that takes too long. */
@@ -32,14 +36,26 @@ export const minimalEdits = (before: string[], after: string[], timeMs: number) 
   findEdits(before, after, { movedLines: Infinity, absentLines: 0, timeMs });
 
 function findEdits(before: string[], after: string[], limits: typeof LIMITS): LineEdit[] | null {
-  let [left, right] = [sharedPlaces(before, after), sharedPlaces(after, before)];
+  const [left, right] = [sharedPlaces(before, after), sharedPlaces(after, before)];
   const absent = before.length - left.length + after.length - right.length;
-  const isRewrite = absent > limits.absentLines;
-  if (!isRewrite) [left, right] = [[...before.keys()], [...after.keys()]];
+  const { movedLines, timeMs: timeout } = limits;
+  return absent > limits.absentLines
+    ? align(before, after, { maxEditLength: movedLines, timeout }, left, right)
+    : align(before, after, { maxEditLength: movedLines + absent, timeout });
+}
+
+/** With `left` and `right`, only the lines at those places can be kept. null past the limits. */
+function align(
+  before: string[],
+  after: string[],
+  limits: { maxEditLength: number; timeout?: number },
+  left?: number[],
+  right?: number[],
+): LineEdit[] | null {
   const parts = diffArrays(
-    left.map((at) => before[at]),
-    right.map((at) => after[at]),
-    { maxEditLength: limits.movedLines + (isRewrite ? 0 : absent), timeout: limits.timeMs },
+    left?.map((at) => before[at]) ?? before,
+    right?.map((at) => after[at]) ?? after,
+    limits,
   );
   if (!parts) return null;
 
@@ -54,7 +70,9 @@ function findEdits(before: string[], after: string[], limits: typeof LIMITS): Li
   for (const { added, removed, count } of parts) {
     if (added) current += count;
     else if (removed) old += count;
-    else for (let line = 0; line < count; line++) keep(left[old++]!, right[current++]!);
+    else
+      for (let line = 0; line < count; line++, old++, current++)
+        keep(left?.[old] ?? old, right?.[current] ?? current);
   }
   keep(before.length, after.length);
   return edits;
