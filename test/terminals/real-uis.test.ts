@@ -54,6 +54,7 @@ test.each(Object.keys(UIS))(
       { say: 'Two.' },
     );
     expect(second.verdict.state).toBe('failed');
+    expect([...first.blocked, ...second.blocked]).toEqual([]);
     const failure = `Chimera ${second.turn_id.slice(0, 8)} · verdict: failed`;
     // The other two can show nothing between prompts.
     if (agent === 'claude' || agent === 'opencode') await ui.shows(failure);

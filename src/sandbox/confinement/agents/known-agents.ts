@@ -180,6 +180,8 @@ export const AGENTS: Record<AgentKey, AgentNeeds> = {
         rules.set(inXdg(kind, 'opencode'), 'write', 'agent', { create: true });
       for (const name of ['bin', 'snapshot']) separateFolder(rules, inXdg('DATA', 'opencode', name), 'agent');
       separateFolder(rules, inXdg('CACHE', 'opencode'), 'agent');
+      // Its UI keeps the syntax highlighter's parsers here, and makes the folder when it first shows code.
+      separateFolder(rules, inXdg('DATA', 'opentui'), 'agent');
       shareFolder(rules, { path: inXdg('CONFIG', 'opencode') }, 'agent');
       lockSettings(rules, inXdg('CONFIG', 'opencode'), ['opencode.json', 'opencode.jsonc']);
     },
