@@ -104,5 +104,5 @@ async function onlyAvailable(): Promise<Runner> {
     throw usageError('choose_agent', sentence`Several agents are available: ${keys.join(', ')}.`, fix);
   }
   const fix = sentence`Install one (${agents[0]?.install_hint}), or see \`chimera doctor\`. \`chimera demo\` needs none.`;
-  throw usageError('no_agent', 'No agent is installed, and no model key is set.', fix);
+  throw usageError('no_agent', 'No ACP agent is installed, and no model key is set.', fix);
 }

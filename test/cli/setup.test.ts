@@ -12,7 +12,15 @@ test('demo needs no agent: a real verdict and undo, then how to get one', async 
   const { code, json, stderr } = await chimeraJson(['demo'], { env: { TMPDIR: tempFolder() } });
   expect(code).toBe(0);
   expect(json).toMatchObject({ verdict: { state: 'passed' }, undone: true, undo: { ok: true } });
-  expect(stderr).toMatch(/scripted[^]*Receipt[^]*Undone[^]*chimera run --agent/);
+  expect(stderr).toMatch(/scripted[^]*Receipt[^]*Undone[^]*in a project of your own:\n  chimera /);
+});
+
+test('demo and doctor know an agent that is installed without its ACP adapter', async () => {
+  const programs = tempFolder({ claude: '#!/bin/sh\n' });
+  chmodSync(join(programs, 'claude'), 0o755);
+  const env = { TMPDIR: tempFolder(), PATH: `${programs}:${process.env.PATH}` };
+  expect((await chimera(['demo'], { env })).stdout).toMatch(/Use a real agent.*\n  chimera claude\n/);
+  expect((await chimera(['doctor'], { env })).stdout).toMatch(/✗ claude.*\n *`chimera claude` works without/);
 });
 
 test('doctor and gc', async () => {

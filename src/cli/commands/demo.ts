@@ -1,7 +1,9 @@
 import type { Doctor } from '../../contract/doctor.ts';
+import { locateProgram } from '../../executors/acp/locate.ts';
 import { quoteArgument } from '../../platform/argv.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
 import { demoTurn } from '../../runtime/demo.ts';
+import { AGENT_UIS } from '../../terminals/agents/index.ts';
 import { EXIT, exitCodeOf } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
 import { canAsk, followTurn } from '../follow.ts';
@@ -46,14 +48,18 @@ export const demo = (flags: Flags) =>
   });
 
 function nextSteps({ external_agents }: Doctor) {
-  const available = external_agents.filter((agent) => agent.available);
-  const run = (key: string) => `  chimera run --agent ${key} "fix the failing test"`;
-  if (available.length > 0)
-    return ['Use a real agent, in a project of your own:', ...available.map(({ key }) => run(key))];
+  // An agent's own UI and its ACP adapter are installed apart, and each is of use without the other.
+  const commands = external_agents.flatMap(({ key, available }) => {
+    if (locateProgram(key)) return `  chimera ${key}`;
+    return available ? `  chimera run --agent ${key} "fix the failing test"` : [];
+  });
+  if (commands.length > 0) return ['Use a real agent, in a project of your own:', ...commands];
   return [
     'No agent is installed on this machine yet. Install one:',
-    ...external_agents.map(({ label, install_hint }) => oneLine(`  ${label.padEnd(12)} ${install_hint}`)),
-    'Then, in a project of your own:',
-    run(external_agents[0]!.key),
+    ...Object.values(AGENT_UIS).map(
+      ({ label, npmPackage }) => `  ${label.padEnd(12)} npm i -g ${npmPackage}`,
+    ),
+    'Then put chimera before its name, in a project of your own:',
+    '  chimera claude',
   ];
 }

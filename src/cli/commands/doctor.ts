@@ -1,5 +1,6 @@
 import prettyBytes from 'pretty-bytes';
 import type { Doctor } from '../../contract/doctor.ts';
+import { locateProgram } from '../../executors/acp/locate.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -43,6 +44,8 @@ function printReport({
   heading('Agents (--agent KEY)');
   for (const { key, label, available, command, install_hint, notes } of external_agents) {
     row(available, key, available ? `${label}: ${command}` : install_hint);
+    if (!available && locateProgram(key))
+      detail(`\`chimera ${key}\` works without this. Only run, chat, race, the app and editors need it.`);
     if (notes) detail(notes);
   }
 
