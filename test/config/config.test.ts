@@ -160,6 +160,11 @@ test('a remembered allowance holds for its workspace alone, and comments stay', 
   expect((await loadSettings(tempFolder())).settings.pass_env).toEqual([]);
 });
 
+test('a config that is made to remember an allowance ends in a line break', async () => {
+  const file = await rememberAllowances(tempFolder(), { pass_env: ['A'] });
+  expect(readFileSync(file, 'utf8')).toMatch(/^\{\n[^]*\n\}\n$/);
+});
+
 test('allowances that are remembered at the same moment are all kept', async () => {
   const workspace = tempFolder();
   userConfig('{}');

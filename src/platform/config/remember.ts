@@ -27,7 +27,8 @@ export async function rememberAllowances(
   const key = Object.keys(workspaces).find((path) => namesWorkspace(path, workspace)) ?? workspace;
   const present = workspaces[key] ?? {};
 
-  let text = file?.text ?? '';
+  // The edits keep what follows the object, so a new file ends in a line break.
+  let text = file?.text || '{}\n';
   const set = (place: string[], value: unknown) => {
     text = applyEdits(text, modify(text, ['workspaces', key, ...place], value, { formattingOptions }));
   };
