@@ -1,6 +1,4 @@
 // Many turns. Running each would take hours, so the first is stored again and again.
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { composedFile } from '../../src/snapshots/version.ts';
 import { Store } from '../../src/store/store.ts';
@@ -61,22 +59,23 @@ export const history = (sessionId?: () => string): Case =>
 const FILE = 'src/parser.js';
 const LINES = 500;
 
-/** Each turn rewrites one line of the same file, and has a snapshot and a pack of its own. */
+/** Each turn rewrites one line of the same file, never the first, and has a snapshot of its own. */
 export const editedFile: Case = async function* (root, count) {
   const line = (at: number, turn: number) => `export const rule${at} = parse(header, ${turn});\n`;
   const lines = Array.from({ length: LINES }, (_, at) => line(at, 0));
   writeFile(root, FILE, lines.join(''));
-  lines[0] = line(0, 1);
+  lines[1] = line(1, 1);
   await commandUsage(root, scriptedRun([{ edit: FILE, content: lines.join('') }]));
   const snapshots = openSnapshots(root);
   let { id: after } = await snapshots.snapshot({ limits: {} });
   const { mode } = snapshots.entry(after, FILE)!;
   const turns: Ends[] = [];
   for (let turn = 2; turn <= count; turn++) {
-    const [at, before] = [(turn * 7919) % LINES, after];
+    const [at, before] = [1 + ((turn * 7919) % (LINES - 1)), after];
     lines[at] = line(at, turn);
     const file = await composedFile(Buffer.from(lines.join('')), mode);
     after = await snapshots.withEntries(before, new Map([[FILE, file]]));
+    await snapshots.mergeSmallPacks();
     turns.push({ before, after });
   }
   writeFile(root, FILE, lines.join(''));
@@ -84,9 +83,12 @@ export const editedFile: Case = async function* (root, count) {
 
   const { session_id } = latestReceipt(root);
   const diff = () => commandUsage(root, ['diff', '--session', session_id]);
-  yield* commands(root, `blame ${FILE}`, `log --path ${FILE}`);
+  const blame = () => commandUsage(root, ['blame', FILE]);
+  yield ['`blame`, with a line from before them all', await blame()];
+  yield* commands(root, `log --path ${FILE}`);
   yield ['`diff --session`', await diff()];
-  appendFileSync(join(root, FILE), '// A line of your own.\n');
+  writeFile(root, FILE, lines.with(0, '// A line of your own.\n').join(''));
+  yield ['`blame`, with recent lines only', await blame()];
   yield ['`diff --session`, after an edit of your own', await diff()];
   yield ['next turn', await shellTurn(root, 'echo >> notes.txt')];
   await using server = await startMeasuredServer(root);

@@ -43,9 +43,13 @@ export class Runtime {
   async startTurn(plan: TurnPlan, prompt: Prompt, context: TurnContext): Promise<RunningTurn> {
     const starting = startTurn(this, plan, prompt, { ...context, signal: this.untilClosed(context.signal) });
     this.track(
-      starting
-        .then(({ receipt }) => receipt)
-        .then(() => (context.attempt ? undefined : this.#collectIfDue(plan))),
+      starting.then(async ({ turnId, receipt }) => {
+        await receipt;
+        if (context.attempt) return;
+        await this.#collectIfDue(plan);
+        const turn = this.store.turns.get(turnId);
+        if (turn) await snapshotsOfTurn(this.store, turn).mergeSmallPacks();
+      }),
     );
     const { host, ...turn } = await starting;
     const { turnId, receipt } = turn;

@@ -14,11 +14,13 @@ import type {
   UncoveredEntry,
 } from './entry.ts';
 import { isPinned, keepUntil, pin, spareUntil, unpin } from './gc/pins.ts';
+import { mergeSmallPacks } from './gc/repack.ts';
 import { Recorder, type SnapshotOptions } from './scan/recorder.ts';
 import { pacer } from './pausable.ts';
 import { SnapshotPair } from './snapshot-pair.ts';
 import { lockStore } from './store-lock.ts';
-import { explainStoreFailure, indexFile, SnapshotStore, storeFolder } from './store.ts';
+import { releaseStore, useStore } from './open-stores.ts';
+import { explainStoreFailure, indexFile, type SnapshotStore, storeFolder } from './store.ts';
 import type { Version } from './version.ts';
 
 export type { DiskChange, SnapshotId };
@@ -215,16 +217,21 @@ export class Snapshots {
     return existsSync(indexFile(this.#folder)) && isPinned(this.#store, name);
   }
 
+  /** Call it between turns. It does nothing until there are many. */
+  async mergeSmallPacks() {
+    if (existsSync(indexFile(this.#folder))) await mergeSmallPacks(this.#store);
+  }
+
   /** Gives back its descriptors and caches. It opens again when it is next used. */
   close() {
-    this.#opened?.db.close();
+    if (this.#opened) releaseStore(this.#opened);
     this.#opened = this.#latestPair = undefined;
   }
 
   get #store(): SnapshotStore {
     if (this.#opened?.exists) return this.#opened;
     this.close();
-    this.#opened = new SnapshotStore(this.#folder);
+    this.#opened = useStore(this.#folder);
     if (this.#opened.note('root') !== this.original) this.#opened.setNote('root', this.original);
     return this.#opened;
   }

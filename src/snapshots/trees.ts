@@ -17,6 +17,10 @@ type TreeRecord = Manifest | readonly Entry[];
 
 const entriesIn = (record: TreeRecord) => (Array.isArray(record) ? record.length : 1);
 
+/** Only to choose an object's block, so a file that begins the same way does no harm. */
+export const looksLikeRecord = (content: Buffer) =>
+  /^(\[\{"|\{"roots")/.test(content.toString('latin1', 0, 8));
+
 /** Reads snapshots. Each folder is a record, the JSON of its entries sorted by name. */
 export class Trees {
   readonly #objects: Objects;
@@ -40,8 +44,9 @@ export class Trees {
 
   /** Takes a record that was just made. A manifest comes last in its snapshot. */
   remember(hash: string, record: TreeRecord) {
+    const isNewSnapshot = !Array.isArray(record) && !this.#records.has(hash);
     this.#cache(hash, record);
-    if (!Array.isArray(record) && ++this.#snapshots % KEPT_SNAPSHOTS === 0) this.#dropUnused();
+    if (isNewSnapshot && ++this.#snapshots % KEPT_SNAPSHOTS === 0) this.#dropUnused();
   }
 
   dropCache() {

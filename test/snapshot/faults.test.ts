@@ -1,13 +1,23 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, test } from 'vitest';
+import { ifPresent } from '../../src/platform/real-path.ts';
 import { collectGarbage } from '../../src/snapshots/gc/gc.ts';
 import { indexFile, storeFolder } from '../../src/snapshots/store.ts';
-import { openSnapshots } from '../../src/snapshots/snapshots.ts';
+import { forgetSnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { describeTree, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { copyOf, inChild, manyFiles, sh, snapshot, storeFiles } from './support.ts';
+import { copyOf, inChild, manyFiles, openCopySnapshots, sh, snapshot, storeFiles } from './support.ts';
 
 const flipByte = (file) => {
   const bytes = readFileSync(file);
@@ -51,6 +61,22 @@ test('U14: a pack that is put back serves again', async () => {
   await snapshot(root);
   renameSync(`${root}.pack`, pack);
   expect(String(await openSnapshots(root).readFile(id, 'file'))).toBe('old');
+});
+
+test('copies share the open store of their workspace, and its last user closes it', async () => {
+  const root = tempFolder({ file: '' });
+  const index = indexFile(storeFolder(root));
+  const timesOpen = () =>
+    readdirSync('/proc/self/fd').filter(
+      (fd) => ifPresent(() => readlinkSync(`/proc/self/fd/${fd}`)) === index,
+    ).length;
+  const [last, ...others] = [1, 2, 3].map(() => openCopySnapshots(root, tempFolder({ file: 'copy' })));
+  const [{ id }] = await Promise.all([last, ...others].map((copy) => copy.snapshot({ limits: {} })));
+  expect(timesOpen()).toBe(1);
+  others.forEach(forgetSnapshots);
+  expect(String(await last.readFile(id, 'file'))).toBe('copy');
+  forgetSnapshots(last);
+  expect(timesOpen()).toBe(0);
 });
 
 test('a store that was removed under a running process starts afresh', async () => {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { tryLockFolder } from '../../src/platform/folder-lock.ts';
 import { collectGarbage, collectIfDue, storeSizes } from '../../src/snapshots/gc/gc.ts';
@@ -45,6 +45,27 @@ test('U17: over hundreds of turns the store stays under its quota, and the oldes
   expect(kept.slice(oldestKept)).not.toContain(false);
   for (let n = oldestKept; n < 200; n++) await expectKept(roots[n % 2], turns[n]);
   expect(storeFiles(roots[0], 'packs').length).toBeLessThan(50);
+});
+
+test('small packs are merged after a turn, unless the store is in use, and a missing one can still be put back', async () => {
+  const root = tempFolder();
+  await pinnedTurn(root, 'start', 10);
+  const others = storeFiles(root, 'packs');
+  const turns = [await pinnedTurn(root, 'missing', 10)];
+  const missing = storeFiles(root, 'packs').find((pack) => !others.includes(pack));
+  for (let n = 0; n < 130; n++) turns.push(await pinnedTurn(root, `${n}`, 10));
+  renameSync(missing, `${root}.pack`);
+  const packsAfterTurn = async () => {
+    expect((await chimera(['exec', '--', 'true'], { cwd: root })).code).toBe(0);
+    return storeFiles(root, 'packs').length;
+  };
+  {
+    using _ = await openSnapshots(root).hold();
+    expect(await packsAfterTurn()).toBeGreaterThan(130);
+  }
+  expect(await packsAfterTurn()).toBe(1);
+  renameSync(`${root}.pack`, missing);
+  for (const turn of turns) await expectKept(root, turn);
 });
 
 test('U17: turns expire by age and say so, except while they are spared', async () => {

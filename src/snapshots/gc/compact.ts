@@ -1,16 +1,15 @@
 // Frees what no snapshot of one store needs. The caller holds the store's lock alone.
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { durably } from '../../store/database.ts';
 import type { Entry, SnapshotId } from '../entry.ts';
 import { PIECE_BYTES, piecesIn } from '../objects/hash.ts';
 import { isDamage, SELECT_LOCATIONS } from '../objects/objects.ts';
-import { PACK_BYTES, PackWriter, type Location } from '../objects/packs.ts';
+import type { Location } from '../objects/packs.ts';
 import { runPausable, type Pausable } from '../pausable.ts';
 import type { SnapshotStore } from '../store.ts';
+import { type LivePack, removePacks, repack, SMALL_PACK_BYTES } from './repack.ts';
 
 const WASTE_SHARE = 0.1;
-const SMALL_PACK_BYTES = 1 << 20;
 const MOST_SMALL_PACKS = 16;
 
 /** The hashes that some snapshots reach. */
@@ -32,10 +31,6 @@ export class Reach {
     this.#reach(id);
     const roots = unlessDamaged(() => Object.values(this.#store.trees.manifest(id).roots));
     for (const root of roots) if (root) yield* this.#enter(root);
-  }
-
-  isRecord(hash: string) {
-    return this.#entered.has(`folder${hash}`);
   }
 
   #reach(hash: string) {
@@ -70,14 +65,6 @@ function unlessDamaged<Item>(read: () => readonly Item[]): readonly Item[] {
   }
 }
 
-interface LivePack {
-  id: number;
-  name: string;
-  bytes: number;
-  liveBytes: number;
-  live: Location[];
-}
-
 export async function compact(store: SnapshotStore) {
   const reach = new Reach(store);
   for (const { id } of store.rows<{ id: string }>('SELECT id FROM snapshots'))
@@ -93,15 +80,10 @@ export async function compact(store: SnapshotStore) {
   const used = packs.filter(({ live }) => live.length > 0);
   const isSmall = ({ bytes }: LivePack) => bytes < SMALL_PACK_BYTES;
   const mergesSmall = used.filter(isSmall).length > MOST_SMALL_PACKS;
-  const due = used.filter(
-    (pack) => pack.liveBytes < (1 - WASTE_SHARE) * pack.bytes || (mergesSmall && isSmall(pack)),
+  await repack(
+    store,
+    used.filter((pack) => pack.liveBytes < (1 - WASTE_SHARE) * pack.bytes || (mergesSmall && isSmall(pack))),
   );
-  while (due.length > 0) {
-    const batch: LivePack[] = [];
-    for (let bytes = 0; due.length > 0 && bytes < PACK_BYTES; bytes += batch.at(-1)!.liveBytes)
-      batch.push(due.shift()!);
-    await repack(store, batch, reach);
-  }
   store.db.exec('PRAGMA incremental_vacuum');
 }
 
@@ -133,33 +115,4 @@ function* dropObjects(store: SnapshotStore, reached: Set<string>): Pausable<Live
   }
   yield* store.runForEach('DELETE FROM objects WHERE hash = unhex(?)', dead);
   return [...packs.values()];
-}
-
-async function repack(store: SnapshotStore, packs: LivePack[], reach: Reach) {
-  const lost: string[] = [];
-  await store.writing(async (prefix) => {
-    using writer = new PackWriter(store.objects.packs, prefix);
-    function* copy(): Pausable {
-      for (const { live } of packs) {
-        for (const object of live.sort((a, b) => a.blockAt - b.blockAt || a.at - b.at)) {
-          const content = store.objects.readAt(object);
-          if (content) writer.add(object.hash, content, reach.isRecord(object.hash) ? 'record' : 'content');
-          else lost.push(object.hash);
-          yield;
-        }
-      }
-    }
-    await runPausable(copy());
-    await store.add({ packs: await writer.finish(), links: [] });
-  });
-  if (lost.length > 0) store.distrustSnapshots();
-  await runPausable(store.runForEach('DELETE FROM objects WHERE hash = unhex(?)', lost));
-  removePacks(store, packs);
-}
-
-function removePacks(store: SnapshotStore, packs: LivePack[]) {
-  durably(store.db, () => {
-    for (const { id } of packs) store.run('DELETE FROM packs WHERE id = ?', id);
-  });
-  store.removeUnlistedPacks();
 }

@@ -23,6 +23,7 @@ export class Objects {
   readonly #lends: boolean;
   readonly #locate: StatementSync;
   readonly #has: StatementSync;
+  readonly #linkName: StatementSync;
   readonly #blocks = new Map<string, Buffer>();
 
   constructor(folder: string, db: DatabaseSync, lends = false) {
@@ -32,6 +33,7 @@ export class Objects {
     this.#db = db;
     this.#locate = db.prepare(`${SELECT_LOCATIONS} WHERE objects.hash = unhex(?)`);
     this.#has = db.prepare('SELECT 1 FROM objects WHERE hash = unhex(?) AND NOT damaged');
+    this.#linkName = db.prepare('SELECT name FROM links WHERE hash = ?');
   }
 
   /** A reader that is quicker over many files, but whose results last only until its next read. */
@@ -48,7 +50,7 @@ export class Objects {
   }
 
   linkedFile(hash: string): string | undefined {
-    const row = this.#db.prepare('SELECT name FROM links WHERE hash = ?').get(hash);
+    const row = this.#linkName.get(hash);
     return row && join(this.links, String(row.name));
   }
 

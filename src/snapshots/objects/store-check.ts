@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { SELECT_LOCATIONS } from './objects.ts';
 import type { Location, Pack } from './packs.ts';
@@ -22,8 +22,11 @@ export function* checkStore(store: SnapshotStore): Pausable {
   }
   const linksChangedAt = statSync(store.objects.links).ctimeMs;
   if (store.note('links_checked') === linksChangedAt) return;
-  for (const { name } of store.rows<{ name: string }>('SELECT name FROM links')) {
-    if (!existsSync(join(store.objects.links, name))) {
+  // Read first: another process lists a link only after it has made it.
+  const listed = store.rows<{ name: string }>('SELECT name FROM links');
+  const present = new Set(readdirSync(store.objects.links));
+  for (const { name } of listed) {
+    if (!present.has(name)) {
       store.distrustSnapshots();
       store.run('DELETE FROM links WHERE name = ?', name);
     }
