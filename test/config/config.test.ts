@@ -72,6 +72,17 @@ test.each([
   });
 });
 
+test.each(['C:\\Users\\me', 'C:\\users\\me'])(
+  'a single backslash, as in %s, gets its own fix',
+  async (path) => {
+    userConfig(`{"allow_write": ["${path}"]}`);
+    await expect(loadSettings(tempFolder())).rejects.toMatchObject({
+      code: 'bad_config',
+      fix: expect.stringContaining('each backslash twice'),
+    });
+  },
+);
+
 test("an MCP server as its own instructions give it is taken, and their key's spelling is corrected", async () => {
   const servers = { a: { type: 'stdio', command: 'a' }, b: { type: 'http', url: 'https://b.example/mcp' } };
   userConfig(JSON.stringify({ mcpServers: servers }));

@@ -35,8 +35,10 @@ export function parseConfig(file: string, text: string, scope: ConfigScope): Use
     const problem = printParseErrorCode(errors[0].error)
       .replaceAll(/\B[A-Z]/g, ' $&')
       .toLowerCase();
-    const fix =
-      'Correct that line. The file is JSON in UTF-8, with double quotes; comments and trailing commas are fine.';
+    // A Windows path, as it is typed everywhere else.
+    const fix = /escape character|unicode/.test(problem)
+      ? 'Write each backslash twice, or use forward slashes in a path.'
+      : 'Correct that line. The file is JSON in UTF-8, with double quotes; comments and trailing commas are fine.';
     throw refuse(errors[0].offset, `not valid JSON (${problem})`, fix);
   }
   if (!tree) return {};
