@@ -22,6 +22,8 @@ export interface Traits {
   /** The variables that make it ask, where no mode does. */
   askingEnv?: Record<string, string>;
   env?: Record<string, string>;
+  /** It sets up its database as it starts, and fails if another of its processes does so too. */
+  startsAlone?: true;
   /** When its model blocks a request, it ends the turn as usual, only with no answer, also after tool calls. */
   hidesBlocks?: boolean;
   /** Which of its counts add up to a turn's tokens, where it does not count as most do. */
@@ -81,6 +83,7 @@ const CATALOGUE: Record<AgentKey, KnownAgent> = {
     npmPackage: 'opencode-ai',
     login: 'Run `opencode auth login` in a terminal.',
     askingEnv: { OPENCODE_PERMISSION: '{"edit":"ask","bash":"ask","webfetch":"ask"}' },
+    startsAlone: true,
     // Its counts are those of its last model call, not of the turn.
     tokenCounts: { prompt: [], completion: [] },
   },

@@ -33,7 +33,7 @@ export async function discoverFeatures(
       }
     : { ...forTurn, workspace: empty.path, cwd: empty.path, task: undefined };
   const launch = resolveLaunch(choice);
-  const agent = await agents.admit(() => LiveAgent.start({ launch, policy, mcpServers: {} }), {
+  const agent = await agents.admit(() => LiveAgent.start({ launch, policy, mcpServers: {} }, signal), {
     limit: settings.max_agents,
     signal,
   });

@@ -8,6 +8,7 @@ import { AgentProcess, settlesWithin, START_FIX } from './agent-process.ts';
 import type { Launch } from './catalogue.ts';
 import { Declared, type OpenedSession, type Setting } from './declared-features.ts';
 import { mcpServerList } from './prompt.ts';
+import { lockStart } from './start-lock.ts';
 import type { TurnLink } from './turn-link.ts';
 
 const PROTOCOL_VERSION = 1;
@@ -46,11 +47,13 @@ export class LiveAgent {
   /** It crashed or hung while it loaded an earlier session, and would do so again. */
   lostInLoading = false;
   readonly #setup: AgentSetup;
+  readonly #unlockStart: () => void;
   #replaying = false;
   #shownFeatures: string | undefined;
 
-  static async start(setup: AgentSetup, link?: TurnLink): Promise<LiveAgent> {
-    const agent = new LiveAgent(setup);
+  static async start(setup: AgentSetup, signal: AbortSignal, link?: TurnLink): Promise<LiveAgent> {
+    const unlock = await lockStart(setup.launch.traits, signal);
+    const agent = new LiveAgent(setup, unlock);
     agent.link = link;
     const turn = async () => agent.link ?? Promise.reject(new Error('No turn is running.'));
     agent.process = await AgentProcess.start(setup.launch, setup.policy, {
@@ -60,12 +63,17 @@ export class LiveAgent {
       question: async (request, withdrawn) => (await turn()).question(request, withdrawn),
       read: async (request) => (await turn()).read(request),
       write: async (request) => (await turn()).write(request),
+    }).catch((error: unknown) => {
+      unlock();
+      throw error;
     });
+    void agent.process.gone.then(unlock);
     return agent;
   }
 
-  private constructor(setup: AgentSetup) {
+  private constructor(setup: AgentSetup, unlockStart: () => void) {
     this.#setup = setup;
+    this.#unlockStart = unlockStart;
   }
 
   get #label() {
@@ -87,7 +95,7 @@ export class LiveAgent {
 
   /** Opens the agent's session, and says whether it is the `earlier` one with its context, or its fork at `forkAt`. */
   async open({ cwd, earlier, forkAt }: { cwd: string; earlier?: string; forkAt?: string }): Promise<boolean> {
-    await this.#initialize();
+    await this.#initialize().finally(this.#unlockStart);
     const { mcpCapabilities, sessionCapabilities, loadSession } = this.declared.capabilities;
     const params = {
       cwd,

@@ -135,7 +135,7 @@ async function agentFor(
       sentence`The server on port ${port} was ended, because this turn needs a new agent process.`,
     );
   await kept?.close();
-  return input.agents.admit(() => LiveAgent.start(setup, link), wait);
+  return input.agents.admit(() => LiveAgent.start(setup, signal, link), wait);
 }
 
 /** Gets the session ready, and gives what the agent must be told before the message. */
