@@ -1,30 +1,13 @@
-// SOAK_TURNS sets the length and SOAK_SEED the dice. The server is killed only in the first half,
-// so that the second half shows whether one process grows. It is measured while no turn runs.
-import { execFileSync } from 'node:child_process';
-import { hash } from 'node:crypto';
-import { once } from 'node:events';
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
+// One server with four quiet workspaces, in which every undo can be checked byte for byte.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { script, scriptedAgent } from '../support/scripted-agent.ts';
+import { script } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { describeTree, tempRepository } from '../support/tree.ts';
+import { expectLevelHandles, expectLevelMemory, MEASURED as env, resources } from './resources.ts';
+import { agentCount, dice, killInFirstHalf, SAMPLED_AT, SOAK_AGENT, surviving, TURNS } from './support.ts';
 
-const TURNS = Number(process.env.SOAK_TURNS ?? 80);
-const SEED = process.env.SOAK_SEED ?? 'soak';
 const KILLS = Math.max(2, Math.round(TURNS / 100));
-const KEPT_KB = { perTurn: 0.5, noise: 250 };
-/** Its pipes, its listener's thread and its private network. */
-const DESCRIPTORS_AN_AGENT = 16;
-const TAG = `soak-${process.pid}`;
-const env = { NODE_OPTIONS: `--expose-gc --import=${join(import.meta.dirname, 'live-memory.entry.ts')}` };
-
-function dice(name) {
-  let throws = 0;
-  return (sides) => hash('sha1', `${SEED} ${name} ${throws++}`, 'buffer').readUInt32BE() % sides;
-}
 
 function randomSteps(roll) {
   const file = () => `dir${roll(3)}/file${roll(6)}.txt`;
@@ -39,36 +22,6 @@ function randomSteps(roll) {
   return Array.from({ length: 1 + roll(4) }, () => kinds[roll(kinds.length)]());
 }
 
-const agentCount = () =>
-  execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })
-    .split('\n')
-    .filter((line) => line.startsWith(process.execPath) && line.includes(TAG)).length;
-
-async function resources(child) {
-  const { pid } = child;
-  const answer = once(createInterface(child.stderr), 'line');
-  child.kill('SIGUSR2');
-  const live = JSON.parse((await answer)[0]);
-  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
-  const field = (name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(status)[1]);
-  const open = readdirSync(`/proc/${pid}/fd`).flatMap((fd) => {
-    try {
-      return readlinkSync(`/proc/${pid}/fd/${fd}`);
-    } catch {
-      return [];
-    }
-  });
-  const watches = open.filter((target) => target.includes('inotify')).length;
-  return {
-    descriptors: open.length,
-    watches,
-    threads: field('Threads'),
-    megabytes: Math.round(field('VmRSS') / 1024),
-    ...live,
-    agents: agentCount(),
-  };
-}
-
 test(
   `${TURNS} turns with cancels, crashes, kills and slow readers: all have receipts, and every undo is exact`,
   async () => {
@@ -81,25 +34,13 @@ test(
     const samples = [];
     const knownTurns = new Set();
 
-    /** Repeats a call that met a dead server. */
-    async function surviving(call) {
-      for (let attempt = 0; ; attempt++) {
-        try {
-          return await call();
-        } catch (error) {
-          if (error.code !== 'unreachable' || attempt === 1000) throw error;
-          await sleep(50);
-        }
-      }
-    }
-
     async function oneTurn(workspace, conversation, roll) {
       const fault = ['cancel', 'crash', 'slow reader'][roll(12)];
       const ending = { cancel: [{ hang: 'until cancel' }], crash: [{ crash: 1 }] }[fault] ?? [];
       const request = {
         workspace,
         session_id: conversation.id,
-        provider_command: scriptedAgent({ tag: TAG }),
+        provider_command: SOAK_AGENT,
         verify: roll(4) === 0 && 'true',
         wait: 300,
       };
@@ -142,16 +83,9 @@ test(
       }
     }
 
-    async function disturb() {
-      const roll = dice('kills');
-      const reach = (turns) =>
-        expect.poll(() => tally.turns, { timeout: 600_000 }).toBeGreaterThanOrEqual(turns);
-      for (; tally.kills < KILLS; tally.kills++) {
-        await reach(((tally.kills + 1) * TURNS) / 2 / (KILLS + 1));
-        await sleep(roll(200));
-        await server.stop('SIGKILL');
-        server = await startServer(workspaces[0], { port, env });
-      }
+    async function kill() {
+      await server.stop('SIGKILL');
+      server = await startServer(workspaces[0], { port, env });
     }
 
     const users = workspaces.map((workspace, index) => ({
@@ -160,10 +94,10 @@ test(
       conversations: [{}, {}],
     }));
     const workUntil = (share) => Promise.all(users.map((user) => work(user, share * TURNS)));
-    await Promise.all([disturb(), workUntil(0.5)]);
-    for (const share of [0.6, 0.7, 0.8, 0.9, 1]) {
+    await Promise.all([killInFirstHalf(tally, KILLS, kill), workUntil(0.5)]);
+    for (const share of SAMPLED_AT) {
       await workUntil(share);
-      samples.push({ turns: tally.turns, ...(await resources(server.child)) });
+      samples.push({ turns: tally.turns, agents: agentCount(), ...(await resources(server.child)) });
     }
     const sessions = await client.sessions();
     const turns = (await Promise.all(sessions.map(({ id }) => client.session(id)))).flatMap(
@@ -174,21 +108,9 @@ test(
     expect(turns).toHaveLength(tally.turns);
     expect(Object.keys(tally.stopped)).toEqual(expect.arrayContaining(['end_turn', 'cancelled', 'error']));
 
-    const [first, last] = [samples[0], samples.at(-1)];
-    expect(last.agents).toBeLessThanOrEqual(4);
-    // The write log of each live agent has one.
-    expect(last.watches).toBeLessThanOrEqual(last.agents);
-    expect(last.threads).toBeLessThanOrEqual(first.threads + 4);
-    const ofNewAgents = DESCRIPTORS_AN_AGENT * Math.max(0, last.agents - first.agents);
-    expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + ofNewAgents + 20);
-    expect(last.megabytes).toBeLessThanOrEqual(first.megabytes + 30);
-    expect(last.buffersKb).toBeLessThanOrEqual(12_000);
-    // A leak shows between every two samples, and a module that loads late or a table that doubles in only some.
-    const excess = samples.slice(1).map(({ heapKb, turns }, index) => {
-      const earlier = samples[index];
-      return heapKb - earlier.heapKb - KEPT_KB.perTurn * (turns - earlier.turns);
-    });
-    expect(excess.sort((a, b) => a - b)[1]).toBeLessThanOrEqual(KEPT_KB.noise);
+    expect(samples.at(-1).agents).toBeLessThanOrEqual(4);
+    expectLevelHandles(samples);
+    expectLevelMemory(samples);
     await server.stop();
     expect(agentCount()).toBe(0);
   },
