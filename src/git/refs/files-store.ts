@@ -1,4 +1,5 @@
 // Git's ordinary format: a file a ref, `packed-refs`, and a file a reflog under `logs/`.
+import type { FileEntry } from '../../snapshots/entry.ts';
 import { nameToBytes, parentPath } from '../../snapshots/names.ts';
 import { pathsBelow, type Tree } from '../../snapshots/version.ts';
 import { formatPackedRefs, parsePackedRefs, REF_NAME } from './packed-format.ts';
@@ -9,6 +10,16 @@ const ROOT_REF =
   /^(?!FETCH_HEAD$|MERGE_HEAD$)(([A-Z_-]*_)?HEAD|AUTO_MERGE|BISECT_EXPECTED_REV|MERGE_AUTOSTASH|NOTES_MERGE_(PARTIAL|REF))$/;
 const NESTED_REF = new RegExp(`^${REF_NAME}$`);
 const isSafeName = (name: string) => ROOT_REF.test(name) || NESTED_REF.test(name);
+
+const REMEMBERED = { values: 50_000, bytes: 256 };
+/** By the hash of their file. Both ends of a turn, and all tasks, have nearly the same refs, and there may be thousands. */
+const looseValues = new Map<string, string>();
+
+function rememberValue({ hash, size }: FileEntry, value: string) {
+  if (looseValues.size >= REMEMBERED.values) looseValues.clear();
+  if (size <= REMEMBERED.bytes) looseValues.set(hash, value);
+  return value;
+}
 
 export class FilesStore implements RefStore {
   readonly format = 'files';
@@ -42,7 +53,8 @@ export class FilesStore implements RefStore {
         this.logVersions.set(name.slice('logs/'.length), entry.hash);
         continue;
       }
-      const value = (await this.#files.text(path)).trim();
+      const value =
+        looseValues.get(entry.hash) ?? rememberValue(entry, (await this.#files.text(path)).trim());
       // An empty file hides a packed ref too.
       if (value) this.refs.set(name, value);
       else this.refs.delete(name);
