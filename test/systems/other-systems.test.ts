@@ -11,7 +11,7 @@ import { isPlainWindowsPath } from '../../src/platform/paths.ts';
 import { killTree } from '../../src/platform/processes/tree.ts';
 import { openDatabase } from '../../src/store/database.ts';
 import { hasReliableStamps } from '../../src/snapshots/scan/timestamps.ts';
-import { renameOver } from '../../src/apply/disk/write-file.ts';
+import { renameOver } from '../../src/apply/disk/replace-file.ts';
 import { chimeraJson } from '../support/cli.ts';
 import { readText, tempFolder } from '../support/tree.ts';
 

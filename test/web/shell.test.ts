@@ -71,6 +71,7 @@ test('conversations are found, renamed and deleted, and a folder is opened', asy
   await dialog.getByRole('textbox').fill('quinces');
   await page.keyboard.press('Enter');
   await see(sidebar).toContainText('quinces');
+  await see(dialog).toBeHidden();
   // Ctrl+K on a Russian keyboard.
   await sidebar.dispatchEvent('keydown', { key: 'л', code: 'KeyK', ctrlKey: true });
   await page.keyboard.type('quinc');

@@ -67,7 +67,7 @@ function keepBeside(file: Path, aside: Path) {
 }
 
 /** Windows renames over neither a read-only file nor a link to a folder. */
-function renameOver(staged: Path, file: Path, old: Version) {
+export function renameOver(staged: Path, file: Path, old: Version) {
   const windows = process.platform === 'win32';
   const isReadOnly = windows && old?.type === 'file' && !(old.mode & 0o200);
   if (windows && old?.type === 'link') unlinkSync(file);
