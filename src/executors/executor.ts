@@ -88,6 +88,8 @@ export type QuestionRequest = Pick<Question, 'message' | 'fields'> &
  */
 export interface TurnHost {
   emit(event: ExecutorEvent): void;
+  /** For an executor whose events can wait in a queue, which makes them older than they seem. */
+  followBacklog(hasBacklog: () => boolean): void;
   /** The executor says that it changes this absolute path. An `edit` event implies it. */
   mention(path: string): void;
   /** Decides by settings, write region and taint, asks where needed, and records the answer. */

@@ -51,6 +51,7 @@ export class EarlyStart {
     this.#host.promise.catch(() => {});
     const host: TurnHost = {
       emit: (event) => now((real) => real.emit(event)),
+      followBacklog: (hasBacklog) => now((real) => real.followBacklog(hasBacklog)),
       mention: (path) => now((real) => real.mention(path)),
       tookMessage: () => now((real) => real.tookMessage()),
       taint: (source) => now((real) => real.taint(source)),

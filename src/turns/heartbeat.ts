@@ -10,6 +10,8 @@ const REST_PER_SAVE = 10;
  * from any process. After a crash, the last beat separates the turn's changes from later ones.
  */
 export class Heartbeat {
+  /** A beat during a backlog does not show that the input before it has been handled. */
+  hasBacklog = () => false;
   readonly #polling: Disposable;
   readonly #stopListening: () => void;
   #beats = [Date.now(), Date.now()];
@@ -20,7 +22,7 @@ export class Heartbeat {
     store.feed.on(`signal:${row.seq}`, onSignal);
     this.#stopListening = () => store.feed.off(`signal:${row.seq}`, onSignal);
     this.#polling = store.feed.poll(BEAT_MS, () => {
-      this.#beats = [this.#beats[1]!, Date.now()];
+      if (!this.hasBacklog()) this.#beats = [this.#beats[1]!, Date.now()];
       // A full disk must not end the process in mid-turn; the last save reports it.
       try {
         store.turns.takeSignals(row.seq).forEach(onSignal);

@@ -52,6 +52,7 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
     else if (signal.type === 'tighten') host.permissions.tighten(signal.permissions);
     else host.permissions.answer(signal.permission, signal.allow);
   });
+  heartbeat.hasBacklog = () => host.hasBacklog();
   host.lagMs = () => heartbeat.lagMs();
   const timed = async <T>(step: keyof Receipt['timing_ms'], work: () => Promise<T>) => {
     const start = performance.now();

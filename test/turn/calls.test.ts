@@ -211,3 +211,31 @@ test.each(AGENTS)("%s's edit, new file and command are told apart", async (agent
     ['by-shell.txt'],
   ]);
 });
+
+test.each([
+  [
+    'the write log',
+    [],
+    [
+      [1, 'one'],
+      [2, 'two'],
+    ],
+  ],
+  ['no write log', ['--sandbox', 'off'], null],
+])('with %s, a call that is announced behind many messages still gets its write', async (_, flags, calls) => {
+  const line = (update) =>
+    `${JSON.stringify({ jsonrpc: '2.0', method: 'session/update', params: { sessionId: 's', update } })}\n`;
+  const plan = line({ sessionUpdate: 'plan', entries: [] });
+  const steps = [
+    { edit: 'one', content: '' },
+    { shell: 'sleep 0.3', silent: true },
+    { raw: plan, repeat: 300 },
+    { shell: 'touch two' },
+  ];
+  // As on a loaded machine, each turn of the event loop takes a while.
+  const slow = 'setInterval(()=>Atomics.wait(new(Int32Array)(new(SharedArrayBuffer)(4)),0,0,2),1).unref()';
+  const env = { NODE_OPTIONS: `--import=data:text/javascript,${slow}` };
+  const { json } = await chimeraJson(scriptedRun(steps, '--no-verify', ...flags), { cwd: tempFolder(), env });
+  expect(json.changes.map(({ path, by }) => `${path} ${by}`)).toEqual(['one executor', 'two executor']);
+  if (calls) expect(pathsByCall(json)).toEqual(calls);
+});

@@ -65,6 +65,7 @@ export class AgentProcess {
   hasWorked = false;
   /** Its latest mark at which its session can be forked, unless it has worked on since. */
   cursor: string | undefined;
+  readonly hasBacklog: () => boolean;
   readonly #label: string;
   readonly #connection: Promise<acp.ClientConnection>;
   #tail = '';
@@ -89,6 +90,8 @@ export class AgentProcess {
       wanted: (message) => this.#screen(message),
       onStrayLine: (line) => line && remember(`${line}\n`),
     });
+    this.hasBacklog = stream.hasBacklog;
+    if (child.log) child.log.hasBacklog = stream.hasBacklog;
     // The SDK loads while the agent starts.
     this.#connection = import('./connect.ts').then(({ connect }) => connect(stream, handlers));
     const closed = this.#connection.then((connection) => connection.closed);

@@ -45,6 +45,7 @@ export async function runAgentTurn(
   });
   if (!agent) return { stopped: 'cancelled' };
   host.recordChild(agent.process.child.facts);
+  host.followBacklog(agent.process.hasBacklog);
 
   let prompting: Promise<acp.PromptResponse> | undefined;
   let usdBefore = 0;

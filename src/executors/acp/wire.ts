@@ -14,6 +14,11 @@ export class MessageTooLarge extends Error {}
 export const fitsMessage = (payload: unknown) =>
   Buffer.byteLength(JSON.stringify(payload)) <= MAX_MESSAGE_BYTES - ENVELOPE_BYTES;
 
+interface Wire extends Stream {
+  /** Messages have been read and not yet handled. The SDK takes only one in each turn of the event loop. */
+  hasBacklog(): boolean;
+}
+
 interface WireOptions {
   /** Whether a message is worth validating and handling. */
   wanted(message: AnyMessage): boolean;
@@ -24,12 +29,15 @@ interface WireOptions {
  * JSON-RPC lines over a child's pipes. The SDK's own stream reads without backpressure, so a fast
  * agent would fill memory, and it answers every banner with an error.
  */
-export function messageStream(stdin: Writable, stdout: Readable, options: WireOptions): Stream {
+export function messageStream(stdin: Writable, stdout: Readable, options: WireOptions): Wire {
   // A dead agent shows as the end of its output, after the messages that it did send.
   stdin.on('error', () => {});
   const messages = readMessages(stdout, options);
+  let queue: ReadableStreamDefaultController<AnyMessage>;
   return {
+    hasBacklog: () => (queue.desiredSize ?? 1) < 1,
     readable: new ReadableStream({
+      start: (controller) => void (queue = controller),
       async pull(controller) {
         const { done, value } = await messages.next();
         if (done) controller.close();

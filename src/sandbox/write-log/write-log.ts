@@ -19,9 +19,10 @@ import type { Place, Root } from './places.ts';
 import { keepThread, takeThread } from './thread.ts';
 
 const ONE = new BigUint64Array([1n]);
-/** Turns of the event loop: how many without news show that all is heard, and how many a chatty child can take. */
+/** So many turns of the event loop without news show that all is heard. */
 const QUIET_TURNS = 3;
-const MAX_TURNS = 200;
+/** Each turn handles a message, and a full pipe holds fewer than this. */
+const MAX_TURNS = 4000;
 const live = new Set<WriteLog>();
 
 // Node waits for its threads at exit, and cannot interrupt one that sleeps in the kernel.
@@ -47,6 +48,8 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
   findings: Findings | undefined;
   /** Set before `spawn`, for a child with a private network. Each such call waits for it. */
   beforeSocketCall: ((call: SocketCall) => Promise<void>) | undefined;
+  /** Whether some of the child's output has been read and is still to be handled. */
+  hasBacklog = () => false;
   /** Nothing that the child starts can outlive it, so its thread may serve another. */
   endsWithTree = false;
   readonly #thread = takeThread();
@@ -156,7 +159,7 @@ export class WriteLog extends EventEmitter<{ wrote: []; waiting: [isReleased: bo
     for (let quiet = 0, turns = 0; quiet < QUIET_TURNS && turns < MAX_TURNS; turns++) {
       const news = Atomics.load(this.#signs, NEWS);
       await nextTurn();
-      quiet = news === Atomics.load(this.#signs, NEWS) ? quiet + 1 : 0;
+      quiet = news === Atomics.load(this.#signs, NEWS) && !this.hasBacklog() ? quiet + 1 : 0;
     }
     this.#send({ type: 'writer', writer: (await writerOf?.(path)) ?? 0 });
   }

@@ -49,6 +49,7 @@ export class Host implements TurnHost {
   /** Whether the executor has said or done anything. */
   heardFrom = false;
   lagMs = () => 0;
+  hasBacklog = () => false;
   readonly #record: TurnRecord;
   readonly #plan: TurnPlan;
   readonly #network: TurnNetwork;
@@ -83,6 +84,10 @@ export class Host implements TurnHost {
     if (writes && plan.executor.guarantees.kind !== 'command') writes.calls = this.#calls;
     this.lateWrites = new LateWrites(record, writes);
     if (plan.executor.guarantees.reportsToolCalls) record.state.windows = this.#clock.windows;
+  }
+
+  followBacklog(hasBacklog: () => boolean) {
+    this.hasBacklog = hasBacklog;
   }
 
   emit(event: ExecutorEvent) {
