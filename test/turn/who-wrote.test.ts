@@ -101,6 +101,18 @@ describe.each(USERS)('under the write log, as %s', (_, prefix) => {
     );
   });
 
+  test("a worktree goes whole, though someone else's change falls into the middle of its making", async () => {
+    const cwd = tempRepository(FILES);
+    await turn(
+      cwd,
+      exec((cue) => `touch .; ${cue.pause('add')}; git worktree add -q --detach trees/agent`),
+      { add: 'git worktree add -q --detach trees/user' },
+    );
+    const { ok, kept } = await undo(cwd);
+    expect([ok, sh(cwd, 'echo trees/* .git/worktrees/*')]).toEqual([true, 'trees/user .git/worktrees/user']);
+    expect(kept.filter(({ path }) => !path.startsWith('trees/user/'))).toEqual([]);
+  });
+
   test("W3: another agent's worktree, and a sibling worktree's branch, are untouched and not the turn's", async () => {
     const [cwd, sibling] = [tempRepository(FILES), join(tempFolder(), 'sibling')];
     git(cwd, 'worktree', 'add', '-q', '--detach', sibling);

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Direction } from '../../contract/undo.ts';
 import { describeDelta } from '../changes.ts';
 import { readDelta, stashChanges } from '../delta.ts';
@@ -46,9 +47,9 @@ export async function planRepository(
       (item) => isDue(item) && included(item),
     );
   if (!chosen) return { items: done, pending: (await describe((item) => !isTheirs(item))).length > 0 };
-  for (const { summary } of await describe(isTheirs)) {
+  for (const { repository, lifecycle, summary } of await describe(isTheirs)) {
     const reason = sentence`The executor does not seem to have done this: ${summary}. \`--all\` undoes it too.`;
-    plan.kept.set(span.commonFolder, reason);
+    plan.kept.set(lifecycle ? posix.join(repository, '.git') : span.commonFolder, reason);
   }
 
   const isOpen = (item: string) => isDue(item) && !isTheirs(item);
