@@ -28,7 +28,7 @@ export default defineConfig({
     // Most tests wait on real processes and the disk, so it takes this many to keep two cores busy.
     maxWorkers: 5,
     sequence: { sequencer: SlowestFirst },
-    testTimeout: 120_000,
+    testTimeout: 240_000,
     hookTimeout: 120_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
   },

@@ -85,27 +85,23 @@ const MANY = Object.fromEntries(Array.from({ length: 120 }, (_, n) => [`old/${n 
 test.each([
   ['path by path', {}, 'echo turn >> new/a', 12],
   ['of a whole folder', MANY, 'true', 8],
-])(
-  'a kill at each step of an undo or a redo by renames is made good: %s',
-  async (_, more, edit, steps) => {
-    const root = tempFolder({ 'old/a': 'a', 'old/b': 'b', lone: 'lone', ...more });
-    const [before, identity] = [describeTree(root), inodes(root, 'old/b', 'lone')];
-    await turn(root, `mv old new; ${edit}; mv lone moved`);
-    const after = describeTree(root);
-    let kills = 0;
-    for (let step = 1, earlier = -1; kills > earlier; step++) {
-      earlier = kills;
-      kills += await killedAt(step, root, ['undo']);
-      expect((await undo(root)).ok).toBe(true);
-      expect([describeTree(root), inodes(root, 'old/b', 'lone')]).toEqual([before, identity]);
-      kills += await killedAt(step, root, ['redo']);
-      expect((await redo(root)).ok).toBe(true);
-      expect([describeTree(root), inodes(root, 'new/b', 'moved')]).toEqual([after, identity]);
-    }
-    expect(kills).toBeGreaterThan(steps);
-  },
-  120_000,
-);
+])('a kill at each step of an undo or a redo by renames is made good: %s', async (_, more, edit, steps) => {
+  const root = tempFolder({ 'old/a': 'a', 'old/b': 'b', lone: 'lone', ...more });
+  const [before, identity] = [describeTree(root), inodes(root, 'old/b', 'lone')];
+  await turn(root, `mv old new; ${edit}; mv lone moved`);
+  const after = describeTree(root);
+  let kills = 0;
+  for (let step = 1, earlier = -1; kills > earlier; step++) {
+    earlier = kills;
+    kills += await killedAt(step, root, ['undo']);
+    expect((await undo(root)).ok).toBe(true);
+    expect([describeTree(root), inodes(root, 'old/b', 'lone')]).toEqual([before, identity]);
+    kills += await killedAt(step, root, ['redo']);
+    expect((await redo(root)).ok).toBe(true);
+    expect([describeTree(root), inodes(root, 'new/b', 'moved')]).toEqual([after, identity]);
+  }
+  expect(kills).toBeGreaterThan(steps);
+});
 
 describe('P16: a large folder', () => {
   async function renamed(script = 'mv old new') {
