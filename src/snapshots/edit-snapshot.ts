@@ -64,14 +64,12 @@ export function editSnapshot(
     for (const [root, branch] of branchesOf(roots, entries))
       roots[root] = await pending.seal(edit('', roots[root] ?? null, branch), sealer);
     const entryAt = (path: string) => (entries.has(path) ? entries.get(path) : store.trees.entry(base, path));
-    // Git makes a linked worktree's git folder before the `.git` file that names it.
-    const isNew = (gitFolder: string) => !store.trees.entry(base, gitFolder);
     const repositories =
       candidates?.filter(
         ({ worktree, gitFolder }, at) =>
           candidates.findIndex((other) => other.gitFolder === gitFolder) === at &&
           entryAt(gitFolder) &&
-          (isAbsolute(worktree) || entryAt(childPath(worktree, '.git')) || isNew(gitFolder)),
+          (isAbsolute(worktree) || entryAt(childPath(worktree, '.git'))),
       ) ?? manifest.repositories;
     const id = sealer.keep(Buffer.from(JSON.stringify({ ...manifest, roots, repositories })));
     await store.add({ packs: await writer.finish(), links: [] });

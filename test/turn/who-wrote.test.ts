@@ -101,12 +101,17 @@ describe.each(USERS)('under the write log, as %s', (_, prefix) => {
     );
   });
 
-  test("a worktree goes whole, though someone else's change falls into the middle of its making", async () => {
-    const cwd = tempRepository(FILES);
+  test.each([
+    ['files', {}],
+    ['reftable', REFTABLE],
+  ])("a worktree with %s goes whole, though someone else's change splits its making", async (_, env) => {
+    const cwd = tempFolder(FILES);
+    sh(cwd, 'git init -q; git add -A; git commit -qm Start', env);
     await turn(
       cwd,
       exec((cue) => `touch .; ${cue.pause('add')}; git worktree add -q --detach trees/agent`),
       { add: 'git worktree add -q --detach trees/user' },
+      env,
     );
     const { ok, kept } = await undo(cwd);
     expect([ok, sh(cwd, 'echo trees/* .git/worktrees/*')]).toEqual([true, 'trees/user .git/worktrees/user']);

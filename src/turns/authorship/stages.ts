@@ -16,6 +16,7 @@ export interface Stage {
 
 /** HEAD, the index and the refs: what git does next depends on them, so their order is kept across files. */
 const GIT_POSITION = /\/(HEAD|index|packed-refs|reftable\/[^/]+|refs\/.+)$/;
+const HEAD = /(\.git|\/worktrees\/[^/]+)\/HEAD$/;
 const isGitState = (path: string) => isInGitFolder(path) && !/\.lock$|\/objects\//.test(path);
 
 /**
@@ -71,6 +72,7 @@ export class Stages {
     if (index < earliest) index = this.open(author);
     const stage = this.all[index]!;
     if (followsGit) this.#latestGit = index;
+    if (value && isGitState(path) && HEAD.test(path) && !this.current(path)) this.#gather(folder, index);
     stage.values.set(path, value);
     this.#latest.set(path, index);
     this.#latestIn.set(folder, Math.max(index, this.#latestIn.get(folder) ?? 0));
@@ -83,6 +85,29 @@ export class Stages {
     )
       this.retract(path);
     return stage;
+  }
+
+  /**
+   * Moves what its author has put into a new git folder to the stage that gives it a HEAD. Someone else's change may
+   * have come in between, and a step must not end with half a repository, which undo would not know for one.
+   */
+  #gather(folder: string, index: number) {
+    const stage = this.all[index]!;
+    const below = (path: string): string[] => [
+      path,
+      ...[...(this.#changedIn.get(path) ?? [])].flatMap(below),
+    ];
+    const paths = this.#base.entry(folder) ? [] : below(folder);
+    const earlier = this.all.filter(
+      (other) => other !== stage && paths.some((path) => other.values.has(path)),
+    );
+    if (earlier.some(({ author }) => author !== stage.author)) return;
+    for (const path of paths) {
+      stage.values.set(path, this.current(path));
+      for (const { values } of earlier) values.delete(path);
+      this.#latest.set(path, index);
+      this.#latestIn.set(parentPath(path), Math.max(index, this.#latestIn.get(parentPath(path)) ?? 0));
+    }
   }
 
   /** Forgets what the last stage did to a path. */
