@@ -52,6 +52,7 @@ export class Snapshots {
   readonly #idle = setTimeout(() => {
     this.#opened?.trees.dropCache();
     this.#opened?.objects.dropCache();
+    this.#recorder.dropCache();
   }, IDLE_MS).unref();
 
   constructor(root: string, folder = storeFolder(root), original?: string, cacheFolder?: string) {
@@ -226,6 +227,7 @@ export class Snapshots {
   close() {
     if (this.#opened) releaseStore(this.#opened);
     this.#opened = this.#latestPair = undefined;
+    this.#recorder.dropCache();
   }
 
   get #store(): SnapshotStore {

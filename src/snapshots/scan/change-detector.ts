@@ -41,6 +41,10 @@ export class ChangeDetector {
     for (const thread of helperThreads(this.#statCache?.bytes.length ?? saved ?? 0)) startThread(thread);
   }
 
+  dropCache() {
+    this.#statCache = this.#spare = undefined;
+  }
+
   async findUnchanged(readAtMs: number, signal?: AbortSignal): Promise<UnchangedTest> {
     if (this.#file) this.#statCache ??= StatCache.load(this.#file);
     const statCache = this.#statCache;

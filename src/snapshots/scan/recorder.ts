@@ -62,6 +62,10 @@ export class Recorder {
     this.#detector.prepare();
   }
 
+  dropCache() {
+    this.#detector.dropCache();
+  }
+
   async snapshot(store: SnapshotStore, options: SnapshotOptions): Promise<SnapshotId> {
     checkRoot(this.#root);
     try {

@@ -1,0 +1,25 @@
+import { expect, test } from 'vitest';
+import { script, scriptedAgent } from '../support/scripted-agent.ts';
+import { startServer } from '../support/server.ts';
+import { tempFolder } from '../support/tree.ts';
+import { MEASURED, resources } from './resources.ts';
+
+test('a server keeps no stat cache of a task that is dropped', async () => {
+  const names = Array.from({ length: 1000 }, (_, at) => [String(at).padEnd(200, 'x'), '']);
+  const { client, child } = await startServer(tempFolder(Object.fromEntries(names)), { env: MEASURED });
+  async function buffersAfter(...tasks) {
+    for (const task of tasks) {
+      await client.runTurn({
+        task,
+        provider_command: scriptedAgent(),
+        message: script({ write: 'new' }),
+        verify: false,
+      });
+      await client.tasks.drop(task, { force: true });
+    }
+    return (await resources(child)).buffersKb;
+  }
+  const before = await buffersAfter('a', 'b');
+  // Each task's stat cache has about 700 KB.
+  expect((await buffersAfter('c', 'd', 'e', 'f')) - before).toBeLessThan(700);
+});
