@@ -1,13 +1,10 @@
-import { rmSync } from 'node:fs';
 import { GitReader } from '../git/reader.ts';
 import { sameEntry, type SnapshotId } from '../snapshots/entry.ts';
-import { childPath, diskPath, parentPath, readNames } from '../snapshots/names.ts';
+import { diskPath, parentPath } from '../snapshots/names.ts';
 import { isDamage } from '../snapshots/objects/objects.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { snapshotTree, type Step, type Version } from '../snapshots/version.ts';
-import { refuseLinks } from './disk/preconditions.ts';
 import { findWriters } from './disk/open-files.ts';
-import { temporaryPrefix } from './disk/write-steps.ts';
 
 /** Which of a journal's steps are still to be taken, and which no longer can be. */
 export async function remainingSteps(snapshots: Snapshots, saved: SnapshotId, steps: Step[]) {
@@ -61,16 +58,4 @@ async function isRefreshedIndex(
     new GitReader(snapshots, other, unit),
     parentPath(path),
   );
-}
-
-export function removeTemporaries(root: string, token: string, steps: Step[]) {
-  for (const folder of new Set(steps.map(({ path }) => parentPath(path)))) {
-    try {
-      refuseLinks(root, folder);
-      for (const name of readNames(diskPath(root, folder)))
-        if (name.startsWith(temporaryPrefix(token))) rmSync(diskPath(root, childPath(folder, name)));
-    } catch {
-      // The folder was not made yet, or is gone.
-    }
-  }
 }

@@ -8,8 +8,9 @@ import { DAY_MS } from '../snapshots/gc/usage.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import { isAtOrBelow, type Step } from '../snapshots/version.ts';
+import { removeTemporaries } from './disk/temporaries.ts';
 import { takeSteps } from './disk/write-steps.ts';
-import { remainingSteps, removeTemporaries } from './interrupted.ts';
+import { remainingSteps } from './interrupted.ts';
 
 /** What the log is to say of one path or repository of a turn, unless a step that it `needs` fails. */
 export interface Mark {
@@ -81,7 +82,7 @@ export async function finishInterrupted(store: Store, checkout: Checkout): Promi
     steps: store.journals.read<Step>(checkout.id, 'steps'),
     marks: store.journals.read<Mark>(checkout.id, 'marks'),
   };
-  removeTemporaries(snapshots.root, head.token, journal.steps);
+  await removeTemporaries(snapshots, head.token, journal.steps);
   const { remaining, blocked } = await remainingSteps(snapshots, journal.saved, journal.steps);
   const { unrecorded } = await takeSteps(snapshots, head.token, remaining, (failed) => {
     const failedPaths = new Set([...blocked, ...failed].map(({ path }) => path));

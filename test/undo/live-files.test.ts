@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync } from 'node:fs';
+import { closeSync, openSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { expect, onTestFinished, test } from 'vitest';
+import { chimera } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { NOTHING, pathsOf, redo, shell, turn, undo } from './turns.ts';
 
@@ -126,6 +127,26 @@ test('a save just after the last check of a file is kept, whether undo replaces 
       expect(result.failed, SAVE).toEqual([{ path: file, reason: 'It changed just now. Try again.' }]);
       await expect.poll(() => readText(root, file)).toBe('agent\nmine\n');
       expect(Object.keys(describeTree(root)).filter((name) => name.includes('.'))).toEqual([]);
+    }),
+  );
+});
+
+test('a save is kept when undo is killed just after it has moved the saved file aside', async () => {
+  await Promise.all(
+    ['edited', 'added', 'n'.repeat(250)].map(async (file) => {
+      const root = tempFolder({ edited: 'old\n' });
+      await turn(root, `echo agent > ${file}`);
+      const env = {
+        NODE_OPTIONS: `--import=${join(import.meta.dirname, 'save-at.entry.js')}`,
+        SAVE: `echo mine >> ${file}`,
+        SAVE_AT: join(root, file),
+        KILL_AFTER_SAVE: '1',
+      };
+      expect((await chimera(['undo'], { cwd: root, env })).signal).toBe('SIGKILL');
+      await turn(root, 'true');
+      const others = readdirSync(root).filter((name) => name !== 'edited');
+      expect(others).toEqual([expect.stringMatching(/^(\w+\.)?saved-\w+$/)]);
+      expect([readText(root, 'edited'), readText(root, others[0])]).toEqual(['old\n', 'agent\nmine\n']);
     }),
   );
 });

@@ -2,7 +2,7 @@
 // old file is first moved aside under a lease, and is deleted only if it is still the one that was saved.
 import { randomBytes } from 'node:crypto';
 import { chmodSync, lstatSync, renameSync, unlinkSync } from 'node:fs';
-import { basename } from 'node:path';
+import { sep } from 'node:path';
 import { systemCode } from '../../platform/errors.ts';
 import { exchange, renameIfFree } from '../../platform/rename.ts';
 import { sentence } from '../../platform/sentence.ts';
@@ -11,6 +11,8 @@ import { leaseFile } from './open-files.ts';
 import { CHANGED, stands } from './preconditions.ts';
 
 type Path = string | Buffer;
+
+const MAX_NAME_BYTES = 255;
 
 /** Renames to a path at which nothing was found. */
 export function renameToFree(from: Path, to: Path) {
@@ -48,7 +50,9 @@ function discard(file: Path, old: Version, aside: Path, move: () => boolean, mov
     unlinkSync(aside);
     return true;
   }
-  throw new Error(succeeds(moveBack) ? CHANGED : keepBeside(file, aside));
+  if (succeeds(moveBack)) throw new Error(CHANGED);
+  // A second save came before the first was back in its place.
+  throw new Error(sentence`It was saved twice just now. The other version is ${keepBeside(file, aside)}.`);
 }
 
 function succeeds(action: () => boolean) {
@@ -59,11 +63,14 @@ function succeeds(action: () => boolean) {
   }
 }
 
-/** A second save came before the first was back in its place. Gives the reason to report. */
-function keepBeside(file: Path, aside: Path) {
-  const kept = Buffer.concat([Buffer.from(file), Buffer.from(`.saved-${randomBytes(3).toString('hex')}`)]);
+/** Gives a save of `file` that lies at `aside` a name that nothing clears away, and returns that name. */
+export function keepBeside(file: Path, aside: Path) {
+  const [path, ending] = [Buffer.from(file), Buffer.from(`.saved-${randomBytes(3).toString('hex')}`)];
+  const nameAt = Math.max(path.lastIndexOf('/'), path.lastIndexOf(sep)) + 1;
+  const fits = path.length - nameAt + ending.length <= MAX_NAME_BYTES;
+  const kept = Buffer.concat(fits ? [path, ending] : [path.subarray(0, nameAt), ending.subarray(1)]);
   renameSync(aside, kept);
-  return sentence`It was saved twice just now. The other version is ${basename(kept.toString())}.`;
+  return kept.subarray(nameAt).toString();
 }
 
 /** Windows renames over neither a read-only file nor a link to a folder. */

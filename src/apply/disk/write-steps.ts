@@ -11,6 +11,7 @@ import { caseCollisions } from './case-collisions.ts';
 import { type DiskRename, planRenames } from './renames.ts';
 import { removeFile, renameToFree, replaceFile } from './replace-file.ts';
 import { ReplacedFiles } from './replaced-files.ts';
+import { temporaryName } from './temporaries.ts';
 import type { Move, Step, Version } from '../../snapshots/version.ts';
 import { flushAndClose, keepOwner, writeChecked } from './write-file.ts';
 
@@ -33,8 +34,6 @@ const writes = (step: Step) => step.to !== null && !isFolder(step.to) && !onlyMo
 
 /** A rename replaces a file in one go; anything to or from a folder has to make way first. */
 const clears = ({ from, to }: Move) => from !== null && (to === null || isFolder(from) !== isFolder(to));
-
-export const temporaryPrefix = (operation: string) => `.chimera-${operation}-`;
 
 /**
  * Takes `steps` (parents first), then calls `record` with those that failed. Gives the reason for each of
@@ -96,7 +95,6 @@ class StepTaker {
   readonly #written: Step[] = [];
   /** On its way to the disk. */
   #unplaced = { batch: [] as Step[], flushed: Promise.resolve<unknown>(null) };
-  #temporaries = 0;
 
   constructor(snapshots: Snapshots, operation: string, steps: Step[]) {
     this.#snapshots = snapshots;
@@ -173,7 +171,7 @@ class StepTaker {
         this.#check(step, step.from);
         if (isFolder(step.from)) return fs.rmdirSync(this.#at(step.path));
         this.replaced.hold(this.#at(step.path));
-        removeFile(this.#at(step.path), step.from!, this.#temporary(parentPath(step.path)));
+        removeFile(this.#at(step.path), step.from!, this.#temporary(step));
       });
       await this.replaced.releaseIfMany();
     }
@@ -252,8 +250,8 @@ class StepTaker {
     return diskPath(this.#snapshots.root, path);
   }
 
-  #temporary(folder: string) {
-    return this.#at(childPath(folder, temporaryPrefix(this.#operation) + this.#temporaries++));
+  #temporary({ path }: Step, folder = parentPath(path)) {
+    return this.#at(childPath(folder, temporaryName(this.#operation, path)));
   }
 
   async #attempt(steps: Step[], action: (step: Step) => unknown) {
@@ -311,7 +309,7 @@ class StepTaker {
   async #stage(step: Step, folder: string) {
     const { path, from, to } = step;
     this.#refuseLinks(folder);
-    const file = this.#temporary(folder);
+    const file = this.#temporary(step, folder);
     this.#staged.set(step, file);
     if (to?.type === 'link') makeLink(systemPath(to.target), file);
     else if (to?.type === 'file') {
