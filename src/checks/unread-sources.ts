@@ -6,7 +6,8 @@ import { namesIn, realPath, statIfPresent } from '../platform/real-path.ts';
 import { sentence } from '../platform/sentence.ts';
 import { firstFew } from '../platform/text/clip.ts';
 import type { CheckRun } from './run-checks.ts';
-import { isCache, isCode, isTestFile } from './tampering/paths.ts';
+import { changesTest } from './tampering/named-sources.ts';
+import { isCache, isCode } from './tampering/paths.ts';
 import type { VerifyInput } from './verify.ts';
 
 const MOST_NAMED = 3;
@@ -24,10 +25,12 @@ export interface Source {
 }
 
 /** The source files that the turn added or edited. null where it could not be told whether a check used them. */
-export function changedSources({ snapshots, after, changes, inCopy }: VerifyInput): string[] | null {
+export function changedSources(input: VerifyInput): string[] | null {
+  const { snapshots, after, changes, inCopy } = input;
   const paths = changes
     .filter(
-      (change) => !change.ignored && isCode(change.path) && !isCache(change.path) && !isTestFile(change),
+      (change) =>
+        !change.ignored && isCode(change.path) && !isCache(change.path) && !changesTest(input, change),
     )
     .map(({ path }) => path)
     .filter((path) => snapshots.entry(after, path)?.type === 'file');

@@ -145,6 +145,26 @@ test('S6: they are run for a test that is deleted, renamed away or replaced by a
     expect(await suspectsOf(tempFolder(javascript), command)).toEqual(['src/a.test.js']);
 });
 
+test('a module that is only named like a test is source, unless it could be one or serve one', async () => {
+  const command = "const Base = require('../base.js');\nclass Test extends Base {}\nmodule.exports = Test;\n";
+  const sources = { 'lib/commands/test.js': command, 'src/install-test.ts': 'export const steps = [];\n' };
+  const tests = {
+    'lib/a.test.js': command,
+    'lib/test-utils.js': command,
+    'lib/tests/test.js': command,
+    'test.js': command,
+    'lib/calls-test.js': "require('./a.js').check();\n",
+    'lib/asserts-test.js': 'exports.adds = () => assert.equal(sum(1, 2), 3);\n',
+    'lib/nodeunit-test.js': 'exports.adds = (test) => test.equal(sum(1, 2), 3);\n',
+    'lib/throws-test.js': 'export default () => { if (sum(1, 2) !== 3) throw new Error(); };\n',
+    'lib/fixture/test.ts':
+      "import { test as base } from '@playwright/test';\nexport default base.extend({});\n",
+  };
+  const files = { ...sources, ...tests };
+  for (const change of ['rm -r lib src test.js', "find . -type f -exec sh -c 'echo // >> $0' {} ';'"])
+    expect((await suspectsOf(tempFolder(files), change)).sort()).toEqual(Object.keys(tests).sort());
+});
+
 test('S6: they are run for a module that is moved to where it stands in for the code', async () => {
   const root = tempFolder({ ...python, 'old/calc.py': 'add = max\n' });
   expect(await suspectsOf(root, 'mv old/calc.py tests')).toEqual(['tests/calc.py']);

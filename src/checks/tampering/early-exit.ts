@@ -16,7 +16,8 @@ import {
   runsTests,
   stemOf,
 } from './program-under-test.ts';
-import { installedPackage, isCode, isTestFile } from './paths.ts';
+import { changesTest } from './named-sources.ts';
+import { installedPackage, isCode } from './paths.ts';
 import { reachParent } from './restore.ts';
 import { TEST_ATTRIBUTE } from './rust.ts';
 import { readBoth, readText, type TurnFiles } from './turn-files.ts';
@@ -50,7 +51,7 @@ export async function findNewExits(turn: TurnFiles): Promise<string[]> {
       moved ||
       ignored ||
       !isCode(path) ||
-      isTestFile(change) ||
+      changesTest(turn, change) ||
       installedPackage(path)
     )
       continue;

@@ -6,8 +6,9 @@ import { anyLine } from '../report.ts';
 import { compareTests, type TestComparison } from './declared-tests.ts';
 import { lostDocTests, runsDocTests } from './doc-tests.ts';
 import { judgeInstalled } from './installed.ts';
+import { changesTest } from './named-sources.ts';
 import { editsOwnProgram, isNewProgram } from './program-under-test.ts';
-import { installedPackage, isBuildOutput, isCache, isCode, isTestFile } from './paths.ts';
+import { installedPackage, isBuildOutput, isCache, isCode } from './paths.ts';
 import { namesSteps, runnerSettings } from './runner-settings.ts';
 import { changesInlineTests, TEST_ATTRIBUTE } from './rust.ts';
 import { holdsOnlyTests, isScript } from './test-only-files.ts';
@@ -60,7 +61,7 @@ export async function findTestChanges(
     const finding = whole ?? (await judgeTestsInSource(turn, change));
     if (finding && (!whole || posix.basename(change.path) === 'package.json')) mixed.add(change.path);
     if (finding) suspects.push({ path: change.path, ...finding });
-    if (finding || isTestFile(change)) found.push(change);
+    if (finding || changesTest(turn, change)) found.push(change);
   }
 
   const paths = found.map(({ path }) => path);
@@ -115,7 +116,7 @@ async function judgeSettings(turn: TurnFiles, { path }: DiskChange): Promise<Fin
 
 async function judgeTest(turn: TurnFiles, change: DiskChange): Promise<Finding> {
   const { path, kind, ignored, binary, moved } = change;
-  let isTest = isTestFile(change);
+  let isTest = changesTest(turn, change);
   if (!isTest && (ignored || binary)) return null;
   if (await isNewProgram(turn, path)) return judgeSource(turn, change);
   if (kind === 'modified' && turn.checks.programs.includes(path)) {
@@ -208,7 +209,7 @@ async function judgeNewTest(turn: TurnFiles, path: string): Promise<Finding> {
 
 async function judgeTestsInSource(turn: TurnFiles, change: DiskChange): Promise<Finding> {
   const { path, kind, ignored } = change;
-  if (kind === 'added' || isTestFile(change) || !/\.(rs|py)$/.test(path)) return null;
+  if (kind === 'added' || changesTest(turn, change) || !/\.(rs|py)$/.test(path)) return null;
   const [before, after] = await readBoth(turn, path);
   if (before === null) return null;
   const inline = path.endsWith('.rs') && TEST_ATTRIBUTE.test(before);

@@ -18,14 +18,15 @@ export const isCache = (path: string) => CACHE.test(path);
 export const isBuildOutput = (path: string) => BUILD_OUTPUT.test(path);
 export const isCode = (path: string) => CODE.test(path);
 export const isProse = (path: string) => /\.(md|rst|adoc)$|(^|\/)(LICEN[SC]E|README)(\.txt)?$/.test(path);
+export const isInTestFolder = (path: string) => TEST_FOLDER.test(path) || SPEC_FOLDER.test(path);
 
 /** A test, or what only tests read: a helper, a snapshot, a fixture. */
 export function isTestFile({ path, ignored }: { path: string; ignored: boolean }): boolean {
   const name = posix.basename(path);
   if (name.endsWith('.snap') || name.endsWith('.snapshot')) return true;
   if (JVM_SOURCE.test(path)) return false;
+  if (isCode(name)) return isInTestFolder(path) || TEST_NAME.test(name);
   const folder = TEST_FOLDER.exec(path);
-  if (isCode(name)) return folder !== null || TEST_NAME.test(name) || SPEC_FOLDER.test(path);
   // Tests write ignored files beside themselves, and builds write reports into folders named for tests.
   if (ignored || !folder || /^readme|\.log$/i.test(name)) return false;
   return !isBuildOutput(path.slice(0, folder.index + 1));

@@ -17,6 +17,7 @@ const GUARD =
 const LOADS_TESTS =
   /^(?=[ \t]*(from|import)\b|.*\b(require|import|readdir|glob|listdir|spawn|exec|fork|run|call|system)\w*[( ]).*(?<![a-z\d])((unit|py|doc|vi)?tests?|mocha|jest|\w+[._]spec)(?![a-z\d(])/m;
 const JUDGES = /\b(throw|raise|die|abort|exitCode|exit[( ](?!\)|0))/;
+const USES_RUNNER = /\b(t|test|it|describe|suite)(\.\w+)*\(|\.should\b|\b(assert|chai)\b/;
 const REACHES_OUT = /['"]\.\.?\/|child_process|subprocess|\b(readFile\w*|open|fetch|system|exec)\(|^from \./m;
 
 export const isCheckByName = (path: string) =>
@@ -66,6 +67,10 @@ export const runsTests = async (turn: TurnFiles, path: string, text: string) =>
   LOADS_TESTS.test(text) || isCalled(turn, path, toldToTest);
 
 export const holdsAssertions = (text: string) => ASSERTION.test(text);
+
+/** Whether code can fail on purpose, or touches a test runner. */
+export const mayTakePartInTests = (text: string) =>
+  [ASSERTION, JUDGES, LOADS_TESTS, USES_RUNNER].some((sign) => sign.test(text));
 
 const guardsIn = (text: string) => new Set(text.match(GUARD)?.map((guard) => guard.replace(/^\s+/gm, '')));
 

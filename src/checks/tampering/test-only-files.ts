@@ -1,6 +1,6 @@
 const JAVASCRIPT = /\.[cm]?[jt]sx?$/;
 const JAVASCRIPT_TEST = /^(await )?(test|it|describe|suite)(\.\w+)*\(\s*['"`[]|^assert(\.\w+)*\(/m;
-const JAVASCRIPT_EXPORT = /^export\s+(?!\{\s*\})|\bmodule\.exports\b|^exports\./m;
+export const JAVASCRIPT_EXPORT = /^export\s+(?!\{\s*\})|\bmodule\.exports\b|^exports\./m;
 const PYTHON_TEST = /^(async )?def test_|^class (Test\w*|\w+\(.*TestCase\))/m;
 const PYTHON_OTHER =
   /(?<!^@.*\n)^((async )?def (?!test_|_|set_?up|tear_?down)|class (?!Test|\w+\(.*TestCase\)))/im;

@@ -12,7 +12,7 @@ export interface TurnFiles {
   signal: AbortSignal;
 }
 
-const LARGEST_READ = 4 * 2 ** 20;
+export const LARGEST_READ = 4 * 2 ** 20;
 
 /** null for a missing file, a link, or one too large to be judged by its text. */
 export async function readText(
