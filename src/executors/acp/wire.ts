@@ -34,12 +34,16 @@ export function messageStream(stdin: Writable, stdout: Readable, options: WireOp
   stdin.on('error', () => {});
   const messages = readMessages(stdout, options);
   let queue: ReadableStreamDefaultController<AnyMessage>;
+  // A stream that has ended wants no more, just as one that is full.
+  let hasEnded = false;
   return {
-    hasBacklog: () => (queue.desiredSize ?? 1) < 1,
+    hasBacklog: () => !hasEnded && (queue.desiredSize ?? 1) < 1,
     readable: new ReadableStream({
       start: (controller) => void (queue = controller),
+      cancel: () => void (hasEnded = true),
       async pull(controller) {
         const { done, value } = await messages.next();
+        hasEnded ||= done === true;
         if (done) controller.close();
         else for (const message of value) controller.enqueue(message);
       },
