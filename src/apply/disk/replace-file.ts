@@ -50,10 +50,11 @@ function discard(file: Path, old: Version, aside: Path, move: () => boolean, mov
     unlinkSync(aside);
     return true;
   }
-  if (succeeds(moveBack)) throw new Error(CHANGED);
-  // A second save came before the first was back in its place.
-  throw new Error(sentence`It was saved twice just now. The other version is ${keepBeside(file, aside)}.`);
+  throw new Error(succeeds(moveBack) ? CHANGED : savedTwice(keepBeside(file, aside)));
 }
+
+/** A second save came before the first was back in its place. */
+const savedTwice = (kept: string) => sentence`It was saved twice just now. The other version is ${kept}.`;
 
 function succeeds(action: () => boolean) {
   try {
