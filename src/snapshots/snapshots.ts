@@ -53,6 +53,8 @@ export class Snapshots {
     this.#opened?.trees.dropCache();
     this.#opened?.objects.dropCache();
     this.#recorder.dropCache();
+    // A dropped task is opened again whenever its history is read.
+    if (this.original !== this.root && !existsSync(this.root)) forgetSnapshots(this);
   }, IDLE_MS).unref();
 
   constructor(root: string, folder = storeFolder(root), original?: string, cacheFolder?: string) {

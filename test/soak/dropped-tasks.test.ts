@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { tempFolder } from '../support/tree.ts';
@@ -22,4 +24,15 @@ test('a server keeps no stat cache of a task that is dropped', async () => {
   const before = await buffersAfter('a', 'b');
   // Each task's stat cache has about 700 KB.
   expect((await buffersAfter('c', 'd', 'e', 'f')) - before).toBeLessThan(700);
+});
+
+test('the snapshots of a copy that has gone are let go once they are idle', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const [original, present] = [tempFolder(), tempFolder()];
+  const open = (root) => openSnapshots(root, undefined, { original, cacheFolder: present });
+  const roots = [present, join(present, 'gone')];
+  const first = roots.map(open);
+  vi.runAllTimers();
+  expect(roots.map((root, at) => open(root) === first[at])).toEqual([true, false]);
 });
