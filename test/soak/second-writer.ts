@@ -28,7 +28,7 @@ export function createSecondWriter() {
   git(workspace, 'remote', 'add', 'origin', colleague);
   const lines = new Map();
   const commits = [];
-  const tally = { saves: 0, commits: 0, pulls: 0, refusedByGit: 0 };
+  const tally = { saves: 0, commits: 0, pulls: 0, packings: 0, refusedByGit: 0 };
   const roll = dice('second writer');
   const locked = (command) => `flock ${lock} sh -ec '${command}'`;
   const sh = async (command, cwd = workspace) =>
@@ -72,6 +72,8 @@ export function createSecondWriter() {
     (text) => editShared(text, false),
     async (text) => {
       const command = `git add mine shared; git commit --allow-empty -m ${text} mine shared`;
+      // Packing also keeps the workspace at one size, so that the memory for it can level off.
+      if (roll(20) === 0 && (await commitWith('git gc -q'))) tally.packings++;
       if (await commitWith(command)) tally.commits++;
     },
     async (text, path = `pulled/${roll(5)}.txt`) => {
