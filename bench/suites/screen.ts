@@ -1,6 +1,7 @@
 // P9: the weight of the first screen, and how long a large conversation or change takes to open against a small one.
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { scriptedAgent } from '../../test/support/scripted-agent.ts';
@@ -11,6 +12,8 @@ import { formatMs, type Row, sideBySide } from '../measure.ts';
 const RUNS = 11;
 const MAX_KILOBYTES = 250;
 const MAX_RATIO = 2;
+const TASKS = 16;
+const PAUSE = { shell: 'sleep 1', silent: true };
 
 /** At least three events a round: text, and a tool call that starts and ends. */
 const work = (rounds: number) => [
@@ -84,6 +87,7 @@ async function firstScreen(page: Page, url: string): Promise<Row> {
 export async function* measure(scratch: string): AsyncGenerator<Row> {
   const workspace = join(scratch, 'project');
   mkdirSync(workspace);
+  writeFileSync(join(process.env.CHIMERA_HOME!, 'config.jsonc'), JSON.stringify({ max_agents: TASKS }));
   await using browser = await launchBrowser();
   const { client, appUrl, stop } = await startServer(workspace, { shared: true, cwd: workspace });
   try {
@@ -137,6 +141,26 @@ export async function* measure(scratch: string): AsyncGenerator<Row> {
       (await open(id, 'files changed')) + (await timeClick(page, 'button:text-is("Review")', 'line10'));
     const [few, many] = await sideBySide(RUNS, ...changes.map(review));
     yield ratioRow('Open the receipt and the review of 2,000 files', many, 'of 3 files', few);
+
+    const busy = {
+      provider_command: scriptedAgent({
+        script: [{ times: 10_000, steps: [...work(1), ...change(5), PAUSE] }],
+      }),
+      message: 'Keep working',
+      verify: false,
+    } as const;
+    await Promise.all(
+      Array.from({ length: TASKS }, (_, at) => client.startTurn({ ...busy, task: `task-${at}` })),
+    );
+    while (!(await client.tasks.list()).every(({ files }) => files > 0)) await sleep(500);
+    const [crowded] = await sideBySide(RUNS, () => open(conversations[0], 'The last step'));
+    const crowdedRow = ratioRow(
+      `Open a conversation while ${TASKS} tasks are at work`,
+      crowded,
+      'while none is',
+      short,
+    );
+    yield { ...crowdedRow, target: null, met: null };
   } finally {
     await stop();
   }
