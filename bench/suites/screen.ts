@@ -87,7 +87,7 @@ async function firstScreen(page: Page, url: string): Promise<Row> {
 export async function* measure(scratch: string): AsyncGenerator<Row> {
   const workspace = join(scratch, 'project');
   mkdirSync(workspace);
-  writeFileSync(join(process.env.CHIMERA_HOME!, 'config.jsonc'), JSON.stringify({ max_agents: TASKS }));
+  writeFileSync(join(process.env.CHIMERA_HOME!, 'config.jsonc'), JSON.stringify({ max_agents: TASKS + 1 }));
   await using browser = await launchBrowser();
   const { client, appUrl, stop } = await startServer(workspace, { shared: true, cwd: workspace });
   try {
@@ -153,7 +153,9 @@ export async function* measure(scratch: string): AsyncGenerator<Row> {
       Array.from({ length: TASKS }, (_, at) => client.startTurn({ ...busy, task: `task-${at}` })),
     );
     while (!(await client.tasks.list()).every(({ files }) => files > 0)) await sleep(500);
-    const [crowded] = await sideBySide(RUNS, () => open(conversations[0], 'The last step'));
+    // The list shows only the latest conversations.
+    const latest = await converse(work(6), 1);
+    const [crowded] = await sideBySide(RUNS, () => open(latest, 'The last step'));
     const crowdedRow = ratioRow(
       `Open a conversation while ${TASKS} tasks are at work`,
       crowded,
