@@ -33,6 +33,8 @@ interface Write {
   isSingle: boolean;
   /** What a lone removal or rename leaves if it succeeds. Anything else that is found there is someone else's. */
   outcome?: FileState;
+  /** Of a lone rename that is looked at before the next call. It has succeeded if this is gone. */
+  source?: Target;
   /** The file may be open. */
   awaitsClose: boolean;
   /** The inode that is open. */
@@ -78,6 +80,8 @@ const isSameState = (a: FileState, b: FileState) =>
   a && b
     ? a.mode === b.mode && a.ino === b.ino && (a.type === 'folder' || versionOf(a) === versionOf(b))
     : a === b;
+
+const hasLeft = ({ onHost, stat }: Target) => lstatOf(onHost)?.ino !== stat?.ino;
 
 export class OpenWrites {
   readonly events = new FileEvents();
@@ -172,7 +176,8 @@ export class OpenWrites {
       const moved = this.#add(target, 'remove', call).before;
       const arrival = this.#add(to, 'rename', call);
       if (isBeingWritten) Object.assign(arrival, { awaitsClose: true, unclosed: Infinity });
-      else if (arrival.isSingle) arrival.outcome = moved;
+      else if (arrival.isSingle)
+        Object.assign(arrival, { outcome: moved, source: isBulk(to.path) ? undefined : target });
     }
     return call;
   }
@@ -325,7 +330,8 @@ export class OpenWrites {
       return this.#postpone(write);
     }
     if (write.watch !== undefined) this.readEvents();
-    this.#end(write, outcome === undefined || isSameState(before, state) ? state : outcome);
+    const hasFailed = isSameState(before, state) && !(write.source && hasLeft(write.source));
+    this.#end(write, outcome === undefined || hasFailed ? state : outcome);
   }
 
   /** A snapshot is about to stand in for the end of each open write, so it must be known now who else has a part in it. */
@@ -363,10 +369,9 @@ export class OpenWrites {
   /** Records a renamed folder as the removal and the arrival of everything in it. */
   #finishMove({ call, routes }: FolderMove): boolean {
     const [source, destination] = routes[0]!;
-    const hasMoved = () => lstatOf(source.onHost)?.ino !== source.stat?.ino;
-    if (!hasMoved() && !isOver(call)) return false;
+    if (!hasLeft(source) && !isOver(call)) return false;
     const capture = this.#capture;
-    const [isDone, isPlain] = [hasMoved(), routes.length === 1 && !destination.stat];
+    const [isDone, isPlain] = [hasLeft(source), routes.length === 1 && !destination.stat];
     const isOpenInside = this.#writes.keys().some((path) => isAtOrBelow(source.path, path));
     const isCarried = isDone && isPlain && !isOpenInside && capture.canCarry(destination);
     for (const { path } of isCarried ? [source, destination] : [])
