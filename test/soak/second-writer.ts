@@ -28,7 +28,7 @@ export function createSecondWriter() {
   git(workspace, 'remote', 'add', 'origin', colleague);
   const lines = new Map();
   const commits = [];
-  const tally = { saves: 0, commits: 0, pulls: 0, packings: 0, refusedByGit: 0 };
+  const tally = { saves: 0, commits: 0, pulls: 0, packings: 0, refusals: {} };
   const roll = dice('second writer');
   const locked = (command) => `flock ${lock} sh -ec '${command}'`;
   const sh = async (command, cwd = workspace) =>
@@ -39,8 +39,9 @@ export function createSecondWriter() {
     try {
       commits.push(await sh(locked(`${command} > /dev/null; git rev-parse HEAD`)));
       return true;
-    } catch {
-      tally.refusedByGit++;
+    } catch ({ stderr }) {
+      const reason = /^(error|fatal): [\w ]+/m.exec(stderr)?.[0];
+      tally.refusals[reason] = (tally.refusals[reason] ?? 0) + 1;
       await sh(locked('find .git -name "*.lock" -mmin +0.2 -delete || :'));
       return false;
     }
@@ -63,7 +64,6 @@ export function createSecondWriter() {
     lines.set(`${path}:${line}`, text);
     tally.saves++;
   }
-  let unpulled = {};
   const actions = [
     (text, path = ownFile()) => save(path, `${files[path] ?? ''}${text}\n`, `echo ${text} >> ${path}`),
     (text, path = ownFile()) => save(path, `${text}\n`, `echo ${text} > mine/new; mv mine/new ${path}`),
@@ -78,10 +78,11 @@ export function createSecondWriter() {
     },
     async (text, path = `pulled/${roll(5)}.txt`) => {
       await sh(`echo ${text} > ${path}; git add ${path}; git commit -m ${text}`, colleague);
-      unpulled[path] = `${text}\n`;
-      if (!(await commitWith('git reset -q; git pull --no-rebase --no-edit origin main'))) return;
-      Object.assign(files, unpulled);
-      unpulled = {};
+      // A pull that meets a lock may have written its files already.
+      const pull =
+        'git reset -q; git checkout -q pulled; git clean -fq pulled; git pull --no-rebase --no-edit origin main';
+      while (!(await commitWith(pull))) await sleep(200);
+      files[path] = `${text}\n`;
       tally.pulls++;
     },
   ];
