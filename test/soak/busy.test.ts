@@ -7,7 +7,7 @@ import { script } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { tempFolder } from '../support/tree.ts';
 import { installScriptedUi, startScriptedUi } from '../terminals/scripted-ui.ts';
-import { expectLevelHandles, expectLevelMemory, MEASURED, resources } from './resources.ts';
+import { expectLevelHandles, MEASURED, resources } from './resources.ts';
 import { AGENT_LINES, createSecondWriter, isOwn, SHARED } from './second-writer.ts';
 import { agentCount, dice, killInFirstHalf, SAMPLED_AT, SOAK_AGENT, surviving, TURNS } from './support.ts';
 
@@ -30,6 +30,10 @@ function randomCommand(roll, locked) {
   const commands = Array.from({ length: 1 + roll(3) }, () => kinds[roll(kinds.length)]());
   return `mkdir -p agent; ${commands.join('; ')}; true`;
 }
+
+/** The caches fill and empty as the person's git packs, so one sample says little. A leak lifts both of the last two. */
+const growth = (samples, size) =>
+  Math.min(...samples.slice(-2).map(size)) - Math.max(...samples.slice(0, 2).map(size));
 
 test(
   `${TURNS} turns from terminals, tasks and HTTP, with undos and kills, lose nothing of a second writer's`,
@@ -183,7 +187,9 @@ test(
     for (const ofProcess of Object.values(samples)) {
       // Node keeps one inotify instance for itself.
       expectLevelHandles(ofProcess, 1);
-      if (TURNS >= WARM_AFTER) expectLevelMemory(ofProcess);
+      if (TURNS < WARM_AFTER) continue;
+      expect(growth(ofProcess, ({ heapKb, buffersKb }) => heapKb + buffersKb)).toBeLessThanOrEqual(8000);
+      expect(growth(ofProcess, ({ megabytes }) => megabytes)).toBeLessThanOrEqual(30);
     }
     await server.stop();
     await expect.poll(() => processesIn(process.env.TEST_ROOT)).toEqual([]);
