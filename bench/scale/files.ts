@@ -7,8 +7,9 @@ import { type Case, commands, latestReceipt, NPM, PROSE, shellTurn } from './cas
 
 export const realTree: Case = async function* (root, copies) {
   for (let copy = 0; copy < copies; copy++) cpSync(NPM, join(root, `copy-${copy}`), { recursive: true });
-  yield ['first turn', await shellTurn(root, 'echo >> copy-0/index.js')];
-  yield ['next turn', await shellTurn(root, 'rm -r copy-0/lib')];
+  // Each copy has a test script, whose runner is not installed.
+  yield ['first turn', await shellTurn(root, 'echo >> copy-0/index.js', '--no-verify')];
+  yield ['next turn', await shellTurn(root, 'rm -r copy-0/lib', '--no-verify')];
   yield* commands(root, 'undo');
   await using server = await startMeasuredServer(root);
   yield ['API, file search', await server.usage('GET', 'files?search=index')];
