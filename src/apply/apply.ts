@@ -3,6 +3,7 @@ import type { Direction, UndoRequest, UndoResult } from '../contract/undo.ts';
 import type { SnapshotId } from '../snapshots/entry.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
+import { RunningGit } from './disk/running-git.ts';
 import { carryOut } from './journal.ts';
 import { setOutputTimes } from './build-output-times.ts';
 import { Plan } from './plan.ts';
@@ -32,6 +33,8 @@ export async function apply(
 ): Promise<{ result: UndoResult; plan: Plan }> {
   const { kind, owner, model, paths } = application;
   const snapshots = snapshotsOf(checkout);
+  const git = new RunningGit(snapshots.root);
+  if (!request.dry_run) await git.wait();
   const saved = await snapshots.snapshotPaths(baseFor(store, checkout, model), paths);
   const plan = new Plan(snapshots, saved, request);
   await application.addTo(plan);
@@ -43,7 +46,7 @@ export async function apply(
   if (!aborts && !request.dry_run && steps.length + targets.length > 0) {
     await setOutputTimes(plan, steps);
     const journal = { kind, owner, saved, steps, marks, targets, kept: listed(plan.kept) };
-    for (const [path, reason] of await carryOut(store, checkout, journal)) plan.failed.set(path, reason);
+    for (const [path, reason] of await carryOut(store, checkout, journal, git)) plan.failed.set(path, reason);
   }
   return { result: await describeResult(plan, steps, aborts), plan };
 }

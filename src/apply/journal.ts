@@ -8,6 +8,7 @@ import { DAY_MS } from '../snapshots/gc/usage.ts';
 import type { Checkout } from '../store/checkouts.ts';
 import type { Store } from '../store/store.ts';
 import { isAtOrBelow, type Step } from '../snapshots/version.ts';
+import { RunningGit } from './disk/running-git.ts';
 import { removeTemporaries } from './disk/temporaries.ts';
 import { takeSteps } from './disk/write-steps.ts';
 import { remainingSteps } from './interrupted.ts';
@@ -48,6 +49,7 @@ export async function carryOut(
   store: Store,
   checkout: Checkout,
   journal: Journal,
+  git: RunningGit,
 ): Promise<Map<string, string>> {
   const snapshots = snapshotsOf(checkout);
   const { steps, marks, kept, ...rest } = journal;
@@ -64,7 +66,7 @@ export async function carryOut(
     );
   // Stored while the disk takes the steps, on the likely chance that none fails.
   const planned = snapshotAfter(store, checkout, journal, steps);
-  const { failures, unrecorded } = await takeSteps(snapshots, token, steps, async (failed) =>
+  const { failures, unrecorded } = await takeSteps(snapshots, token, steps, git, async (failed) =>
     close(store, checkout, journal, failed, await planned),
   );
   // The steps are taken, so the result stands. The next start closes the journal.
@@ -82,9 +84,11 @@ export async function finishInterrupted(store: Store, checkout: Checkout): Promi
     steps: store.journals.read<Step>(checkout.id, 'steps'),
     marks: store.journals.read<Mark>(checkout.id, 'marks'),
   };
+  const git = new RunningGit(snapshots.root);
+  await git.wait();
   await removeTemporaries(snapshots, head.token, journal.steps);
   const { remaining, blocked } = await remainingSteps(snapshots, journal.saved, journal.steps);
-  const { unrecorded } = await takeSteps(snapshots, head.token, remaining, (failed) => {
+  const { unrecorded } = await takeSteps(snapshots, head.token, remaining, git, (failed) => {
     const failedPaths = new Set([...blocked, ...failed].map(({ path }) => path));
     return close(
       store,

@@ -11,6 +11,7 @@ import { caseCollisions } from './case-collisions.ts';
 import { type DiskRename, planRenames } from './renames.ts';
 import { removeFile, renameToFree, replaceFile } from './replace-file.ts';
 import { ReplacedFiles } from './replaced-files.ts';
+import type { RunningGit } from './running-git.ts';
 import { temporaryName } from './temporaries.ts';
 import type { Move, Step, Version } from '../../snapshots/version.ts';
 import { flushAndClose, keepOwner, writeChecked } from './write-file.ts';
@@ -43,9 +44,10 @@ export async function takeSteps(
   snapshots: Snapshots,
   operation: string,
   steps: Step[],
+  git: RunningGit,
   record: (failed: Step[]) => Promise<void>,
 ): Promise<{ failures: Map<string, string>; unrecorded: unknown }> {
-  const taker = new StepTaker(snapshots, operation, steps);
+  const taker = new StepTaker(snapshots, operation, steps, git);
   // After `record`, whose flush would queue behind this.
   using _ = { [Symbol.dispose]: () => void setTimeout(() => taker.replaced.release(), 5) };
   for (const [path, reason] of caseCollisions(snapshots.root, steps)) taker.failures.set(path, reason);
@@ -88,6 +90,9 @@ class StepTaker {
   readonly #snapshots: Snapshots;
   readonly #operation: string;
   readonly #steps: Step[];
+  readonly #git: RunningGit;
+  /** The units of which no step has been taken. */
+  readonly #untouchedUnits = new Map<Step['unit'], Step[]>();
   readonly #staged = new Map<Step, string | Buffer>();
   readonly #flushing: Promise<unknown>[] = [];
   readonly #pace = pacer();
@@ -96,7 +101,8 @@ class StepTaker {
   /** On its way to the disk. */
   #unplaced = { batch: [] as Step[], flushed: Promise.resolve<unknown>(null) };
 
-  constructor(snapshots: Snapshots, operation: string, steps: Step[]) {
+  constructor(snapshots: Snapshots, operation: string, steps: Step[], git: RunningGit) {
+    this.#git = git;
     this.#snapshots = snapshots;
     this.#operation = operation;
     this.#steps = steps;
@@ -135,19 +141,24 @@ class StepTaker {
         this.#stage(step, lasting(parentPath(step.path))),
       );
       await this.#flushed();
-      await this.#attempt(members, (step) => step.from && this.#check(step, step.from));
-      const broken = members.find(({ path }) => this.failures.has(path));
-      if (!broken) continue;
-      const reason = sentence`It goes together with ${broken.path}: ${this.failures.get(broken.path)}`;
-      for (const step of members) this.#fail(step, reason);
+      await this.#checkUnit(members);
+      this.#untouchedUnits.set(unit, members);
     }
+  }
+
+  async #checkUnit(members: Step[]) {
+    await this.#attempt(members, (step) => step.from && this.#check(step, step.from));
+    const broken = members.find(({ path }) => this.failures.has(path));
+    if (!broken) return;
+    const reason = sentence`It goes together with ${broken.path}: ${this.failures.get(broken.path)}`;
+    for (const step of members) this.#fail(step, reason);
   }
 
   /** Gives the steps that it has taken. */
   async rename(renames: DiskRename[]): Promise<Set<Step>> {
     const taken = new Set<Step>();
     for (const { from, to, pairs, removedFirst } of renames) {
-      await this.#attempt(
+      await this.#take(
         pairs.map(([leaves]) => leaves),
         (step) => this.#check(step, step.from),
       );
@@ -167,7 +178,7 @@ class StepTaker {
 
   async clear(steps: Step[]) {
     for (const batch of inBatches(steps.filter(clears).reverse())) {
-      await this.#attempt(batch, (step) => {
+      await this.#take(batch, (step) => {
         this.#check(step, step.from);
         if (isFolder(step.from)) return fs.rmdirSync(this.#at(step.path));
         this.replaced.hold(this.#at(step.path));
@@ -204,7 +215,7 @@ class StepTaker {
     const { batch, flushed } = this.#unplaced;
     this.#unplaced = { batch: this.#written.splice(0), flushed: this.#flushed() };
     await flushed;
-    await this.#attempt(batch, (step) => {
+    await this.#take(batch, (step) => {
       const old = clears(step) ? null : step.from;
       this.#check(step, old);
       const [staged, file] = [this.#staged.get(step)!, this.#at(step.path)];
@@ -263,6 +274,19 @@ class StepTaker {
       }
       await this.#pace();
     }
+  }
+
+  /** For an action that others can see. It waits for git, which may meanwhile change a unit. */
+  #take(steps: Step[], action: (step: Step) => void) {
+    return this.#attempt(steps, async (step) => {
+      while (this.#git.isRunning()) {
+        await this.#git.wait();
+        for (const members of this.#untouchedUnits.values()) await this.#checkUnit(members);
+      }
+      if (this.failures.has(step.path)) return;
+      this.#untouchedUnits.delete(step.unit);
+      action(step);
+    });
   }
 
   /** On a full disk, a step may need the room that the ones before it are about to free. */
