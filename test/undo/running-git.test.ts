@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { RunningGit } from '../../src/apply/disk/running-git.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { numbered, pathsOf, shell, turn, undo } from './turns.ts';
 
@@ -60,4 +61,15 @@ test('a git that waits for something else holds an undo up only for a while', as
   onTestFinished(() => void waiting.kill());
   expect(await undo(root)).toMatchObject({ code: 0, restored: ['a'] });
   expect(waiting.exitCode).toBeNull();
+});
+
+test('a shell that becomes git is noticed, and a git in another folder is not', async () => {
+  const [root, other] = [tempRepository({ a: 'a' }), tempRepository({ a: 'a' })];
+  const child = execFile('sh', ['-c', 'read go; exec git checkout --pathspec-from-file=-'], { cwd: root });
+  onTestFinished(() => void child.kill());
+  const [here, elsewhere] = [new RunningGit(root), new RunningGit(other)];
+  expect(here.shouldWait()).toBe(false);
+  child.stdin.write('\n');
+  await expect.poll(() => here.shouldWait()).toBe(true);
+  expect(elsewhere.shouldWait()).toBe(false);
 });

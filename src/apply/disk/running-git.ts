@@ -5,56 +5,62 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isInside } from '../../platform/paths.ts';
 import { ifPresent, namesIn } from '../../platform/real-path.ts';
 
-const REWRITES_FILES = /\0(am|checkout|cherry-pick|merge|pull|read-tree|rebase|reset|revert|stash|switch)\0/;
+/** Any argument counts, since a wrong match costs only a wait. */
+const HAS_STAGES = /\0(am|checkout|cherry-pick|merge|pull|read-tree|rebase|reset|revert|stash|switch)\0/;
 /** A git that takes longer is probably waiting for an editor, the network or a hook, which may be Chimera itself. */
 const WAIT_FOR_EACH_MS = 3000;
 const WAIT_IN_ALL_MS = 30_000;
-/** Less than a git needs from its start to its first change. */
+/** A merge starts two more programs before its files are reset, which takes longer than this. */
 const CHECK_HOLDS_MS = 5;
+/** Among many new processes a check is slow, and holds this many times as long as it took. */
+const HOLDS_PER_COST = 4;
 
-/** The git commands that rewrite files in or around one folder. It finds none but on Linux. */
+/** The git commands of several stages that run in or around one folder. Only Linux tells, of the user's own. */
 export class RunningGit {
   readonly #root: string;
-  /** By process id: until when it is waited for. */
-  readonly #deadlines = new Map<string, number>();
-  #checkedAtMs = -Infinity;
+  /** The ids of processes that are not looked at again. */
+  readonly #ignored = new Set<string>();
+  readonly #firstSeenMs = new Map<string, number>();
+  #nextCheckMs: number | undefined;
   #waitedMs = 0;
 
   constructor(root: string) {
     this.#root = root;
   }
 
-  isRunning(): boolean {
-    const now = performance.now();
-    if (now - this.#checkedAtMs < CHECK_HOLDS_MS || this.#waitedMs > WAIT_IN_ALL_MS) return false;
-    const isFirst = this.#checkedAtMs === -Infinity;
-    const awaited = namesIn('/proc').filter((pid) => {
-      if (!/^\d+$/.test(pid) || (this.#deadlines.get(pid) ?? now) < now) return false;
-      const isGit = this.#isGitHere(pid);
-      // A new process may yet become git. Those that were there from the start are read only once.
-      if (isGit ? !this.#deadlines.has(pid) : isFirst)
-        this.#deadlines.set(pid, isGit ? now + WAIT_FOR_EACH_MS : 0);
-      return isGit;
-    });
-    this.#checkedAtMs = awaited.length > 0 ? now - CHECK_HOLDS_MS : now;
+  /** Whether there is one that is still worth waiting for. */
+  shouldWait(): boolean {
+    const start = performance.now();
+    if (start < (this.#nextCheckMs ?? 0) || this.#waitedMs > WAIT_IN_ALL_MS) return false;
+    const isFirst = this.#nextCheckMs === undefined;
+    const awaited = namesIn('/proc').filter(
+      (pid) => /^\d+$/.test(pid) && !this.#ignored.has(pid) && ifPresent(() => this.#isAwaited(pid, isFirst)),
+    );
+    const end = performance.now();
+    const holdsMs = Math.max(CHECK_HOLDS_MS, isFirst ? 0 : (end - start) * HOLDS_PER_COST);
+    this.#nextCheckMs = awaited.length > 0 ? end : end + holdsMs;
     return awaited.length > 0;
   }
 
   async wait() {
-    while (this.isRunning()) {
-      const start = performance.now();
+    for (let start = performance.now(); this.shouldWait(); start = performance.now()) {
       await sleep(CHECK_HOLDS_MS);
       this.#waitedMs += performance.now() - start;
     }
   }
 
-  #isGitHere(pid: string) {
-    return !!ifPresent(() => {
-      // Unlike the command line, the name can be read while the process hangs on a disk.
-      if (readFileSync(`/proc/${pid}/comm`, 'latin1') !== 'git\n') return false;
-      if (!REWRITES_FILES.test(readFileSync(`/proc/${pid}/cmdline`, 'latin1'))) return false;
-      const folder = readlinkSync(`/proc/${pid}/cwd`);
-      return isInside(this.#root, folder) || isInside(folder, this.#root);
-    });
+  #isAwaited(pid: string, isFirstCheck: boolean) {
+    // Unlike the command line, the name can be read while the process hangs on a disk.
+    const name = readFileSync(`/proc/${pid}/comm`, 'latin1').trimEnd();
+    if (name !== 'git') {
+      // A shell or a new process may yet become git.
+      if (isFirstCheck && !name.endsWith('sh')) this.#ignored.add(pid);
+      return false;
+    }
+    if (!HAS_STAGES.test(readFileSync(`/proc/${pid}/cmdline`, 'latin1'))) return false;
+    const folder = readlinkSync(`/proc/${pid}/cwd`);
+    if (!isInside(this.#root, folder) && !isInside(folder, this.#root)) return false;
+    if (!this.#firstSeenMs.has(pid)) this.#firstSeenMs.set(pid, performance.now());
+    return performance.now() - this.#firstSeenMs.get(pid)! < WAIT_FOR_EACH_MS;
   }
 }

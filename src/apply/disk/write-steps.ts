@@ -158,7 +158,8 @@ class StepTaker {
   async rename(renames: DiskRename[]): Promise<Set<Step>> {
     const taken = new Set<Step>();
     for (const { from, to, pairs, removedFirst } of renames) {
-      await this.#take(
+      await this.#waitForGit();
+      await this.#attempt(
         pairs.map(([leaves]) => leaves),
         (step) => this.#check(step, step.from),
       );
@@ -166,7 +167,10 @@ class StepTaker {
       try {
         this.#check(pairs[0]![1], null);
         renameToFree(this.#at(from), this.#at(to));
-        for (const step of pairs.flat()) taken.add(step);
+        for (const step of pairs.flat()) {
+          taken.add(step);
+          this.#untouchedUnits.delete(step.unit);
+        }
       } catch (error) {
         for (const step of pairs[0]!) if (step.whole) this.#fail(step, explain(error));
       }
@@ -247,6 +251,8 @@ class StepTaker {
         ? isFolder(step.from) && step.from
         : (isFolder(step.to) || onlyMode(step)) && step.to;
       if (!wanted) continue;
+      await this.#waitForGit();
+      this.#untouchedUnits.delete(step.unit);
       try {
         this.#check(step, isFolder(wanted) ? wanted : step.from);
         fs.chmodSync(this.#at(step.path), wanted.mode);
@@ -276,13 +282,18 @@ class StepTaker {
     }
   }
 
-  /** For an action that others can see. It waits for git, which may meanwhile change a unit. */
+  /** Git may change a unit meanwhile. One that is begun waits too, since the user's uncommitted work counts for more. */
+  async #waitForGit() {
+    while (this.#git.shouldWait()) {
+      await this.#git.wait();
+      for (const members of this.#untouchedUnits.values()) await this.#checkUnit(members);
+    }
+  }
+
+  /** For an action that removes or replaces a file. */
   #take(steps: Step[], action: (step: Step) => void) {
     return this.#attempt(steps, async (step) => {
-      while (this.#git.isRunning()) {
-        await this.#git.wait();
-        for (const members of this.#untouchedUnits.values()) await this.#checkUnit(members);
-      }
+      await this.#waitForGit();
       if (this.failures.has(step.path)) return;
       this.#untouchedUnits.delete(step.unit);
       action(step);
