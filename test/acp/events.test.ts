@@ -59,6 +59,9 @@ test('a cumulative cost becomes the cost of each turn', async () => {
   expect((await turn([{ cost: 0.05 }])).usd).toBe(0.05);
   // A new process counts from zero again.
   expect((await turn([{ cost: 0.02 }], { pass_env: ['OTHER_TOKEN'] })).usd).toBe(0.02);
+  const paidTurn = (cost) => turn([{ cost }, { stop: 'end_turn', usage }], { pass_env: ['THIRD_TOKEN'] });
+  expect((await paidTurn(0.02)).usd).toBe(0.02);
+  expect((await paidTurn(0)).usd).toBe(null);
 });
 
 test('the rounds of --fix add up', async () => {

@@ -49,6 +49,7 @@ export async function runAgentTurn(
 
   let prompting: Promise<acp.PromptResponse> | undefined;
   let usdBefore = 0;
+  const isNewProcess = agent.lastRun === undefined;
   const { child } = agent.process;
   let servers = child.servers();
   using _ = addAbortListener(signal, () => {
@@ -94,7 +95,7 @@ export async function runAgentTurn(
   if (agent.lostInLoading && !signal.aborted)
     return runAgentTurn(choice, { ...input, state: { ...state, unloadable: true } }, host, signal);
   agent.link!.settle(!keep);
-  const usage = prompting && turnUsage(agent, launch.traits, usdBefore, response);
+  const usage = prompting && turnUsage(agent, launch.traits, { usdBefore, isNewProcess }, response);
   const { mode, model } = agent.declared.features;
   if (prompting)
     Object.assign(state, {
@@ -214,15 +215,22 @@ const TOKEN_COUNTS = {
 /** Agents say 0 where they do not know. */
 const known = (amount: unknown) => (typeof amount === 'number' && amount > 0 ? amount : null);
 
-function turnUsage(agent: LiveAgent, traits: Traits, usdBefore: number, response: unknown): Partial<Usage> {
+function turnUsage(
+  agent: LiveAgent,
+  traits: Traits,
+  { usdBefore, isNewProcess }: { usdBefore: number; isNewProcess: boolean },
+  response: unknown,
+): Partial<Usage> {
   // Token counts are an extension that all four known agents send.
   const tokens = (response as { usage?: Record<string, unknown> } | undefined)?.usage;
   const { prompt, completion } = traits.tokenCounts ?? TOKEN_COUNTS;
   const sum = (keys: string[]) =>
     known(keys.reduce((total, key) => total + Math.round(known(tokens?.[key]) ?? 0), 0));
   const total = agent.totalUsd ?? usdBefore;
-  // The figure is cumulative. One that went down has started again.
-  const usd = total >= usdBefore ? total - usdBefore : total;
+  // The figure is cumulative, but starts again if the last process could not save it. It then goes down, or stays
+  // the same though tokens were used.
+  const mustRise = isNewProcess && agent.totalUsd !== undefined && sum(completion) !== null;
+  const usd = total < usdBefore || (mustRise && total === usdBefore) ? total : total - usdBefore;
   return {
     model: agent.servedBy ?? agent.declared.features.model,
     prompt_tokens: sum(prompt),
