@@ -185,8 +185,7 @@ test(
     );
     expect(Math.min(person.tally.commits, person.tally.pulls)).toBeGreaterThan(0);
     for (const ofProcess of Object.values(samples)) {
-      // Node keeps one inotify instance for itself.
-      expectLevelHandles(ofProcess, 1);
+      expectLevelHandles(ofProcess);
       if (TURNS < WARM_AFTER) continue;
       expect(growth(ofProcess, ({ heapKb, buffersKb }) => heapKb + buffersKb)).toBeLessThanOrEqual(8000);
       expect(growth(ofProcess, ({ megabytes }) => megabytes)).toBeLessThanOrEqual(30);

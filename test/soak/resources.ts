@@ -38,10 +38,10 @@ export async function resources(child) {
 }
 
 /** Each sample also has the process's live `agents`. */
-export function expectLevelHandles(samples, ownWatches = 0) {
+export function expectLevelHandles(samples) {
   const [first, last] = [samples[0], samples.at(-1)];
-  // The write log of each live agent has one.
-  expect(last.watches).toBeLessThanOrEqual(last.agents + ownWatches);
+  // The write log of each live agent has one, and Node keeps one for the folders that it watches.
+  expect(last.watches).toBeLessThanOrEqual(last.agents + 1);
   expect(last.threads).toBeLessThanOrEqual(first.threads + 4);
   const ofNewAgents = DESCRIPTORS_AN_AGENT * Math.max(0, last.agents - first.agents);
   expect(last.descriptors).toBeLessThanOrEqual(first.descriptors + ofNewAgents + 20);

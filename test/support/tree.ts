@@ -58,9 +58,10 @@ export function describeTree(folder, prefix = '') {
   return tree;
 }
 
-/** Also removes folders that a test made unreadable. */
+/** Also removes folders that a test made unreadable, and one that a process still writes to as it exits. */
 export function removeTree(folder) {
-  execFileSync('sh', ['-c', 'chmod -R u+rwX "$0" 2>/dev/null; rm -rf "$0"', folder]);
+  const remove = 'chmod -R u+rwX "$0" 2>/dev/null; rm -rf "$0"';
+  execFileSync('sh', ['-c', `for try in 1 2 3 4 5; do ${remove} && exit; sleep 1; done; exit 1`, folder]);
 }
 
 /** A project whose one test fails until `a - b` in sum.js becomes `a + b`. */
