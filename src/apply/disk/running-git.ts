@@ -3,7 +3,8 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isInside } from '../../platform/paths.ts';
-import { ifPresent, namesIn } from '../../platform/real-path.ts';
+import { processIds } from '../../platform/processes/table.ts';
+import { ifPresent } from '../../platform/real-path.ts';
 
 /** Any argument counts, since a wrong match costs only a wait. */
 const HAS_STAGES = /\0(am|checkout|cherry-pick|merge|pull|read-tree|rebase|reset|revert|stash|switch)\0/;
@@ -33,8 +34,8 @@ export class RunningGit {
     const start = performance.now();
     if (start < (this.#nextCheckMs ?? 0) || this.#waitedMs > WAIT_IN_ALL_MS) return false;
     const isFirst = this.#nextCheckMs === undefined;
-    const awaited = namesIn('/proc').filter(
-      (pid) => /^\d+$/.test(pid) && !this.#ignored.has(pid) && ifPresent(() => this.#isAwaited(pid, isFirst)),
+    const awaited = processIds().filter(
+      (pid) => !this.#ignored.has(pid) && ifPresent(() => this.#isAwaited(pid, isFirst)),
     );
     const end = performance.now();
     const holdsMs = Math.max(CHECK_HOLDS_MS, isFirst ? 0 : (end - start) * HOLDS_PER_COST);

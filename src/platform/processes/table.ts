@@ -14,6 +14,9 @@ export interface ProcessEntry {
 const procFile = (pid: number, name: string) =>
   ifPresent(() => readFileSync(`/proc/${pid}/${name}`, 'latin1'));
 
+/** Empty where there is no `/proc`. */
+export const processIds = () => namesIn('/proc').filter((name) => /^\d+$/.test(name));
+
 /** Linux only. Undefined once the process has ended, even if nobody has collected it. */
 export function liveProcess(pid: number): ProcessEntry | undefined {
   const stat = procFile(pid, 'stat');
@@ -32,8 +35,7 @@ export function liveProcess(pid: number): ProcessEntry | undefined {
 }
 
 export function liveProcesses(): ProcessEntry[] {
-  if (process.platform === 'linux')
-    return namesIn('/proc').flatMap((name) => (/^\d+$/.test(name) && liveProcess(Number(name))) || []);
+  if (process.platform === 'linux') return processIds().flatMap((pid) => liveProcess(Number(pid)) ?? []);
   // POSIX takes all that follows a `=` for the column's heading, commas too.
   const columns = ['pid', 'ppid', 'pgid', 'stat', 'command'].flatMap((name) => ['-o', `${name}=`]);
   const { stdout } = spawnSync('/bin/ps', ['-axEww', ...columns], {
