@@ -6,17 +6,18 @@ import { writeFiles } from '../support/tree.ts';
 import { accessibilityFaults, openScreen, see } from './screen.ts';
 
 test('an earlier message is edited and run again: its turns are undone, forgotten, and still there to open', async () => {
-  const { send, page, button, message, transcript, workspace, server } = await openScreen({
-    files: { 'a.txt': 'one\n' },
-    window: { viewport: { width: 1280, height: 620 } },
-  });
-  const done = (text) => see(transcript.getByRole('region', { name: 'Receipt' }).last()).toContainText(text);
+  const { send, page, button, message, transcript, receipts, editButtons, workspace, server } =
+    await openScreen({
+      files: { 'a.txt': 'one\n' },
+      window: { viewport: { width: 1280, height: 620 } },
+    });
+  const done = (text) => see(receipts.last()).toContainText(text);
   await send('The word is heron');
   await done('No files changed');
   await send({ edit: 'a.txt', content: 'walrus\n' });
   await done('a.txt');
   const notice = page.getByRole('region', { name: 'Edit this message' });
-  const editLast = () => button('Edit this message').last().click();
+  const editLast = () => editButtons.last().click();
   await editLast();
   await see(message).toHaveValue(/walrus/);
   await button('Cancel', notice).click();

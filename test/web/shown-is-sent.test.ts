@@ -182,7 +182,7 @@ test('C4: New conversation and Memory act on the project of their own window', a
 });
 
 test('C9: a path typed in full and an image dropped on the transcript are shown, sent, and sent again', async () => {
-  const { page, server, send, button, message, receipts, transcript } = await openScreen({
+  const { page, server, send, editButtons, message, receipts, transcript } = await openScreen({
     agent: inspecting,
     files: {
       'a b.txt': 'spaced',
@@ -212,7 +212,7 @@ test('C9: a path typed in full and an image dropped on the transcript are shown,
   await message.press('Enter');
   expect(await attached(3)).toEqual(sent);
 
-  await button('Edit this message').last().click();
+  await editButtons.last().click();
   await see(page.getByAltText('Attached image')).toBeVisible();
 });
 
