@@ -208,3 +208,23 @@ test('C15, C18: a race needs no outside agent; its attempts are told apart, and 
   await see(page.getByText('would change no file')).toBeVisible();
   expect(await server.client.sessions()).toHaveLength(1);
 });
+
+test("a file's Undo that is clicked while another is under way follows it, and a double click counts once", async () => {
+  const { workspace, page, send, button, review } = await openScreen({ files: { 'a.txt': 'old\n' } });
+  await send({ shell: 'touch b.txt c.txt; echo new > a.txt' });
+  await button('Review').click();
+  const [requests, slow] = [[], Promise.withResolvers()];
+  await page.route('**/api/code/revert/*', async (route) => {
+    requests.push(...route.request().postDataJSON().paths);
+    await slow.promise;
+    await route.continue();
+  });
+  const undoOf = (name) => button('Undo this file', review.getByRole('region', { name }));
+  await undoOf('a.txt').dblclick();
+  await undoOf('b.txt').click();
+  slow.resolve();
+  await see(button('Redo this file', review)).toHaveCount(2);
+  expect(requests).toEqual(['a.txt', 'b.txt']);
+  expect(readText(workspace, 'a.txt')).toBe('old\n');
+  expect(['b.txt', 'c.txt'].filter((name) => existsSync(join(workspace, name)))).toEqual(['c.txt']);
+});

@@ -18,14 +18,20 @@ interface Outcome {
   state: string;
 }
 
-const useUndoings = create<Record<string, { busy: boolean; last?: Outcome }>>(() => ({}));
+/** The newest undo or redo of a turn that has not ended. */
+interface Pending {
+  asked: string;
+  ended: Promise<Outcome | void>;
+}
+
+const useUndoings = create<Record<string, { pending?: Pending; last?: Outcome }>>(() => ({}));
 
 const stateOf = (receipt: Receipt | null | undefined) =>
   JSON.stringify([receipt?.undone, receipt?.partly_undone, receipt?.undo_kept]);
 
 export function useUndoing(receipt: Receipt) {
-  const { busy = false, last } = useUndoings((undoings) => undoings[receipt.turn_id]) ?? {};
-  return { busy, last: last?.state === stateOf(receipt) ? last : undefined };
+  const { pending, last } = useUndoings((undoings) => undoings[receipt.turn_id]) ?? {};
+  return { busy: !!pending, last: last?.state === stateOf(receipt) ? last : undefined };
 }
 
 /** The turns of other conversations that an undo of all later turns would take along. */
@@ -35,7 +41,7 @@ async function foreignTurns(receipt: Receipt, request: UndoRequest) {
   return turns.filter(({ session_id }) => session_id !== receipt.session_id);
 }
 
-/** `agreed` holds the turns of other conversations that the user has been asked about. */
+/** Follows the turn's undos that are under way. `agreed` holds the turns of other conversations that the user has been asked about. */
 export async function runUndo(
   receipt: Receipt,
   direction: Direction,
@@ -43,7 +49,10 @@ export async function runUndo(
   agreed: string[] = [],
 ) {
   const { turn_id: turnId, revert_token: token } = receipt;
-  if (useUndoings.getState()[turnId]?.busy) return;
+  const pending = () => useUndoings.getState()[turnId]?.pending;
+  const asked = JSON.stringify([direction, request, agreed]);
+  // The second half of a double click.
+  if (pending()?.asked === asked) return;
 
   async function attempt(): Promise<Outcome | void> {
     const others = direction === 'undo' && request.and_later ? await foreignTurns(receipt, request) : [];
@@ -69,7 +78,11 @@ export async function runUndo(
     return { direction, request, result, state };
   }
 
-  useUndoings.setState({ [turnId]: { busy: true } });
-  const last = await attempt().catch(reportFailure);
-  useUndoings.setState({ [turnId]: { busy: false, last: last ?? undefined } });
+  const ended = Promise.resolve(pending()?.ended)
+    // A failure must be read before another outcome takes its place.
+    .then((earlier) => (earlier?.result.failed.length ? earlier : attempt()))
+    .catch(reportFailure);
+  useUndoings.setState({ [turnId]: { pending: { asked, ended } } });
+  const last = (await ended) ?? undefined;
+  if (pending()?.ended === ended) useUndoings.setState({ [turnId]: { last } });
 }
