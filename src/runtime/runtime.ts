@@ -3,6 +3,7 @@ import type { StoreLimits } from '../contract/config.ts';
 import type { GcResult } from '../contract/doctor.ts';
 import { AgentPool } from '../executors/acp/pool.ts';
 import { ChimeraError } from '../platform/errors.ts';
+import { returnFreeMemorySoon } from '../platform/free-memory.ts';
 import { setKnownWorkspaces } from '../sandbox/confinement/other-projects.ts';
 import { collectGarbage, collectIfDue } from '../snapshots/gc/gc.ts';
 import { DAY_MS, storeLimits } from '../snapshots/gc/usage.ts';
@@ -45,6 +46,7 @@ export class Runtime {
     this.track(
       starting.then(async ({ turnId, receipt }) => {
         await receipt;
+        returnFreeMemorySoon();
         if (context.attempt) return;
         await this.#collectIfDue(plan);
         const turn = this.store.turns.get(turnId);

@@ -49,13 +49,7 @@ export class Snapshots {
   #latestPair: SnapshotPair | undefined;
   readonly #pairExpiry = setTimeout(() => (this.#latestPair = undefined), PAIR_MS).unref();
   #queue: Promise<unknown> = Promise.resolve();
-  readonly #idle = setTimeout(() => {
-    this.#opened?.trees.dropCache();
-    this.#opened?.objects.dropCache();
-    this.#recorder.dropCache();
-    // A dropped task is opened again whenever its history is read.
-    if (this.original !== this.root && !existsSync(this.root)) forgetSnapshots(this);
-  }, IDLE_MS).unref();
+  #idle = this.#whenIdle();
 
   constructor(root: string, folder = storeFolder(root), original?: string, cacheFolder?: string) {
     this.root = root;
@@ -230,11 +224,24 @@ export class Snapshots {
     if (this.#opened) releaseStore(this.#opened);
     this.#opened = this.#latestPair = undefined;
     this.#recorder.dropCache();
+    // The timer would keep a copy's snapshots alive after they are forgotten.
+    clearTimeout(this.#idle);
+  }
+
+  #whenIdle(): NodeJS.Timeout {
+    return setTimeout(() => {
+      this.#opened?.trees.dropCache();
+      this.#opened?.objects.dropCache();
+      this.#recorder.dropCache();
+      // A dropped task is opened again whenever its history is read.
+      if (this.original !== this.root && !existsSync(this.root)) forgetSnapshots(this);
+    }, IDLE_MS).unref();
   }
 
   get #store(): SnapshotStore {
     if (this.#opened?.exists) return this.#opened;
     this.close();
+    this.#idle = this.#whenIdle();
     this.#opened = useStore(this.#folder);
     if (this.#opened.note('root') !== this.original) this.#opened.setNote('root', this.original);
     return this.#opened;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { openSnapshots } from '../../src/snapshots/snapshots.ts';
+import { forgetSnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
 import { tempFolder } from '../support/tree.ts';
@@ -35,4 +35,16 @@ test('the snapshots of a copy that has gone are let go once they are idle', () =
   const first = roots.map(open);
   vi.runAllTimers();
   expect(roots.map((root, at) => open(root) === first[at])).toEqual([true, false]);
+});
+
+test('no timer holds on to the snapshots of a copy that is forgotten', () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const snapshots = openSnapshots(tempFolder(), undefined, {
+    original: tempFolder(),
+    cacheFolder: tempFolder(),
+  });
+  forgetSnapshots(snapshots);
+  vi.advanceTimersByTime(60_000);
+  expect(vi.getTimerCount()).toBe(0);
 });
