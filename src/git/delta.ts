@@ -87,7 +87,6 @@ async function siblingActivity({ worktrees, changes }: GitSpan, delta: GitDelta)
 /** All worktrees share one stash, and only an entry's message says on which branch it was made. */
 async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>) {
   const [was, is] = [await before.stash(), await after.stash()];
-  if (sameStash(was, is)) return null;
   const isTheirs = (line: string) =>
     theirBranches.has(`refs/heads/${/^(?:WIP on|On) ([^:]+):/.exec(logMessage(line))?.[1]}`);
   const [had, has] = [new Set(was.map(logCommit)), new Set(is.map(logCommit))];
@@ -95,13 +94,23 @@ async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>)
     ...was.filter((line) => !isTheirs(line) || has.has(logCommit(line))),
     ...is.filter((line) => isTheirs(line) && !had.has(logCommit(line))),
   ];
-  return sameStash(without, is) ? null : { before: without, after: is };
+  const isSame = without.map(stashEntry).join('\n') === is.map(stashEntry).join('\n');
+  return isSame ? null : { before: without, after: is };
 }
 
-/** The commits of the stash entries that came and went. */
+/** Git rewrites a line's first field when the entry before it is dropped. */
+const stashEntry = (line: string) => line.slice(line.indexOf(' '));
+
+/** The commits of the stash entries that came, that went, and whose text was edited. */
 export function stashChanges({ stash }: GitDelta) {
   const [was, is] = [new Set(stash?.before.map(logCommit)), new Set(stash?.after.map(logCommit))];
-  return { added: [...is.difference(was)], dropped: [...was.difference(is)] };
+  const entries = new Set(stash?.before.map(stashEntry));
+  const reworded = new Set(stash?.after.filter((line) => !entries.has(stashEntry(line))).map(logCommit));
+  return {
+    added: [...is.difference(was)],
+    dropped: [...was.difference(is)],
+    edited: [...was.intersection(reworded)],
+  };
 }
 
 export const sameStash = (a: string[], b: string[]) => a.map(logCommit).join() === b.map(logCommit).join();

@@ -152,15 +152,21 @@ export class GitReader {
 // One turn asks about the same pair several times.
 const comparisons = new Map<string, boolean>();
 
-/** The entries that a ref's reflog gained. */
+/** The entries that a ref's reflog gained. One that has taken the place of an entry of the same time is an edit of that. */
 export async function addedLines(
   { before, after }: Record<'before' | 'after', GitReader>,
   name: string,
   folder?: string,
 ) {
-  const old = new Set(await before.reflog(name, folder));
-  return (await after.reflog(name, folder)).filter((line) => !old.has(line));
+  const [was, is] = [await before.reflog(name, folder), await after.reflog(name, folder)];
+  const [old, left] = [new Set(was), new Set(is)];
+  const isEdit = (line: string, earlier?: string) =>
+    earlier !== undefined && !left.has(earlier) && logSeconds(earlier) === logSeconds(line);
+  return is.filter((line, at) => !old.has(line) && !isEdit(line, was[at]));
 }
+
+/** When a reflog line was written. NaN if it does not say. */
+export const logSeconds = (line: string) => Number(/> (\d+) [+-]\d{4}/.exec(line)?.[1]);
 
 /** A reflog line's message: `commit: Fix it`. */
 export const logMessage = (line: string) => line.slice(line.indexOf('\t') + 1);

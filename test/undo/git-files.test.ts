@@ -27,6 +27,22 @@ describe('U8', () => {
     expect(stateOf(root)).toEqual(before);
   });
 
+  // A stash entry with another id may be somebody's only copy, so the edit of ids spares its line.
+  test.each(['s/x/y/g', '/WIP on/!s/a/b/g', 's/Work/Job/;s/x/y/'])(
+    'reflog lines that `sed %s` rewrote are no moves of anybody else',
+    async (edit) => {
+      const root = busyRepository(`echo a > a.txt; git add a.txt; ${COMMIT}`);
+      const state = () => [
+        stateOf(root),
+        shell(root, 'git fsck 2>&1; cat .git/logs/HEAD .git/logs/refs/stash .git/logs/refs/heads/*'),
+      ];
+      const before = state();
+      await turn(root, `find . -type f | xargs sed -i '${edit}'`);
+      expect(await undo(root)).toMatchObject({ code: 0, kept: [] });
+      expect(state()).toEqual(before);
+    },
+  );
+
   const fromLog = (ref) => `tail -1 .git/logs/${ref} | cut -d ' ' -f 2 > .git/${ref}`;
   test.each([
     ['rm .git/refs/stash', fromLog('refs/stash')],

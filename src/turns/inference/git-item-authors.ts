@@ -3,7 +3,7 @@
 import { type GitDelta, readDelta, stashChanges } from '../../git/delta.ts';
 import type { GitSpan } from '../../git/folders.ts';
 import { type GitItems, itemKey, STORE_ITEM } from '../../git/items.ts';
-import { addedLines, logCommit, logMessage, STASH } from '../../git/reader.ts';
+import { addedLines, logCommit, logMessage, logSeconds, STASH } from '../../git/reader.ts';
 import { samePackedFiles } from '../../git/refs/store.ts';
 import { REMOTES } from '../../git/remote-refs.ts';
 import type { GitTrace } from '../../git/trace.ts';
@@ -63,14 +63,15 @@ class Inquiry {
       findings.set(STORE_ITEM, this.#byTime(this.#packedAtMs));
     }
     for (const name of [...refs, ...pushed]) findings.set(itemKey('ref', name), await this.#ref(name));
-    const { added, dropped } = stashChanges(this.#delta);
+    const { added, dropped, edited } = stashChanges(this.#delta);
     const unlisted = new Set((await before.reflog(STASH)).map(logCommit));
     for (const commit of added) {
       // Undo deletes a new entry, and that may be the only copy of somebody's work.
       const untraced = unlisted.has(commit) ? this.#byTime(this.#refWrittenAtMs(STASH)) : 'others';
       findings.set(itemKey('stash', commit), this.#trace?.set(STASH, commit) ? 'traced' : untraced);
     }
-    for (const commit of dropped) findings.set(itemKey('stash', commit), this.#removal(STASH));
+    for (const commit of [...dropped, ...edited])
+      findings.set(itemKey('stash', commit), this.#removal(STASH));
     for (const { gitFolder } of this.#span.worktrees) if (lasts(gitFolder)) await this.#worktree(gitFolder);
     const objects = this.#span.changes.filter(({ role, before }) => role === 'object' && before);
     if (objects.length > 0 && objects.every(({ path }) => this.#byTime(this.#changedAtMs(path)) === 'others'))
@@ -166,7 +167,7 @@ class Inquiry {
   /** A reflog counts in whole seconds, and GIT_COMMITTER_DATE can set its time to any. */
   #byLogTime(line: string): Finding {
     const { windows, sinceMs, diedAtMs = Infinity } = this.#evidence;
-    const atMs = 1000 * Number(/> (\d+) [+-]\d{4}/.exec(line)?.[1]);
+    const atMs = 1000 * logSeconds(line);
     const isUsable = atMs > sinceMs - 1000 && atMs <= Date.now();
     const beganThen = windows?.some(({ from }) => atMs < from && from < atMs + 1000 && from <= diedAtMs);
     return !isUsable || beganThen ? 'inferred' : this.#byTime(atMs);
