@@ -18,6 +18,8 @@ function send({ url }, method, path, body) {
     agent: false,
     headers: { authorization: `Bearer ${SERVER_TOKEN}`, connection: 'keep-alive' },
   }).on('error', () => {});
+  // Once it has its answer, the request no longer hears of a write that fails.
+  outgoing.on('socket', (socket) => socket.on('error', () => {}));
   outgoing.end(body);
   const answer = once(outgoing, 'response').then(([response]) => response);
   answer.catch(() => {});

@@ -2,13 +2,14 @@
 // so nothing can reach another host; relays carry the model's traffic out and the test's requests in.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { LLMock } from '@copilotkit/aimock';
 import { Agent, fetch } from 'undici';
 import { recipes } from './agent-recipes.ts';
 import { AS_NORMAL_USER, CHECKOUT, chimera, chimeraJson, startChimera } from './cli.ts';
+import { makeHome } from './home.ts';
 import { relay } from './relay.entry.js';
 import { removeTree, writeFiles } from './tree.ts';
 
@@ -50,7 +51,7 @@ export const fixingSteps = [
 export async function startAgentLab({ normalUser = false, modelPort } = {}) {
   const folder = mkdtempSync(join(process.env.TEST_ROOT ?? tmpdir(), 'lab-'));
   const home = join(folder, 'home');
-  mkdirSync(home);
+  makeHome(home);
   // Apart from the home folder, so that a sandbox does not see them come and go.
   const sockets = mkdtempSync(join(tmpdir(), 'chimera-lab-'));
   const model = await startModel();
