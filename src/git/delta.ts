@@ -1,7 +1,7 @@
 import { snapshotTree } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import type { GitSpan } from './folders.ts';
-import { addedLines, GitReader, logCommit, logMessage, STASH } from './reader.ts';
+import { addedLines, GitReader, logCommit, logMessage, logSeconds, STASH } from './reader.ts';
 import { changedRefs, isWorktreeRef, sameLog } from './refs/store.ts';
 import { REMOTES, sortRemoteRefs } from './remote-refs.ts';
 
@@ -12,7 +12,12 @@ export interface GitDelta {
   /** Those whose value or reflog changed. */
   refs: string[];
   /** Reflog lines, oldest first. `before` has what other worktrees stashed or dropped. */
-  stash: { before: string[]; after: string[] } | null;
+  stash: {
+    before: string[];
+    after: string[];
+    /** The newest entry's commit, if the ref has stopped naming it. */
+    unnamed?: string;
+  } | null;
   /** Remote-tracking refs. */
   pushed: string[];
   /** Those of `refs` that track a remote which is still there, though perhaps without that branch. */
@@ -95,22 +100,29 @@ async function ownStash({ before, after }: GitDelta, theirBranches: Set<string>)
     ...is.filter((line) => isTheirs(line) && !had.has(logCommit(line))),
   ];
   const isSame = without.map(stashEntry).join('\n') === is.map(stashEntry).join('\n');
-  return isSame ? null : { before: without, after: is };
+  const newest = logCommit(is.at(-1) ?? '');
+  const names = async (reader: GitReader) => (await reader.refs()).get(STASH) === newest;
+  const unnamed = (await names(before)) && !(await names(after)) ? newest : undefined;
+  return isSame && !unnamed ? null : { before: without, after: is, unnamed };
 }
 
 /** Git rewrites a line's first field when the entry before it is dropped. */
 const stashEntry = (line: string) => line.slice(line.indexOf(' '));
 
-/** The commits of the stash entries that came, that went, and whose text was edited. */
+/** The commits of the stash entries that came, that went, and whose text or ref was edited. */
 export function stashChanges({ stash }: GitDelta) {
   const [was, is] = [new Set(stash?.before.map(logCommit)), new Set(stash?.after.map(logCommit))];
   const entries = new Set(stash?.before.map(stashEntry));
-  const reworded = new Set(stash?.after.filter((line) => !entries.has(stashEntry(line))).map(logCommit));
+  // `git stash store` can give a commit another text too, but with another time.
+  const made = (line: string) => `${logCommit(line)} ${logSeconds(line)}`;
+  const times = new Set(stash?.before.map(made));
+  const edited = stash?.after.filter((line) => times.has(made(line)) && !entries.has(stashEntry(line)));
   return {
     added: [...is.difference(was)],
     dropped: [...was.difference(is)],
-    edited: [...was.intersection(reworded)],
+    edited: [...new Set(edited?.map(logCommit).concat(stash?.unnamed ?? []))],
   };
 }
 
-export const sameStash = (a: string[], b: string[]) => a.map(logCommit).join() === b.map(logCommit).join();
+export const sameStashCommits = (a: string[], b: string[]) =>
+  a.map(logCommit).join() === b.map(logCommit).join();

@@ -1,6 +1,6 @@
 import { linuxFunction } from './libc.ts';
 
-/** A command ends sooner, and a busy server is spared a call after every turn. */
+/** A short command has exited by then, and a busy server is spared a call after every turn. */
 const DELAY_MS = 2000;
 const trim = linuxFunction('int malloc_trim(size_t)');
 let timer: NodeJS.Timeout | undefined;

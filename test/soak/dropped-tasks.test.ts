@@ -33,6 +33,7 @@ test('the snapshots of a copy that has gone are let go once they are idle', () =
   const open = (root) => openSnapshots(root, undefined, { original, cacheFolder: present });
   const roots = [present, join(present, 'gone')];
   const first = roots.map(open);
+  for (const snapshots of first) snapshots.has('0'.repeat(64));
   vi.runAllTimers();
   expect(roots.map((root, at) => open(root) === first[at])).toEqual([true, false]);
 });

@@ -28,7 +28,7 @@ describe('U8', () => {
   });
 
   // A stash entry with another id may be somebody's only copy, so the edit of ids spares its line.
-  test.each(['s/x/y/g', '/WIP on/!s/a/b/g', 's/Work/Job/;s/x/y/'])(
+  test.each(['s/x/y/g', '/WIP on/!y/abcdef/bcdefa/', 's/Work/Job/;s/x/y/'])(
     'reflog lines that `sed %s` rewrote are no moves of anybody else',
     async (edit) => {
       const root = busyRepository(`echo a > a.txt; git add a.txt; ${COMMIT}`);
@@ -42,6 +42,18 @@ describe('U8', () => {
       expect(state()).toEqual(before);
     },
   );
+
+  test('a stash entry whose id was garbled is named, and `--all` mends it', async () => {
+    const root = busyRepository();
+    const before = stateOf(root);
+    await turn(
+      root,
+      'sed -i y/abcdef/bcdefa/ .git/refs/stash; sed -i "s/ [0-9a-f]* / $(cat .git/refs/stash) /" .git/logs/refs/stash',
+    );
+    expect((await undo(root)).kept[0].reason).toContain('stash added');
+    expect(await undo(root, ['--all'])).toMatchObject({ code: 0, kept: [] });
+    expect(stateOf(root)).toEqual(before);
+  });
 
   const fromLog = (ref) => `tail -1 .git/logs/${ref} | cut -d ' ' -f 2 > .git/${ref}`;
   test.each([

@@ -228,3 +228,23 @@ test("a file's Undo that is clicked while another is under way follows it, and a
   expect(readText(workspace, 'a.txt')).toBe('old\n');
   expect(['b.txt', 'c.txt'].filter((name) => existsSync(join(workspace, name)))).toEqual(['c.txt']);
 });
+
+test("an undo that waits behind a question about a conflict does not take that question's place", async () => {
+  const { workspace, page, send, button, review, receipts, dialog } = await openScreen({
+    files: { 'a.txt': 'old\n', 'b.txt': 'old\n' },
+  });
+  await send({ shell: 'echo new | tee a.txt b.txt' });
+  await see(receipts).toContainText('2 files');
+  writeFiles(workspace, { 'a.txt': 'mine\n', 'b.txt': 'mine\n' });
+  await button('Review').click();
+  const slow = Promise.withResolvers();
+  await page.route('**/api/code/revert/*', (route) => slow.promise.then(() => route.continue()));
+  for (const name of ['a.txt', 'b.txt'])
+    await button('Undo this file', review.getByRole('region', { name })).click();
+  slow.resolve();
+  await see(dialog).toContainText('a.txt');
+  await see(page.locator('[aria-busy=true]')).toHaveCount(0);
+  await dialog.getByRole('button', { name: /^Overwrite/ }).click();
+  await see(button('Redo this file', review)).toHaveCount(1);
+  expect([readText(workspace, 'a.txt'), readText(workspace, 'b.txt')]).toEqual(['old\n', 'mine\n']);
+});

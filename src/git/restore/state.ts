@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { foldersAbove } from '../../client/folders-above.ts';
 import { itemKey } from '../items.ts';
-import { type GitDelta, sameStash, stashChanges } from '../delta.ts';
+import { type GitDelta, sameStashCommits, stashChanges } from '../delta.ts';
 import { logCommit, STASH } from '../reader.ts';
 import { changedRefs, isWorktreeRef } from '../refs/store.ts';
 import { sentence } from '../../platform/sentence.ts';
@@ -133,19 +133,19 @@ export async function rewindStash(rewind: Rewind, delta: GitDelta, isUndone: (it
   );
   if (!items.some(rewind.isOpen)) return;
   const { before, after } = delta.stash!;
-  const [had, has] = [new Set(before.map(logCommit)), new Set(after.map(logCommit))];
+  const [had, has] = [new Set(before.map(logCommit)), new Map(after.map((line) => [logCommit(line), line]))];
   function stashWith(isBack: (item: string) => boolean) {
     if (items.every(isBack)) return before;
     if (!items.some(isBack)) return after;
     const isLineBack = (line: string) => isBack(itemKey('stash', logCommit(line)));
     return [
-      ...before.filter((line) => has.has(logCommit(line)) || isLineBack(line)),
+      ...before.flatMap((line) => (isLineBack(line) ? line : (has.get(logCommit(line)) ?? []))),
       ...after.filter((line) => !had.has(logCommit(line)) && !isLineBack(line)),
     ];
   }
   const [left, wanted] = [stashWith(isUndone), stashWith((item) => isUndone(item) !== rewind.isOpen(item))];
   const found = await rewind.now.stash();
-  if (!sameStash(found, left) && !sameStash(found, wanted)) {
+  if (!sameStashCommits(found, left) && !sameStashCommits(found, wanted)) {
     const lost = new Set(wanted.map(logCommit)).difference(new Set(found.map(logCommit)));
     const advice = [...lost].map(
       (commit) => sentence` \`git stash store ${commit}\` brings back a dropped entry.`,

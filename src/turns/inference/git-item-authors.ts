@@ -70,8 +70,9 @@ class Inquiry {
       const untraced = unlisted.has(commit) ? this.#byTime(this.#refWrittenAtMs(STASH)) : 'others';
       findings.set(itemKey('stash', commit), this.#trace?.set(STASH, commit) ? 'traced' : untraced);
     }
-    for (const commit of [...dropped, ...edited])
-      findings.set(itemKey('stash', commit), this.#removal(STASH));
+    for (const commit of dropped) findings.set(itemKey('stash', commit), this.#removal(STASH));
+    for (const commit of edited)
+      findings.set(itemKey('stash', commit), this.#byTime(this.#refWrittenAtMs(STASH)));
     for (const { gitFolder } of this.#span.worktrees) if (lasts(gitFolder)) await this.#worktree(gitFolder);
     const objects = this.#span.changes.filter(({ role, before }) => role === 'object' && before);
     if (objects.length > 0 && objects.every(({ path }) => this.#byTime(this.#changedAtMs(path)) === 'others'))

@@ -39,7 +39,7 @@ export function UndoButtons({ receipt }: { receipt: Receipt }) {
         </Button>
       )}
       {(canUndo(receipt) || canRedo(receipt)) && (
-        <Button aria-busy={busy} onClick={() => runUndo(receipt, direction)}>
+        <Button aria-busy={busy} onClick={() => busy || runUndo(receipt, direction)}>
           {busy ? <Spinner /> : direction === 'undo' ? <Undo2 /> : <Redo2 />}
           {t(`undo.${direction}`)}
         </Button>

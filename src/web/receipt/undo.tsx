@@ -21,6 +21,7 @@ interface Outcome {
 /** The newest undo or redo of a turn that has not ended. */
 interface Pending {
   asked: string;
+  /** With nothing if it has asked a question or reported an error. */
   ended: Promise<Outcome | void>;
 }
 
@@ -41,7 +42,7 @@ async function foreignTurns(receipt: Receipt, request: UndoRequest) {
   return turns.filter(({ session_id }) => session_id !== receipt.session_id);
 }
 
-/** Follows the turn's undos that are under way. `agreed` holds the turns of other conversations that the user has been asked about. */
+/** Waits for the turn's undos that are under way. `agreed` holds the turns of other conversations that the user has been asked about. */
 export async function runUndo(
   receipt: Receipt,
   direction: Direction,
@@ -78,10 +79,9 @@ export async function runUndo(
     return { direction, request, result, state };
   }
 
-  const ended = Promise.resolve(pending()?.ended)
-    // A failure must be read before another outcome takes its place.
-    .then((earlier) => (earlier?.result.failed.length ? earlier : attempt()))
-    .catch(reportFailure);
+  // A question or a failure must be read before anything takes its place.
+  const goOn = (earlier: Outcome | void) => (earlier?.result.failed.length === 0 ? attempt() : earlier);
+  const ended = (pending()?.ended.then(goOn) ?? attempt()).catch(reportFailure);
   useUndoings.setState({ [turnId]: { pending: { asked, ended } } });
   const last = (await ended) ?? undefined;
   if (pending()?.ended === ended) useUndoings.setState({ [turnId]: { last } });
