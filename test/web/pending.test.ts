@@ -14,8 +14,9 @@ test('V10: a receipt shows while its checks run, the next message starts, and th
 
   await send({ edit: 'a.txt', content: 'newer\n' });
   await see(receipts).toHaveCount(2);
-  await button('Stop the checks', receipts.last()).click();
-  await see(receipts.last()).toContainText('No clear verdict');
+  // While the transcript measures the new row it hides it, and `last()` is the first receipt.
+  await button('Stop the checks', receipts.nth(1)).click();
+  await see(receipts.nth(1)).toContainText('No clear verdict');
   cue.give('checks-go');
   await see(receipts.first()).toContainText(/Checks failed.*passed before/s);
 });

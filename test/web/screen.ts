@@ -49,9 +49,9 @@ export async function openPage(context, url) {
     message,
     posture,
     transcript: page.getByRole('log'),
+    receipts: page.getByRole('region', { name: 'Receipt' }),
     // The transcript hides a row while it measures it. Without such rows, `last()` can be an earlier turn's.
-    receipts: page.getByRole('region', { name: 'Receipt', includeHidden: true }),
-    editButtons: page.getByRole('button', { name: 'Edit this message', includeHidden: true }),
+    editButtons: page.getByRole('button', { name: 'Edit this message', exact: true, includeHidden: true }),
     review: page.getByRole('complementary', { name: 'Review' }),
     sidebar: page.getByRole('navigation', { name: 'Conversations' }),
     dialog: page.getByRole('dialog'),
