@@ -1,28 +1,16 @@
 // The kernel reports when a write begins, never when it ends. This finds each end, and records the file as it was then.
-import { closeSync, fstatSync, readFileSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { hasWriters } from '../../platform/lease.ts';
-import { systemCode } from '../../platform/errors.ts';
-import { ifPresent } from '../../platform/real-path.ts';
-import { childPath, readNames, systemPath } from '../../snapshots/names.ts';
-import { isAtOrBelow } from '../../snapshots/version.ts';
 import type { Effect } from './calls.ts';
 import { type Capture, isBulk, openToRead, stateAt } from './capture.ts';
 import type { Intent } from './decode-call.ts';
+import { type FolderMove, hasLeft, recordFolderMove } from './folder-move.ts';
 import { gitContext, isInGitFolder } from './related-git-files.ts';
 import { type FileState, versionOf } from './journal.ts';
 import { FileEvents } from './kernel.ts';
 import { filesOpenOutside } from './outside-writers.ts';
-import { lstatOf, type Place, placeBelow, type Target } from './places.ts';
-
-/** A call that was let through, and may not have run yet. */
-export interface RunningCall {
-  thread: number;
-  number: number;
-  sinceMs: number;
-  isOver: boolean;
-  /** The child had the file open already. */
-  findsOpen: boolean;
-}
+import { lstatOf, type Place, type Target } from './places.ts';
+import { isOver, type RunningCall } from './running-call.ts';
 
 /** One or more calls on one path, from the first until all are over and the file is closed. */
 interface Write {
@@ -52,36 +40,15 @@ interface Write {
 /** Which writes to look at: those whose time has come, also those that a new call must not pass, or all. */
 export type Occasion = 'due' | 'call' | 'all';
 
-interface FolderMove {
-  call: RunningCall;
-  routes: [from: Target, to: Target][];
-}
-
-/** A thread that still runs this long after its call was let through has left it. */
-const CALL_LIMIT_MS = 2000;
 /** A close is reported a moment before the file stops counting as open. */
 const CLOSE_LIMIT_MS = 250;
 const BULK_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = { watched: 1000, unwatched: 50 };
 
-function isOver(call: RunningCall): boolean {
-  if (call.isOver) return true;
-  let doing = 'running';
-  try {
-    doing = readFileSync(`/proc/${call.thread}/syscall`, 'latin1');
-  } catch (error) {
-    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ESRCH') doing = 'gone';
-  }
-  const mayBeInCall = doing.startsWith('running') || doing.startsWith(`${call.number} `);
-  return (call.isOver = !mayBeInCall || performance.now() - call.sinceMs > CALL_LIMIT_MS);
-}
-
 const isSameState = (a: FileState, b: FileState) =>
   a && b
     ? a.mode === b.mode && a.ino === b.ino && (a.type === 'folder' || versionOf(a) === versionOf(b))
     : a === b;
-
-const hasLeft = ({ onHost, stat }: Target) => lstatOf(onHost)?.ino !== stat?.ino;
 
 export class OpenWrites {
   readonly events = new FileEvents();
@@ -366,51 +333,14 @@ export class OpenWrites {
     this.#writes.delete(place.path);
   }
 
-  /** Records a renamed folder as the removal and the arrival of everything in it. */
   #finishMove({ call, routes }: FolderMove): boolean {
-    const [source, destination] = routes[0]!;
-    if (!hasLeft(source) && !isOver(call)) return false;
-    const capture = this.#capture;
-    const [isDone, isPlain] = [hasLeft(source), routes.length === 1 && !destination.stat];
-    const isOpenInside = this.#writes.keys().some((path) => isAtOrBelow(source.path, path));
-    const isCarried = isDone && isPlain && !isOpenInside && capture.canCarry(destination);
-    for (const { path } of isCarried ? [source, destination] : [])
-      capture.journal.add('carried', path, stateAt(source, source.stat));
-    const moved = isDone && !isCarried ? routes.flatMap(([from, to]) => [...entriesMoved(from, to)]) : [];
-    const stillOpen = new Set<string>();
-    for (const { from, to, state } of moved.toReversed()) {
-      const write = this.#writes.get(from.path);
-      if (write?.awaitsClose) stillOpen.add(to.path);
-      if (!write) capture.add('begin', to, state, { path: from.path });
-      else this.#end(write, state, to);
-      if (write) capture.journal.add('begin', from.path, state);
-      capture.journal.add('end', from.path);
-    }
-    for (const { to, state } of moved) {
-      const replaced =
-        to.path === destination.path && routes.length === 1 ? stateAt(to, destination.stat) : null;
-      if (stillOpen.has(to.path)) this.inherit({ ...to, stat: undefined });
-      else {
-        capture.journal.add('begin', to.path, replaced);
-        capture.journal.add('end', to.path, state);
-      }
-    }
-    for (const { path } of [source, destination]) capture.journal.add('moved', path);
+    if (!hasLeft(routes[0]![0]) && !isOver(call)) return false;
+    recordFolderMove(routes, this.#capture, {
+      writes: this.#writes,
+      end: (write, state, from) => this.#end(write, state, from),
+      inherit: (target) => this.inherit(target),
+    });
     this.#move = undefined;
     return true;
   }
-}
-
-/** `to` and all below it, each with its former place. */
-function* entriesMoved(
-  from: Place,
-  to: Place,
-  rest = '',
-): Generator<{ from: Place; to: Place; state: FileState }> {
-  const place = placeBelow(to, rest);
-  const state = stateAt(place, lstatOf(place.onHost));
-  if (state) yield { from: placeBelow(from, rest), to: place, state };
-  if (state?.type !== 'folder') return;
-  for (const name of ifPresent(() => readNames(systemPath(place.onHost))) ?? [])
-    yield* entriesMoved(from, to, childPath(rest, name));
 }
