@@ -123,6 +123,3 @@ export function stashChanges({ stash }: GitDelta) {
     edited: [...new Set(edited?.map(logCommit).concat(stash?.unnamed ?? []))],
   };
 }
-
-export const sameStashCommits = (a: string[], b: string[]) =>
-  a.map(logCommit).join() === b.map(logCommit).join();

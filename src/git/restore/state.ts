@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { foldersAbove } from '../../client/folders-above.ts';
 import { itemKey } from '../items.ts';
-import { type GitDelta, sameStashCommits, stashChanges } from '../delta.ts';
+import { type GitDelta, stashChanges } from '../delta.ts';
 import { logCommit, STASH } from '../reader.ts';
 import { changedRefs, isWorktreeRef } from '../refs/store.ts';
 import { sentence } from '../../platform/sentence.ts';
@@ -125,6 +125,8 @@ export async function rewindRefs(rewind: Rewind, names: string[]) {
     else rewind.refEdits().logs.set(name, undefined);
   }
 }
+
+const sameStashCommits = (a: string[], b: string[]) => a.map(logCommit).join() === b.map(logCommit).join();
 
 /** `isUndone` says which entries an earlier undo has taken back. Each that is open goes the other way now. */
 export async function rewindStash(rewind: Rewind, delta: GitDelta, isUndone: (item: string) => boolean) {
