@@ -86,7 +86,7 @@ export async function finishInterrupted(store: Store, checkout: Checkout): Promi
   };
   const git = new RunningGit(snapshots.root);
   await git.wait();
-  await removeTemporaries(snapshots, head.token, journal.steps);
+  await removeTemporaries(snapshots, head.token, journal.saved, journal.steps);
   const { remaining, blocked } = await remainingSteps(snapshots, journal.saved, journal.steps);
   const { unrecorded } = await takeSteps(snapshots, head.token, remaining, git, (failed) => {
     const failedPaths = new Set([...blocked, ...failed].map(({ path }) => path));

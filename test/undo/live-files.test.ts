@@ -131,22 +131,39 @@ test('a save just after the last check of a file is kept, whether undo replaces 
   );
 });
 
-test('a save is kept when undo is killed just after it has moved the saved file aside', async () => {
+/** Leaves a folder in which undo was killed just after it had moved a save of `file` aside. */
+async function killedAfterSave(file) {
+  const root = tempFolder({ edited: 'old\n' });
+  await turn(root, `echo agent > ${file}`);
+  const env = {
+    NODE_OPTIONS: `--import=${join(import.meta.dirname, 'save-at.entry.js')}`,
+    SAVE: `echo mine >> ${file}`,
+    SAVE_AT: join(root, file),
+    KILL_AFTER_SAVE: '1',
+  };
+  expect((await chimera(['undo'], { cwd: root, env })).signal).toBe('SIGKILL');
+  return root;
+}
+
+test.each(['edited', 'added'])(
+  'a save of %s that a killed undo had moved aside goes back to its place',
+  async (file) => {
+    const root = await killedAfterSave(file);
+    await turn(root, 'true');
+    const texts = Object.fromEntries(readdirSync(root).map((name) => [name, readText(root, name)]));
+    expect(texts).toEqual({ edited: 'old\n', [file]: 'agent\nmine\n' });
+  },
+);
+
+test('such a save is kept beside a later one', async () => {
   await Promise.all(
-    ['edited', 'added', 'n'.repeat(250)].map(async (file) => {
-      const root = tempFolder({ edited: 'old\n' });
-      await turn(root, `echo agent > ${file}`);
-      const env = {
-        NODE_OPTIONS: `--import=${join(import.meta.dirname, 'save-at.entry.js')}`,
-        SAVE: `echo mine >> ${file}`,
-        SAVE_AT: join(root, file),
-        KILL_AFTER_SAVE: '1',
-      };
-      expect((await chimera(['undo'], { cwd: root, env })).signal).toBe('SIGKILL');
+    ['edited', 'n'.repeat(250)].map(async (file) => {
+      const root = await killedAfterSave(file);
+      shell(root, `echo later > ${file}`);
       await turn(root, 'true');
-      const others = readdirSync(root).filter((name) => name !== 'edited');
+      const others = readdirSync(root).filter((name) => name !== 'edited' && name !== file);
       expect(others).toEqual([expect.stringMatching(/^(\w+\.)?saved-\w+$/)]);
-      expect([readText(root, 'edited'), readText(root, others[0])]).toEqual(['old\n', 'agent\nmine\n']);
+      expect([readText(root, file), readText(root, others[0])]).toEqual(['later\n', 'agent\nmine\n']);
     }),
   );
 });

@@ -1,13 +1,14 @@
 // A step has one temporary name. It holds the new file until the swap, and then the old one until that is checked.
 import { rmSync } from 'node:fs';
 import { open } from 'node:fs/promises';
+import { sameEntry, type SnapshotId } from '../../snapshots/entry.ts';
 import { childPath, diskPath, nameToBytes, parentPath, readNames } from '../../snapshots/names.ts';
 import { sha256 } from '../../snapshots/objects/hash.ts';
 import { readFully } from '../../snapshots/objects/packs.ts';
 import type { Snapshots } from '../../snapshots/snapshots.ts';
 import { contentOf, type Step, type Version } from '../../snapshots/version.ts';
 import { lookAt, refuseLinks, stands } from './preconditions.ts';
-import { keepBeside } from './replace-file.ts';
+import { keepBeside, renameToFree, replaceFile } from './replace-file.ts';
 
 const prefixOf = (operation: string) => `.chimera-${operation}-`;
 
@@ -15,7 +16,12 @@ export const temporaryName = (operation: string, path: string) =>
   prefixOf(operation) + sha256(nameToBytes(path)).slice(0, 16);
 
 /** Clears away what a killed operation left, except a save that it had moved aside and not yet noticed. */
-export async function removeTemporaries(snapshots: Snapshots, operation: string, steps: Step[]) {
+export async function removeTemporaries(
+  snapshots: Snapshots,
+  operation: string,
+  saved: SnapshotId,
+  steps: Step[],
+) {
   const { root } = snapshots;
   for (const [folder, members] of Map.groupBy(steps, ({ path }) => parentPath(path))) {
     try {
@@ -25,13 +31,24 @@ export async function removeTemporaries(snapshots: Snapshots, operation: string,
       const byName = new Map(members.map((step) => [temporaryName(operation, step.path), step]));
       for (const name of names) {
         const [file, step] = [diskPath(root, childPath(folder, name)), byName.get(name)];
-        if (step && (await holdsSave(snapshots, file, step))) keepBeside(diskPath(root, step.path), file);
-        else rmSync(file);
+        if (!step || !(await holdsSave(snapshots, file, step))) rmSync(file);
+        else if (!(await putBack(snapshots, saved, file, step).catch(() => false)))
+          keepBeside(diskPath(root, step.path), file);
       }
     } catch {
       // The folder was not made yet, or is gone.
     }
   }
+}
+
+/** Returns a save to its place, as the operation would have. False if someone has saved there again. */
+async function putBack(snapshots: Snapshots, saved: SnapshotId, save: string | Buffer, { path, to }: Step) {
+  const found = snapshots.entry(await snapshots.snapshotPaths(saved, [path]), path);
+  if (found?.type === 'folder' || !sameEntry(found, to)) return false;
+  const place = diskPath(snapshots.root, path);
+  if (found) replaceFile(save, place, found);
+  else renameToFree(save, place);
+  return true;
 }
 
 async function holdsSave(snapshots: Snapshots, file: string | Buffer, { from, to }: Step) {
