@@ -72,8 +72,8 @@ export function createSecondWriter() {
     (text) => editShared(text, false),
     async (text) => {
       const command = `git add mine shared; git commit --allow-empty -m ${text} mine shared`;
-      // Packing also keeps the workspace at one size, so that the memory for it can level off.
-      if (roll(20) === 0 && (await commitWith('git gc -q'))) tally.packings++;
+      // Git would keep the objects of undone commits loose for two weeks, and memory follows a workspace's size.
+      if (roll(20) === 0 && (await commitWith('git gc -q --prune=1.minute.ago'))) tally.packings++;
       if (await commitWith(command)) tally.commits++;
     },
     async (text, path = `pulled/${roll(5)}.txt`) => {
