@@ -9,6 +9,7 @@ let library: ReturnType<typeof Koffi.load> | undefined;
 // Its CommonJS build loads in half the time.
 const load = () => (loaded ??= createRequire(import.meta.url)('koffi') as typeof Koffi);
 
+export const isLibcLoaded = () => loaded !== undefined;
 export const koffi = { address: (value: unknown) => load().address(value), errno: () => load().errno() };
 export const libc = { func: (signature: string) => (library ??= load().load(null)).func(signature) };
 

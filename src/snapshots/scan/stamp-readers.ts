@@ -1,7 +1,7 @@
 // The two ways to read the stamps of a folder's entries, whose paths lie in the stat cache as NUL-terminated bytes.
 import { closeSync, lstatSync, openSync, type Stats } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { koffi, libc } from '../../platform/libc.ts';
+import { isLibcLoaded, koffi, libc } from '../../platform/libc.ts';
 
 export type FoundStamp = Pick<Stats, 'ctimeMs' | 'mtimeMs' | 'size' | 'ino' | 'mode'>;
 
@@ -17,7 +17,8 @@ const FEWEST_BYTES_FOR_STATX = 500_000;
 
 /** `root` is '' if it is the current folder. */
 export const stampReader = (bytes: Buffer, root: string): StampReader =>
-  (bytes.length >= FEWEST_BYTES_FOR_STATX && statxReader(bytes, root)) || lstatReader(bytes, root);
+  ((isLibcLoaded() || bytes.length >= FEWEST_BYTES_FOR_STATX) && statxReader(bytes, root)) ||
+  lstatReader(bytes, root);
 
 export function lstatReader(bytes: Buffer, root: string): StampReader {
   let prefix = '';
