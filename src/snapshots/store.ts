@@ -12,6 +12,7 @@ import type { SnapshotId } from './entry.ts';
 import { noteGrowth, storesFolder } from './gc/size-estimate.ts';
 import { Objects } from './objects/objects.ts';
 import { locationsIn, syncFolder, type Location, type Pack } from './objects/packs.ts';
+import { keepLinksChecked } from './objects/store-check.ts';
 import { runPausable, type Pausable } from './pausable.ts';
 import { Trees } from './trees.ts';
 
@@ -37,10 +38,18 @@ export const INDEX_ROW_BYTES = 80;
 /** About what a snapshot and its pin add to the index's journal. */
 const JOURNAL_BYTES = 80_000;
 
+export interface Link {
+  hash: string;
+  name: string;
+  bytes: number;
+  /** When the folder of links had last changed, on either side of making this one. */
+  folderTimes: { before?: number; after?: number };
+}
+
 /** What one piece of work wrote, before the index knows of it. */
 export interface Additions {
   packs: Pack[];
-  links: { hash: string; name: string; bytes: number }[];
+  links: Link[];
 }
 
 export const storeFolder = (root: string, name = storeName(root)) => join(storesFolder(), name);
@@ -152,6 +161,7 @@ export class SnapshotStore {
       links.length > 0 && syncFolder(this.objects.links),
     ]);
     await runPausable(this.#insert({ packs, links }));
+    keepLinksChecked(this, links);
     const rows = packs
       .flatMap(({ blocks }) => blocks)
       .reduce((sum, { hashes }) => sum + hashes.length, links.length);

@@ -11,10 +11,11 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ifPresent } from '../../src/platform/real-path.ts';
 import { collectGarbage } from '../../src/snapshots/gc/gc.ts';
-import { indexFile, storeFolder } from '../../src/snapshots/store.ts';
+import { Objects } from '../../src/snapshots/objects/objects.ts';
+import { indexFile, SnapshotStore, storeFolder } from '../../src/snapshots/store.ts';
 import { forgetSnapshots, openSnapshots } from '../../src/snapshots/snapshots.ts';
 import { describeTree, git, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
 import { copyOf, inChild, manyFiles, openCopySnapshots, sh, snapshot, storeFiles } from './support.ts';
@@ -49,6 +50,33 @@ test.each(['packs', 'links'])('U14: lost %s are noticed before a turn relies on 
   const root = tempRepository(manyFiles());
   await snapshot(root);
   rmSync(join(storeFolder(root), kind), { recursive: true });
+  expect(git(expectWholeSnapshot(root), 'fsck', '--strict')).toBe('');
+});
+
+test('new links spare the next snapshot a listing of all, and hide no loss of an earlier one', async () => {
+  const root = tempRepository(manyFiles());
+  const commit = (message) => git(root, 'commit', '-q', '--allow-empty', '-m', message);
+  await snapshot(root);
+  const queries = vi.spyOn(SnapshotStore.prototype, 'rows');
+  onTestFinished(() => queries.mockRestore());
+  const listings = () => queries.mock.calls.filter(([sql]) => sql.includes('FROM links')).length;
+  for (const message of ['one', 'two', 'three']) {
+    commit(message);
+    await snapshot(root);
+  }
+  expect(listings()).toBe(0);
+
+  // The loss comes after this snapshot's check, and before its new link.
+  commit('four');
+  const { linksChangedAt } = Objects.prototype;
+  vi.spyOn(Objects.prototype, 'linksChangedAt').mockImplementationOnce(function () {
+    const time = linksChangedAt.call(this);
+    rmSync(storeFiles(root, 'links')[0]);
+    return time;
+  });
+  await snapshot(root);
+  await snapshot(root);
+  expect(listings()).toBe(1);
   expect(git(expectWholeSnapshot(root), 'fsck', '--strict')).toBe('');
 });
 

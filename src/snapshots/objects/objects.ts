@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync } from 'node:fs';
+import { closeSync, existsSync, openSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { DatabaseSync, StatementSync } from 'node:sqlite';
 import { ChimeraError, systemCode } from '../../platform/errors.ts';
@@ -52,6 +52,10 @@ export class Objects {
   linkedFile(hash: string): string | undefined {
     const row = this.#linkName.get(hash);
     return row && join(this.links, String(row.name));
+  }
+
+  linksChangedAt() {
+    return statSync(this.links, { throwIfNoEntry: false })?.ctimeMs;
   }
 
   read(hash: string): Buffer {

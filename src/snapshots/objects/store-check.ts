@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { SELECT_LOCATIONS } from './objects.ts';
 import type { Location, Pack } from './packs.ts';
 import type { Pausable } from '../pausable.ts';
-import type { SnapshotStore } from '../store.ts';
+import type { Link, SnapshotStore } from '../store.ts';
 
 /**
  * A snapshot builds on what is stored already, so it first looks for files of the store that were
@@ -20,7 +20,7 @@ export function* checkStore(store: SnapshotStore): Pausable {
     yield* verifyPack(store, id);
     store.run('UPDATE packs SET bytes = ?, mtime_ms = ? WHERE id = ?', found.size, found.mtimeMs, id);
   }
-  const linksChangedAt = statSync(store.objects.links).ctimeMs;
+  const linksChangedAt = store.objects.linksChangedAt();
   if (store.note('links_checked') === linksChangedAt) return;
   // Read first: another process lists a link only after it has made it.
   const listed = store.rows<{ name: string }>('SELECT name FROM links');
@@ -33,6 +33,16 @@ export function* checkStore(store: SnapshotStore): Pausable {
     yield;
   }
   store.setNote('links_checked', linksChangedAt);
+}
+
+/** Our own links change the folder too. Listing it after each commit would take longer with every turn that is kept. */
+export function keepLinksChecked(store: SnapshotStore, added: Link[]) {
+  if (added.length === 0) return;
+  const checked = added.reduce(
+    (time, { folderTimes: { before, after } }) => (time === before ? after : time),
+    store.note<number>('links_checked'),
+  );
+  if (checked === store.objects.linksChangedAt()) store.setNote('links_checked', checked);
 }
 
 function* verifyPack(store: SnapshotStore, id: number): Pausable {

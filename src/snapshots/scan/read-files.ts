@@ -12,7 +12,7 @@ import type { Objects } from '../objects/objects.ts';
 import { PackWriter, readFully, type ObjectKind } from '../objects/packs.ts';
 import { filesOf, type FileToRead, type Run } from './read-batches.ts';
 import { runPausable, type Pausable } from '../pausable.ts';
-import type { Additions } from '../store.ts';
+import type { Additions, Link } from '../store.ts';
 
 /** Of a file that is as the scan saw it, just the hash. Else what reading it settled, or null if it is gone. */
 export type Captured = string | Partial<FileEntry> | { uncovered: string } | null;
@@ -67,7 +67,7 @@ export async function readOnThread(objects: Objects, job: CaptureJob, runs: Mess
 
 /** Reads files into the store. */
 export class Capture {
-  readonly links: Additions['links'] = [];
+  readonly links: Link[] = [];
   readonly #objects: Objects;
   readonly #writer: PackWriter;
   readonly #job: CaptureJob;
@@ -157,28 +157,30 @@ export class Capture {
   /** null if it has to be copied after all, as across file systems. */
   *#gitObject(fd: number, file: FileToRead): Pausable<Captured> {
     if (!fstatSync(fd).isFile()) return null;
-    const name = this.#job.mayLink ? this.#link(fd, file.path) : null;
+    const link = this.#job.mayLink ? this.#link(fd, file.path) : null;
     // After the link, which changes the ctime.
     const stamp = stampOf(fstatSync(fd));
-    if (!name && this.#job.storeIsEmpty) return null;
+    if (!link && this.#job.storeIsEmpty) return null;
     const content = yield* this.#read(fd, stamp.size, false);
     if (!content.hash || stamp.size === 0) return null;
-    if (name) this.links.push({ hash: content.hash, name, bytes: stamp.size });
+    if (link) this.links.push({ ...link, hash: content.hash, bytes: stamp.size });
     else if (this.#job.mayLink || !this.#objects.linkedFile(content.hash)) return null;
     return { ...stamp, ...content, linked: true };
   }
 
   // Named by inode, so that a file is linked once: each link would make other workspaces read it again.
-  #link(fd: number, path: string): string | null {
+  #link(fd: number, path: string): Pick<Link, 'name' | 'folderTimes'> | null {
     const { dev, ino } = fstatSync(fd, { bigint: true });
     const link = join(this.#objects.links, String(ino));
+    const before = this.#objects.linksChangedAt();
     try {
       linkSync(systemPath(path), link);
     } catch (error) {
       if (systemCode(error) !== 'EEXIST') return null;
     }
+    const folderTimes = { before, after: this.#objects.linksChangedAt() };
     const linked = statSync(link, { bigint: true, throwIfNoEntry: false });
-    if (linked?.ino === ino) return linked.dev === dev ? String(ino) : null;
+    if (linked?.ino === ino) return linked.dev === dev ? { name: String(ino), folderTimes } : null;
     rmSync(link, { force: true });
     return null;
   }
