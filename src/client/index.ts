@@ -110,6 +110,8 @@ export function createClient(options: ClientOptions) {
     /** As `events`, with those that arrive together in one array. */
     eventBatches,
     cancel: (turnId: string) => send('POST', route`turns/${turnId}/cancel`),
+    /** Unlike `cancel`, this leaves the agent's work a finished turn. */
+    stopChecks: (turnId: string) => send('POST', route`turns/${turnId}/stop-checks`),
     answer: (turnId: string, permissionId: string, allow: boolean) =>
       send('POST', route`turns/${turnId}/permissions/${permissionId}`, { body: { allow } }),
     /** Answers one of the agent's questions. null declines it. */

@@ -61,7 +61,7 @@ test('V10: in chat, a message starts during the checks, and their verdict is pri
   terminal.type('/exit');
   await terminal.shows('Waiting for the checks');
   terminal.press('C-c');
-  await terminal.shows(/abstained[^]*\[exit 0\]/);
+  await terminal.shows(/abstained[^]*The checks were stopped[^]*\[exit 0\]/);
 });
 
 test('checks see the result at its own path, write nothing to the workspace, and keep only their ignored files', async () => {

@@ -116,7 +116,7 @@ async function converse(context: Context, flags: ConversationFlags, current: { w
     printReceipt(output, receipt, {
       hint: `${receipt.verdict.outdated_tests ? '/accept · ' : ''}/diff · /undo`,
     });
-    if (receipt.verdict.state === 'pending') late.add(turn.receipt, () => app.cancel(turn.turnId));
+    if (receipt.verdict.state === 'pending') late.add(turn.receipt, () => app.stopChecks(turn.turnId));
   }
 
   const messages = canAsk()

@@ -105,6 +105,14 @@ export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
     },
   );
   route(
+    'POST /api/code/turns/{id}/stop-checks',
+    {
+      summary: 'Stop only its checks. The verdict is `abstained`, and `stopped_reason` stays.',
+      urgent: true,
+    },
+    ({ params }) => app.stopChecks(params.id),
+  );
+  route(
     'POST /api/code/turns/{id}/permissions/{permission_id}',
     { summary: 'Answer a `permission` event that is pending.', urgent: true, body: PermissionAnswer },
     ({ params, body }) => app.answer(params.id, params.permission_id, body.allow),

@@ -82,7 +82,7 @@ export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) 
       {acceptFor && verdict.state === 'pending' && (
         <p className="flex flex-wrap items-center justify-between gap-x-3 py-1 pr-1.5 pl-3 text-soft">
           {t('verdict.goOn')}
-          <Button look="quiet" onClick={() => api.cancel(acceptFor).catch(reportFailure)}>
+          <Button look="quiet" onClick={() => api.stopChecks(acceptFor).catch(reportFailure)}>
             {t('verdict.stop')}
           </Button>
         </p>
