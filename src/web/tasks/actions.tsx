@@ -1,4 +1,5 @@
 import { ArrowDownToLine, Copy, FileDiff, GitMerge, Square, Trash2 } from 'lucide-react';
+import { create } from 'zustand';
 import type { StartedTurn, Task, TaskMerge } from '../../client/index.ts';
 import { commitActions } from '../commit/actions.tsx';
 import { t } from '../i18n/language.ts';
@@ -12,15 +13,14 @@ import { readAgain } from '../state/server.ts';
 import { Confirm, openDialog } from '../ui/dialog.tsx';
 import { reportFailure, showToast } from '../ui/toast.tsx';
 
-const busy = new Set<string>();
+const useBusy = create<Record<string, boolean>>(() => ({}));
+const keyOf = ({ workspace, name }: Task) => `${name} ${workspace}`;
 
-/** One action of a task at a time. */
-async function act({ workspace, name }: Task, action: () => Promise<unknown>) {
-  const key = `${name} ${workspace}`;
-  if (busy.has(key)) return;
-  busy.add(key);
+/** While this runs, the controls of the task's other actions are disabled. */
+async function act(task: Task, action: () => Promise<unknown>) {
+  useBusy.setState({ [keyOf(task)]: true });
   await action().catch(reportFailure);
-  busy.delete(key);
+  useBusy.setState({ [keyOf(task)]: false });
   readAgain();
 }
 
@@ -103,10 +103,12 @@ async function copyPath({ name, workspace }: Task) {
 }
 
 /** What can be done with a task just now. Its files are left alone while a turn works on them. */
-export function taskActions(task: Task) {
+export function useTaskActions(task: Task) {
+  const busy = useBusy((tasks) => !!tasks[keyOf(task)]);
   const { name, workspace, status, session_id, files, unapplied } = task;
   const isIdle = status === 'idle' || status === 'error';
   return {
+    busy,
     review: session_id !== null &&
       files > 0 && { name: t('review.title'), icon: FileDiff, run: () => review(task).catch(reportFailure) },
     apply: isIdle && unapplied && { name: t('race.apply'), icon: GitMerge, run: () => apply(task) },
@@ -115,16 +117,18 @@ export function taskActions(task: Task) {
       isIdle && {
         name: t('tasks.update'),
         icon: ArrowDownToLine,
+        disabled: busy,
         run: () => act(task, () => follow(api.tasks.update(name, mergeRequest(task)))),
       },
       isIdle &&
         task.servers.length > 0 && {
           name: t('tasks.stopServers'),
           icon: Square,
+          disabled: busy,
           run: () => stopServers(task),
         },
       { name: t('tasks.copyPath'), icon: Copy, run: () => copyPath(task).catch(reportFailure) },
-      isIdle && { name: t('tasks.drop'), icon: Trash2, run: () => drop(task) },
+      isIdle && { name: t('tasks.drop'), icon: Trash2, disabled: busy, run: () => drop(task) },
     ],
   };
 }

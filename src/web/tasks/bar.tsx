@@ -1,17 +1,38 @@
 import { GitBranch } from 'lucide-react';
+import type { Task } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
 import { linkTo } from '../state/route.ts';
 import { useTasks } from '../state/tasks.ts';
+import { Spinner } from '../ui/badges.tsx';
 import { Button } from '../ui/button.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
-import { taskActions } from './actions.tsx';
+import { useTaskActions } from './actions.tsx';
 import { Overlaps, Previews, TaskSize } from './facts.tsx';
+
+function TaskControls({ task }: { task: Task }) {
+  const { busy, review, apply, others } = useTaskActions(task);
+  return (
+    <>
+      <TaskSize task={task} />
+      <Overlaps task={task} />
+      <span className="ml-auto flex flex-wrap items-center gap-1">
+        {busy && <Spinner />}
+        <Previews task={task} />
+        {apply && (
+          <Button look="solid" icon={apply.icon} aria-disabled={busy} onClick={apply.run}>
+            {apply.name}
+          </Button>
+        )}
+        <ActionMenu label={t('sidebar.actions', { title: task.name })} actions={[review, ...others]} />
+      </span>
+    </>
+  );
+}
 
 /** Above a conversation that works in a task. */
 export function TaskBar({ workspace, name }: { workspace: string; name: string }) {
   const { tasks } = useTasks(workspace);
   const task = tasks?.find((each) => each.name === name);
-  const actions = task && taskActions(task);
   return (
     <section
       aria-label={t('tasks.task')}
@@ -25,24 +46,7 @@ export function TaskBar({ workspace, name }: { workspace: string; name: string }
         <GitBranch className="text-accent" />
         <span className="truncate">{name}</span>
       </a>
-      {task && actions && (
-        <>
-          <TaskSize task={task} />
-          <Overlaps task={task} />
-          <span className="ml-auto flex flex-wrap items-center gap-1">
-            <Previews task={task} />
-            {actions.apply && (
-              <Button look="solid" icon={actions.apply.icon} onClick={actions.apply.run}>
-                {actions.apply.name}
-              </Button>
-            )}
-            <ActionMenu
-              label={t('sidebar.actions', { title: name })}
-              actions={[actions.review, ...actions.others]}
-            />
-          </span>
-        </>
-      )}
+      {task && <TaskControls task={task} />}
     </section>
   );
 }

@@ -11,7 +11,7 @@ import { Button } from '../ui/button.tsx';
 import { Spinner } from '../ui/badges.tsx';
 import { ActionMenu } from '../ui/menu.tsx';
 import { Problem } from '../ui/problem.tsx';
-import { taskActions } from './actions.tsx';
+import { useTaskActions } from './actions.tsx';
 import { Overlaps, Previews, TaskSize } from './facts.tsx';
 import { newTask } from './start.tsx';
 
@@ -35,7 +35,7 @@ function TaskRow({ task }: { task: Task }) {
       : task.status === 'checking'
         ? t('tasks.checking')
         : t(`status.${status}`);
-  const { review, apply, share, others } = taskActions(task);
+  const { busy, review, apply, share, others } = useTaskActions(task);
   return (
     <li
       aria-label={name}
@@ -58,13 +58,18 @@ function TaskRow({ task }: { task: Task }) {
         <Overlaps task={task} />
       </span>
       <span className="flex flex-wrap items-center justify-end gap-1">
+        {busy && <Spinner />}
         <Previews task={task} />
         {review && (
           <Button look="quiet" onClick={review.run}>
             {review.name}
           </Button>
         )}
-        {apply && <Button onClick={apply.run}>{apply.name}</Button>}
+        {apply && (
+          <Button aria-disabled={busy} onClick={apply.run}>
+            {apply.name}
+          </Button>
+        )}
         <ActionMenu label={t('sidebar.actions', { title: name })} actions={[...share, ...others]} />
       </span>
     </li>

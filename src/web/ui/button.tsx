@@ -29,9 +29,9 @@ export function Button({
       type="button"
       aria-label={label}
       title={label}
-      className={`inline-flex h-7 shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap transition-colors focus-visible:outline-offset-1 disabled:opacity-45 ${children ? 'px-2.5' : 'w-7'} ${LOOKS[look]} ${className}`}
+      className={`inline-flex h-7 shrink-0 items-center justify-center gap-1.5 rounded-md font-medium whitespace-nowrap transition-colors focus-visible:outline-offset-1 disabled:opacity-45 aria-disabled:pointer-events-none aria-disabled:opacity-45 ${children ? 'px-2.5' : 'w-7'} ${LOOKS[look]} ${className}`}
       // By the second click of a double click, Undo has become Redo, or the next request is in its place.
-      onClick={(event) => event.detail < 2 && onClick?.(event)}
+      onClick={(event) => event.detail < 2 && !rest['aria-disabled'] && onClick?.(event)}
       {...rest}
     >
       {Icon && <Icon />}

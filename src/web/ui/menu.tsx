@@ -83,6 +83,7 @@ interface Action {
   name: string;
   icon: LucideIcon;
   run(): void;
+  disabled?: boolean;
 }
 
 /** A header's buttons. Where it is narrow, only their icons show. */
@@ -100,8 +101,13 @@ export function ActionMenu({ label, actions }: { label: string; actions: (Action
       <Popup align="end">
         {actions
           .filter((action) => action !== false)
-          .map(({ name, icon: Icon, run }) => (
-            <Menu.Item key={name} onClick={run} className="option">
+          .map(({ name, icon: Icon, run, disabled }) => (
+            <Menu.Item
+              key={name}
+              onClick={run}
+              disabled={disabled}
+              className="option data-disabled:cursor-default data-disabled:opacity-45"
+            >
               <Icon className="text-soft" />
               {name}
             </Menu.Item>
