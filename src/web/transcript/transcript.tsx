@@ -80,10 +80,12 @@ export function Transcript({ turns }: { turns: SessionTurn[] }) {
       setAway(!pinned.current);
     }
     const sizes = new ResizeObserver(() => {
+      // A prompt below can shrink and grow within a frame. That must not move the offset, as the user would.
+      element.style.height = `${element.parentElement!.getBoundingClientRect().height}px`;
       if (pinned.current) toEnd();
       else onScroll();
     });
-    sizes.observe(element);
+    sizes.observe(element.parentElement!);
     sizes.observe(element.firstElementChild!);
     element.addEventListener('scroll', onScroll);
     return () => {
