@@ -67,6 +67,8 @@ interface TypedProps extends Omit<FieldProps<string>, 'onChange'> {
   input?: ComponentProps<'input'>;
 }
 
+const reveal = (element: HTMLElement | null) => void element?.scrollIntoView({ block: 'nearest' });
+
 /** What is typed stays in the field. Text that fails `check` is not taken, and the option stays as it was. */
 export function TextField({ value, onChange, check, refusal, input, ...row }: TypedProps) {
   const id = useId();
@@ -92,7 +94,7 @@ export function TextField({ value, onChange, check, refusal, input, ...row }: Ty
         />
       </Row>
       {fault && (
-        <p id={id} role="alert" className="pb-1 text-xs wrap-anywhere text-bad sm:text-right">
+        <p ref={reveal} id={id} role="alert" className="pb-1 text-xs wrap-anywhere text-bad sm:text-right">
           <InlineCode text={fault} />
         </p>
       )}

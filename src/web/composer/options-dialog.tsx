@@ -56,8 +56,10 @@ export function OptionsDialog({ workspace }: { workspace: string }) {
   function finish(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
     const invalid = event.currentTarget.querySelector<HTMLElement>('[aria-invalid=true]');
-    if (invalid) invalid.focus();
-    else closeDialog();
+    if (!invalid) return closeDialog();
+    invalid.focus();
+    // The reason is below the field.
+    invalid.scrollIntoView({ block: 'center' });
   }
   const { verify, fuse, roles } = options;
 

@@ -36,8 +36,8 @@ function PostureLine({ value, lead, error, fresh }: Props) {
   );
 }
 
-function inTaskFolder(posture: TurnPosture): TurnPosture {
-  const workspace = t('tasks.itsCopy');
+/** For a copy that has no folder yet. `workspace` is what to call it. */
+function inCopy(posture: TurnPosture, workspace: string): TurnPosture {
   return { ...posture, workspace, line: posture.line.replace(posture.workspace, workspace) };
 }
 
@@ -59,10 +59,11 @@ export function Postures({
 }: PosturesProps) {
   const nameOf = useExecutorName();
   if (participants.length === 0) return <PostureLine fresh={false} />;
+  const copy = racing ? t('race.itsCopy') : inTask && t('tasks.itsCopy');
   const groups = Map.groupBy(participants, ({ posture, error }) => error?.message ?? posture?.line);
   return [...groups.values()].map((group, index) => {
     const { posture: given, error } = group[0]!;
-    const posture = given && inTask ? inTaskFolder(given) : given;
+    const posture = given && copy ? inCopy(given, copy) : given;
     const names = [...new Set(group.map(({ entrant }) => nameOf(entrant.provider)))].join(', ');
     // A stopped server has its own banner.
     const repeats = error?.code === 'unreachable' || error?.message === shownElsewhere?.message;

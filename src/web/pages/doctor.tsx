@@ -57,7 +57,11 @@ function Check({ name, ok, needed, note, fix, state, children }: CheckProps) {
           <span className="shrink-0 text-soft">{state ?? t(ok ? 'doctor.ready' : 'doctor.notReady')}</span>
         </p>
         {note && <p className="text-xs wrap-anywhere text-soft">{note}</p>}
-        {!ok && fix && <CopyLine text={say(fix)} />}
+        {!ok && fix && (
+          <p className="wrap-anywhere text-soft">
+            <InlineCode text={say(fix)} />
+          </p>
+        )}
         {children}
       </div>
     </div>
@@ -68,7 +72,12 @@ function Check({ name, ok, needed, note, fix, state, children }: CheckProps) {
 function AgentCheck({ agent, offer, onUse }: { agent: AgentStatus; offer?: Offer; onUse(): void }) {
   const { label, available, notes, install_hint } = agent;
   const facts = { name: label, note: notes && say(notes) };
-  if (!available) return <Check {...facts} ok={false} fix={install_hint} />;
+  if (!available)
+    return (
+      <Check {...facts} ok={false}>
+        {install_hint && <CopyLine text={install_hint} />}
+      </Check>
+    );
   if (!offer) return <Check {...facts} ok={false} state={t('doctor.checking')} />;
   const { error } = offer;
   if (!error)

@@ -21,6 +21,8 @@ export default function RacePage({ id }: { id: string }) {
   if (!race || (error && error.code !== 'unreachable'))
     return <Missing title={t('race.title')} error={error} />;
   const running = race.status === 'running';
+  const applied = race.applied?.error ? null : race.applied;
+  const undecided = race.status === 'done' && !race.winner && !applied;
   const rank = ({ turn_id }: Lane) =>
     race.attempts.findIndex((attempt) => attempt.turn_id === turn_id) + 1 || race.lanes.length + 1;
   // Lanes keep their places while the race runs, so that nothing moves under the pointer.
@@ -58,10 +60,10 @@ export default function RacePage({ id }: { id: string }) {
       <div className="overflow-y-auto px-4 pb-6 sm:px-6">
         <UserMessage id={id} text={race.message} />
         <p className="my-3 px-1 text-soft">
-          {t(race.status === 'done' && !race.winner ? 'race.noWinner' : `race.${race.status}`)}{' '}
-          {race.applied && !race.applied.error && (
+          {t(undecided ? 'race.noWinner' : `race.${race.status}`)}{' '}
+          {applied && (
             <a
-              href={linkTo('session', race.applied.session_id)}
+              href={linkTo('session', applied.session_id)}
               className="text-accent underline underline-offset-2"
             >
               {t('race.applied')}

@@ -26,7 +26,11 @@ export function CommentBox({ draftKey, comment }: { draftKey: string; comment: L
   return (
     <div className="m-2 max-w-xl rounded-lg border border-edge bg-card font-sans text-sm whitespace-normal text-ink shadow-card focus-within:border-accent">
       <div className="caption flex items-center justify-between pt-0.5 pr-0.5 pl-2.5">
-        {lineRange(start, end)}
+        {start === comment.start
+          ? lineRange(start, end)
+          : end > start
+            ? t('review.linesNow', { start, end })
+            : t('review.lineNow', { start })}
         <Button look="quiet" icon={Trash2} label={t('common.remove')} onClick={() => replace()} />
       </div>
       <textarea

@@ -1,5 +1,5 @@
-import { MessageCircleQuestion } from 'lucide-react';
-import { useId } from 'react';
+import { ArrowDown, MessageCircleQuestion } from 'lucide-react';
+import { useEffect, useId, useRef, useState } from 'react';
 import type { Question, QuestionField, QuestionValues } from '../../client/index.ts';
 import { answerTexts, questionLines, takesValue, valueOf } from '../../client/question-values.ts';
 import { t } from '../i18n/language.ts';
@@ -20,7 +20,7 @@ interface FieldProps {
   onChange(value: Value): void;
 }
 
-const ENTRY = 'w-full rounded-md border border-edge bg-card px-2 py-1';
+const labelOf = ({ title, description }: QuestionField) => title ?? description ?? t('question.yourAnswer');
 
 function Options({ field, value, onChange }: FieldProps) {
   const group = useId();
@@ -59,7 +59,8 @@ function Options({ field, value, onChange }: FieldProps) {
 function Field(props: FieldProps) {
   const { field, value, onChange } = props;
   const { type, title, description, min, max } = field;
-  const label = title ?? description ?? t('question.yourAnswer');
+  const invalid = value !== undefined && !takesValue(field, value);
+  const entry = { 'aria-label': labelOf(field), 'aria-invalid': invalid, className: 'field' };
   const limits = [min !== null && t('question.min', { min }), max !== null && t('question.max', { max })];
   const note = [description, ...limits].filter(Boolean).join(' · ');
   return (
@@ -72,9 +73,8 @@ function Field(props: FieldProps) {
       )}
       {type === 'text' ? (
         <TextBox
-          aria-label={label}
+          {...entry}
           placeholder={title ? undefined : t('question.yourAnswer')}
-          className={ENTRY}
           value={String(value ?? '')}
           onChange={({ target }) => onChange(target.value || undefined)}
         />
@@ -82,8 +82,7 @@ function Field(props: FieldProps) {
         <input
           type="number"
           step="any"
-          aria-label={label}
-          className={ENTRY}
+          {...entry}
           value={typeof value === 'number' ? value : ''}
           onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
         />
@@ -92,6 +91,23 @@ function Field(props: FieldProps) {
       )}
     </fieldset>
   );
+}
+
+/** Whether the last child of a scrolling element is out of sight. A scroll bar may not show. */
+function useMoreBelow() {
+  const scroller = useRef<HTMLDivElement>(null);
+  const [more, setMore] = useState(false);
+  useEffect(() => {
+    const root = scroller.current!;
+    const observer = new IntersectionObserver((seen) => setMore(!seen.at(-1)!.isIntersecting), {
+      root,
+      rootMargin: '0px 0px 12px',
+    });
+    observer.observe(root.lastElementChild!);
+    return () => observer.disconnect();
+  }, []);
+  const showMore = () => scroller.current!.scrollBy({ top: scroller.current!.clientHeight * 0.8 });
+  return { scroller, more, showMore };
 }
 
 interface Props {
@@ -115,9 +131,10 @@ function QuestionForm({ turnId, draftKey, question }: Props & { question: Questi
       answer: { to, values: value === undefined ? others : { ...others, [name]: value } },
     });
   }
-  const ready =
-    fields.every((field) => takesValue(field, valueOf(values, field))) &&
-    (fields.length === 0 || Object.keys(values).length > 0);
+  const { scroller, more, showMore } = useMoreBelow();
+  const hintId = useId();
+  const open = fields.filter((field) => !takesValue(field, valueOf(values, field)));
+  const ready = open.length === 0 && (fields.length === 0 || Object.keys(values).length > 0);
   const forget = () => readDraft(draftKey).answer?.to === to && editDraft(draftKey, { answer: undefined });
   const reply = (given: QuestionValues | null) =>
     void api.reply(turnId, id, given).then(forget, reportFailure);
@@ -134,7 +151,10 @@ function QuestionForm({ turnId, draftKey, question }: Props & { question: Questi
         <MessageCircleQuestion />
         {t('question.title')}
       </p>
-      <div className="-m-1 grid max-h-[45vh] min-h-12 grid-cols-1 gap-2 overflow-y-auto p-1">
+      <div
+        ref={scroller}
+        className="-m-1 flex max-h-[45vh] min-h-12 flex-col gap-2 overflow-y-auto p-1 *:shrink-0"
+      >
         <p className="text-base font-medium wrap-anywhere whitespace-pre-wrap">{message}</p>
         {fields.map((field) => (
           <Field
@@ -144,10 +164,19 @@ function QuestionForm({ turnId, draftKey, question }: Props & { question: Questi
             onChange={(value) => change(field.name, value)}
           />
         ))}
+        <div className="-mt-2" />
       </div>
-      <div className="flex justify-end gap-2">
+      <div className="flex items-center gap-2">
+        {more && (
+          <Button look="quiet" icon={ArrowDown} onClick={showMore}>
+            {t('question.more')}
+          </Button>
+        )}
+        <p id={hintId} className="min-w-0 flex-1 truncate text-right text-soft">
+          {open.length > 0 && t('question.open', { fields: open.map(labelOf).join(', ') })}
+        </p>
         <Button onClick={() => reply(null)}>{t('question.decline')}</Button>
-        <Button look="solid" type="submit" disabled={!ready}>
+        <Button look="solid" type="submit" disabled={!ready} aria-describedby={hintId}>
           {t('question.answer')}
         </Button>
       </div>
