@@ -14,7 +14,7 @@ test('C11: a turn that ends with no answer says so', async () => {
   const { send, transcript, receipts } = await openScreen();
   await send({ think: 'Blocked' });
   await see(receipts).toHaveCount(1);
-  expect(await transcript.innerText()).toContain('The agent gave no answer.');
+  await expect.poll(() => transcript.innerText()).toContain('The agent gave no answer.');
 });
 
 test('C10: after Stop, the next message reaches the model alone', async () => {

@@ -36,6 +36,15 @@ test('C1: the model and mode on the pickers are those of a new conversation, a h
   await see(receipts).toHaveCount(1);
   await see(picker('Mode')).toHaveText('plan');
 
+  // The next conversation keeps the model and not the mode, on the pickers as in the request.
+  await button('New conversation').click();
+  await see(receipts).toHaveCount(0);
+  await see(picker('Mode')).toHaveText('Agent’s choice');
+  await see(picker('Model')).toHaveText('large');
+  await send('with no new pick');
+  expect(await received(server, 4)).toMatchObject({ mode: 'auto', model: 'large' });
+  await see(receipts).toHaveCount(1);
+
   await page.keyboard.press('Control+k');
   await page.keyboard.type('Who runs: Custom');
   await page.keyboard.press('Enter');
@@ -44,7 +53,7 @@ test('C1: the model and mode on the pickers are those of a new conversation, a h
   await see(picker('Mode')).toHaveText('Agent’s choice');
   await pick('Mode', 'default');
   await send('hand-off');
-  expect(await received(server, 4)).toMatchObject({ mode: 'default', model: 'small' });
+  expect(await received(server, 5)).toMatchObject({ mode: 'default', model: 'small' });
 
   await button('New conversation').click();
   await see(picker('Model')).toHaveText('large');

@@ -121,6 +121,7 @@ test('C13, C18: projects of one name are told apart, and search results are curr
   await page.getByRole('menuitem', { name: 'Rename' }).click();
   await dialog.getByRole('textbox').fill('ripe apples');
   await page.keyboard.press('Enter');
+  await see(sidebar.getByRole('link')).toHaveText([/green apples/, /ripe apples/]);
   await button('Actions for green apples').click();
   await page.getByRole('menuitem', { name: 'Delete' }).click();
   await button('Delete').click();
