@@ -5,7 +5,7 @@ import { closeSync, constants, lstatSync, mkdirSync, openSync, rmSync } from 'no
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { isInside } from '../platform/paths.ts';
-import { realPath } from '../platform/real-path.ts';
+import { ifPresent, realPath } from '../platform/real-path.ts';
 
 /** One for a workspace, since an agent keeps its environment from turn to turn. */
 export function gitTracePath(workspace: string): string | undefined {
@@ -15,7 +15,7 @@ export function gitTracePath(workspace: string): string | undefined {
 
 /** Whether the file is there and this user's alone. Other users can make names in that folder's parent. */
 export function isPrivateTrace(file: string) {
-  const [folder, stat] = [dirname(file), file].map((path) => lstatSync(path, { throwIfNoEntry: false }));
+  const [folder, stat] = [dirname(file), file].map((path) => ifPresent(() => lstatSync(path)));
   return isPrivateFolder(folder) && !!stat?.isFile() && stat.nlink === 1;
 }
 

@@ -64,9 +64,12 @@ export interface ChildOptions {
 /** The one way that Chimera starts a child. */
 export async function spawnChild(argv: string[], asked: ChildPolicy, options: ChildOptions): Promise<Child> {
   const backend = await chooseBackend(asked.sandbox, asked.workspace);
-  const policy = backend?.name === 'bubblewrap' ? asked : movedIntoCopy(asked);
+  const placed = backend?.name === 'bubblewrap' ? asked : movedIntoCopy(asked);
+  // A trace that is not this user's alone gets no rule in the sandbox either.
+  const policy =
+    !placed.gitTrace || prepareGitTrace(placed.gitTrace) ? placed : { ...placed, gitTrace: undefined };
   const environment = policyEnvironment(policy);
-  const trace = policy.gitTrace && prepareGitTrace(policy.gitTrace) && { GIT_TRACE_REFS: policy.gitTrace };
+  const trace = policy.gitTrace && { GIT_TRACE_REFS: policy.gitTrace };
   const cwd = seenPath(policy, policy.cwd);
   const repointed =
     policy.task?.mounted === false && repointedVariables(policy.task.origin, policy.workspace);
