@@ -100,6 +100,15 @@ export function withoutMounts({ rules: given, workspace, agent }: Confinement): 
     writeFileSync(env[variable], texts.join('\n'));
     rules.set(env[variable], 'read', 'system');
   }
+  // pnpm takes its locks in the runtime folder, and the real one is closed for its sockets.
+  const runtime = process.env.XDG_RUNTIME_DIR && realPath(process.env.XDG_RUNTIME_DIR);
+  if (runtime && given.at(runtime).access === 'scratch') {
+    env.XDG_RUNTIME_DIR = join(temp, 'run');
+    mkdirSync(env.XDG_RUNTIME_DIR, { mode: 0o700 });
+    for (const rule of all)
+      if (rule.subject === 'allowed' && isInside(runtime, rule.path))
+        link(rule, runtime, env.XDG_RUNTIME_DIR);
+  }
   // The host's sockets in /tmp, such as the ssh agent's, are in view again.
   hideSockets(rules, []);
   rules.set(temp, 'write', 'allowed');
