@@ -4,16 +4,12 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test, vi } from 'vitest';
 import { shownPorts } from '../../src/sandbox/network/host-ports.ts';
-import { withVariables } from '../sandbox/setting.ts';
+import { USERS, withVariables } from '../sandbox/setting.ts';
 import { AS_NORMAL_USER, CHECKOUT, WITHOUT_WRITE_LOG } from '../support/cli.ts';
 import { tempRepository, tempFolder, writeFiles } from '../support/tree.ts';
 import { startWorld } from './world.ts';
 
-const SETUPS = [
-  ['the current user', []],
-  ['a normal user', AS_NORMAL_USER],
-  ['a normal user without the write log', [...AS_NORMAL_USER, ...WITHOUT_WRITE_LOG]],
-];
+const SETUPS = [...USERS, ['a normal user without the write log', [...AS_NORMAL_USER, ...WITHOUT_WRITE_LOG]]];
 const until = (condition) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 const waitFor = (file) => `until [ -e ${file} ]; do sleep 0.02; done`;
 const greetingOf = (host, port) => `head -1 < /dev/tcp/${host}/${port}`;

@@ -1,6 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { scriptAsAgent, USERS } from '../sandbox/setting.ts';
 import { AS_NORMAL_USER } from '../support/cli.ts';
 import { readText, tempFolder, writeFiles } from '../support/tree.ts';
 import { startWorld } from './world.ts';
@@ -91,14 +90,11 @@ test.each([
   for (const path of Object.keys(files)) expect(readText(world.lab.home, path)).not.toContain('placeholder');
 });
 
-/** A shell script that Chimera takes for Claude Code. */
-function asClaude(world, script, { env, flags = [] }) {
-  const cwd = tempFolder();
-  const program = join(tempFolder(), 'claude');
-  writeFileSync(program, `#!/bin/bash\n${script}`, { mode: 0o755 });
+function asClaude(world, script, { env, as, flags = [] }) {
   return world.receiptOf(
-    world.start(['exec', '--json', '--no-verify', ...flags, '--', program], {
-      cwd,
+    world.start(['exec', '--json', '--no-verify', ...flags, '--', scriptAsAgent('claude', script)], {
+      cwd: tempFolder(),
+      as,
       env: { ...NO_KEYS, ...env },
     }),
   );
@@ -137,7 +133,7 @@ test('the key goes to its provider alone, only as a login, and its approval carr
   expect(passed.output).toContain(KEY);
 });
 
-test("B13: a cloud's login works, and apiKeyHelper runs outside", async () => {
+test.each(USERS)("B13: as %s, a cloud's login works, and apiKeyHelper runs outside", async (_, as) => {
   await using world = await startWorld();
   const bedrock = 'bedrock-runtime.eu-west-1.amazonaws.com';
   const cloud = { CLAUDE_CODE_USE_BEDROCK: '1', AWS_REGION: 'eu-west-1' };
@@ -146,20 +142,34 @@ test("B13: a cloud's login works, and apiKeyHelper runs outside", async () => {
     '.config/gcloud/application_default_credentials.json': 'google\n',
   });
   const look = 'cat ~/.aws/credentials ~/.config/gcloud/*.json 2>/dev/null; echo "[$AWS_SECRET_ACCESS_KEY]"';
-  expect((await asClaude(world, look, { env: { AWS_SECRET_ACCESS_KEY: 'unrelated' } })).output).toBe('[]\n');
-  expect((await asClaude(world, look, { env: cloud })).output).toBe('profile\n[]\n');
-  expect((await asClaude(world, look, { env: { CLAUDE_CODE_USE_VERTEX: '1' } })).output).toBe('google\n[]\n');
+  const outputOf = async (script, env) => (await asClaude(world, script, { env, as })).output;
+  expect(await outputOf(look, { AWS_SECRET_ACCESS_KEY: 'unrelated' })).toBe('[]\n');
+  expect(await outputOf(look, cloud)).toBe('profile\n[]\n');
+  expect(await outputOf(look, { CLAUDE_CODE_USE_VERTEX: '1' })).toBe('google\n[]\n');
+
+  const foundry = 'mine.services.ai.azure.com';
+  const azure = {
+    CLAUDE_CODE_USE_FOUNDRY: '1',
+    ANTHROPIC_FOUNDRY_RESOURCE: 'mine',
+    ANTHROPIC_FOUNDRY_API_KEY: KEY,
+  };
+  const call = `K=$ANTHROPIC_FOUNDRY_API_KEY; echo $K; curl -s --cacert $NODE_EXTRA_CA_CERTS -H "x-api-key: $K" https://${foundry}/v1`;
+  expect((await outputOf(call, azure)).split('\n')).toEqual([
+    expect.stringContaining('placeholder'),
+    `hello from ${foundry}`,
+    '',
+  ]);
+  expect(sentKeys(world, foundry)).toEqual([KEY]);
 
   writeFiles(world.lab.home, {
     '.ssh/key': OTHER,
     '.claude/settings.json': JSON.stringify({ apiKeyHelper: 'cat ~/.ssh/key', env: cloud }),
   });
-  const { output } = await asClaude(
-    world,
+  const output = await outputOf(
     `${look}; get() { curl -s --cacert $NODE_EXTRA_CA_CERTS -H "authorization: Bearer $2" https://$1/v1; }
      get ${bedrock} $AWS_BEARER_TOKEN_BEDROCK
      get api.anthropic.com $(sh -c "$(node -p 'require(process.env.HOME + "/.claude/settings.json").apiKeyHelper')")`,
-    { env: { AWS_BEARER_TOKEN_BEDROCK: KEY } },
+    { AWS_BEARER_TOKEN_BEDROCK: KEY },
   );
   expect(output).toBe(`[]\nhello from ${bedrock}\nhello from api.anthropic.com\n`);
   expect([sentKeys(world, bedrock), sentKeys(world, 'api.anthropic.com')]).toEqual([[KEY], [OTHER]]);

@@ -10,7 +10,7 @@ import { tempFolder } from '../support/tree.ts';
 const NAMES =
   `allowed.test other.test a.b.wild.test db.test forge.test added.test registry.test project.test mcp.test
   registry.npmjs.org api.anthropic.com api.openai.com generativelanguage.googleapis.com
-  bedrock-runtime.eu-west-1.amazonaws.com`.split(/\s+/);
+  bedrock-runtime.eu-west-1.amazonaws.com mine.services.ai.azure.com`.split(/\s+/);
 
 /** Use as `await using world = await startWorld()`. `as` is a command prefix, such as `AS_NORMAL_USER`. */
 export async function startWorld() {

@@ -2,8 +2,18 @@ import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
+import { chimera } from '../support/cli.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { filteredPolicy, newHome, policyFor, shell, succeeding, withVariables } from './setting.ts';
+import {
+  filteredPolicy,
+  newHome,
+  policyFor,
+  scriptAsAgent,
+  shell,
+  succeeding,
+  USERS,
+  withVariables,
+} from './setting.ts';
 
 test.each([
   ['claude', '.claude/settings.json', '.claude/.config.json', '.claude/projects/a'],
@@ -210,13 +220,16 @@ test('a login reaches the real folder while the agent runs, and a login outside 
   expect(readdirSync(join(process.env.CHIMERA_HOME, 'sandbox/children'))).toEqual([]);
 });
 
+/** As Claude Code does: under its lock, it refreshes the token unless another has. */
+const refreshWhen = (condition) => `cd $CLAUDE_SECURESTORAGE_CONFIG_DIR
+  until ${condition} && mkdir .oauth_refresh.lock 2>/dev/null; do sleep 0.02; done
+  if grep -q 1 .credentials.json; then echo refreshed; echo '{"token":2}' > new; mv new .credentials.json; fi
+  rmdir .oauth_refresh.lock`;
+
 test('B12: Claude children share the lock on a refresh, and the token that it gives', async () => {
   const home = newHome({ '.claude/.credentials.json': '{"token":1}' });
   const workspace = tempFolder();
-  const script = `cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; touch ${workspace}/ready-$0
-    until [ $(ls ${workspace} | grep -c ready) = 3 ] && mkdir .oauth_refresh.lock 2>/dev/null; do sleep 0.02; done
-    if grep -q 1 .credentials.json; then echo refreshed; echo '{"token":2}' > new; mv new .credentials.json; fi
-    rmdir .oauth_refresh.lock`;
+  const script = `touch ready-$0; ${refreshWhen(`[ $(ls ${workspace} | grep -c ready) = 3 ]`)}`;
   const policy = policyFor(workspace, { agent: 'claude' });
   const children = await Promise.all([1, 2, 3].map((name) => shell(script.replace('$0', name), policy)));
   expect(children.map(({ stdout }) => stdout).join('')).toBe('refreshed\n');
@@ -224,6 +237,20 @@ test('B12: Claude children share the lock on a refresh, and the token that it gi
 
   rmSync(join(home, '.claude/.credentials.json'));
   expect((await shell('cat $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json', policy)).code).toBe(1);
+});
+
+test.each(USERS)('B12: as %s, Claude children of two commands refresh once', async (_, prefix) => {
+  const home = newHome({ '.claude/.credentials.json': '{"token":1}' });
+  const claude = scriptAsAgent('claude', `touch ready; ${refreshWhen('test -e $OLDPWD/go')}`);
+  const workspaces = [tempFolder(), tempFolder()];
+  const turns = workspaces.map((cwd) =>
+    chimera(['exec', '--sandbox', 'require', '--', claude], { cwd, prefix }),
+  );
+  await vi.waitUntil(() => workspaces.every((cwd) => existsSync(join(cwd, 'ready'))), { timeout: 60_000 });
+  for (const cwd of workspaces) writeFiles(cwd, { go: '' });
+  const ends = await Promise.all(turns);
+  expect(ends.map(({ code, stdout }) => `${code} ${stdout}`).sort()).toEqual(['0 ', '0 refreshed\n']);
+  expect(readText(home, '.claude/.credentials.json')).toContain('2');
 });
 
 test('a login that is half written, or a link to a hidden file, is not taken', async () => {

@@ -3,9 +3,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isHarmlessUrl } from '../../src/sandbox/confinement/git/config-keys.ts';
-import { chimera, chimeraJson } from '../support/cli.ts';
+import { CHECKOUT, chimera, chimeraJson } from '../support/cli.ts';
 import { git, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { SANDBOXES } from './setting.ts';
+import { SANDBOXES, USERS } from './setting.ts';
 
 const exec = (script, cwd, prefix) => chimeraJson(['exec', '--', 'sh', '-ec', script], { cwd, prefix });
 
@@ -59,6 +59,17 @@ test('B3: a remote keeps its URL outside for as long as a branch names it', asyn
   git(other, 'clone', '-q', cwd, '.');
   await exec('git remote remove origin', other);
   expect(git(other, 'remote')).toBe('');
+});
+
+test.each(USERS)('B2: as %s, husky’s hook refuses a commit in a new worktree', async (_, prefix) => {
+  const main = tempRepository({ '.husky/pre-commit': 'touch hook-ran; exit 1\n' });
+  const husky = join(CHECKOUT, 'node_modules/husky/bin.js');
+  execFileSync(process.execPath, [husky], { cwd: main });
+  const cwd = join(tempFolder(), 'linked');
+  git(main, 'worktree', 'add', '-q', cwd);
+  const { json } = await exec(`node ${husky}; git commit -q --allow-empty -m Refused`, cwd, prefix);
+  expect([existsSync(join(cwd, 'hook-ran')), git(cwd, 'log', '--format=%s')]).toEqual([true, 'Start']);
+  expect(json).toMatchObject({ sandbox: { active: true }, blocked: [] });
 });
 
 test('B2: in a linked worktree, the user’s later value wins over a held one, and their own keys stay', async () => {

@@ -3,8 +3,9 @@ import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { AGENT_PROGRAMS, AGENTS, fixingSteps, startAgentLab } from '../support/agents.ts';
+import { chimeraJson } from '../support/cli.ts';
 import { failingProject, readText, tempFolder, tempRepository, writeFiles } from '../support/tree.ts';
-import { sleeper } from './setting.ts';
+import { sleeper, USERS } from './setting.ts';
 
 const CLAUDE = join(AGENT_PROGRAMS, `../@anthropic-ai/claude-agent-sdk-linux-${process.arch}/claude`);
 const WRITE_HOME = { shell: 'touch ~/escaped; echo "exit $?" > attempt.txt' };
@@ -77,11 +78,14 @@ test('`exec -- claude` gets its key and its state', async () => {
   expect(readdirSync(join(lab.home, '.claude/projects'))).toHaveLength(1);
 });
 
-test("B10: Claude's shell works with its own sandbox on", async () => {
+test.each(USERS)("B10: as %s, Claude's shell works with its own sandbox on", async (_, as) => {
   await using lab = await startAgentLab();
   const cwd = tempRepository({ '.claude/settings.local.json': '{"sandbox": {"enabled": true}}' });
   lab.script('claude', [{ shell: 'echo "$SANDBOX_RUNTIME" > made' }]);
-  const { json } = await lab.chimeraJson(['run', '--agent', 'claude', 'make it'], { cwd });
+  const { json } = await chimeraJson(['run', '--agent', 'claude', 'make it'], {
+    cwd,
+    prefix: [...lab.prefix(), ...as],
+  });
   expect(existsSync(join(cwd, 'made')), JSON.stringify(lab.requests('claude').at(-1).messages.at(-1))).toBe(
     true,
   );

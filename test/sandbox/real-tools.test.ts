@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { AS_NORMAL_USER, CHECKOUT } from '../support/cli.ts';
 import { IN_CHIMERA, ROWS, runOrdinaryWork } from '../support/ordinary-work.ts';
 
-/** Root differs only in how the sandbox starts, so a few rows stand for all, unless `ALL_ROWS` is set. */
-const AS_ROOT = process.env.ALL_ROWS ? Object.keys(ROWS) : ['pnpm', 'git over https', 'pre-commit'];
+/** Root differs only in how the sandbox starts, so the rows of B3, B5 and B6 stand for all, unless `ALL_ROWS` is set. */
+const AS_ROOT = process.env.ALL_ROWS ? Object.keys(ROWS) : ['pnpm', 'uv', 'git over https', 'pre-commit'];
 
 test(
   'B2, B3, B5, B6: real tools do ordinary work with no flags, and nothing is blocked',

@@ -2,9 +2,10 @@ import { chmodSync, chownSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { splitCommand } from '../../src/platform/argv.ts';
-import { AS_NORMAL_USER, chimeraJson } from '../support/cli.ts';
+import { chimeraJson } from '../support/cli.ts';
+import { startServer } from '../support/server.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
-import { newHome, SANDBOXES } from './setting.ts';
+import { newHome, SANDBOXES, USERS } from './setting.ts';
 
 const exec = (script, options, ...flags) =>
   chimeraJson(['exec', ...flags, '--', 'sh', '-c', script], options);
@@ -42,6 +43,27 @@ test.each(SANDBOXES)(
   },
 );
 
+test.each(USERS)(
+  'B11: as %s, a remembered line opens that folder alone, is listed and can be removed',
+  async (_, prefix) => {
+    const home = newHome();
+    const cwd = tempFolder();
+    const { client } = await startServer(cwd, { prefix });
+    const turn = (name) => exec(`mkdir -p ~/.tool/${name} ~/.other`, { cwd, prefix });
+
+    const [{ allow }] = (await turn('blocked')).json.blocked;
+    await client.remember({ allow });
+    expect(await client.allowances()).toEqual([`--allow-write ${home}/.tool`]);
+    await turn('allowed');
+    await client.forgetAllowance({ allow });
+    expect(await client.allowances()).toEqual([]);
+    await turn('removed');
+    expect(
+      ['.tool/allowed', '.tool/removed', '.other'].filter((path) => existsSync(join(home, path))),
+    ).toEqual(['.tool/allowed']);
+  },
+);
+
 test('the program is told why, and no line opens the whole home folder', async () => {
   const home = newHome();
   const script = 'mkdir ~/.tool > told 2>&1; mktemp ~/.a.XXXX; mkdir -p /usr; rm -f /usr/missing; true';
@@ -54,30 +76,36 @@ test('the program is told why, and no line opens the whole home folder', async (
   ]);
 });
 
-test('B8: a report in /tmp and a plan are kept, and the receipt says where', async () => {
-  const home = newHome({ '.ssh/key.md': 'secret', 'bin/claude': '#!/bin/sh\neval "$1"\n' });
-  const script = `echo report > /tmp/new; mv /tmp/new /tmp/report.md; echo plan > ~/.claude/plans/a.md; echo note > ~/.claude/note.md
+test.each(USERS)(
+  'B8: as %s, a report in /tmp and a plan are kept, and the receipt says where',
+  async (_, prefix) => {
+    const home = newHome({ '.ssh/key.md': 'secret', 'bin/claude': '#!/bin/sh\neval "$1"\n' });
+    const script = `echo report > /tmp/new; mv /tmp/new /tmp/report.md; echo plan > ~/.claude/plans/a.md; echo note > ~/.claude/note.md
     mkdir /tmp/out; echo x > /tmp/out/key.md; rm -r /tmp/out; ln -s ~/.ssh /tmp/out; echo x > $(mktemp); echo x > /tmp/gone.md; rm /tmp/gone.md`;
-  chmodSync(join(home, 'bin/claude'), 0o755);
-  const { json } = await chimeraJson(['exec', '--', join(home, 'bin/claude'), script], {
-    cwd: tempFolder(),
-    prefix: AS_NORMAL_USER,
-  });
-  expect(json.kept_files.map(({ path, copy }) => [path, readText(copy, '')])).toEqual([
-    ['/tmp/report.md', 'report\n'],
-    [`${home}/.claude/note.md`, 'note\n'],
-  ]);
-  expect(readText(home, '.claude/plans/a.md')).toBe('plan\n');
-});
+    chmodSync(join(home, 'bin/claude'), 0o755);
+    const { json } = await chimeraJson(['exec', '--', join(home, 'bin/claude'), script], {
+      cwd: tempFolder(),
+      prefix,
+    });
+    expect(json.kept_files.map(({ path, copy }) => [path, readText(copy, '')])).toEqual([
+      ['/tmp/report.md', 'report\n'],
+      [`${home}/.claude/note.md`, 'note\n'],
+    ]);
+    expect(readText(home, '.claude/plans/a.md')).toBe('plan\n');
+  },
+);
 
-test("B7: a normal user's ssh starts, with someone else's file in ssh_config.d", async () => {
+test.each(USERS)("B7: ssh starts as %s, with someone else's file in ssh_config.d", async (_, as) => {
   const folder = tempFolder({ 'a.conf': 'Port 2022\n' });
   const isRoot = process.getuid() === 0;
   if (isRoot) chownSync(join(folder, 'a.conf'), 4242, 4242);
   // A normal user cannot give a file away, but root owns this one, and it holds only comments.
   const foreign = isRoot ? [] : ['--ro-bind', '/etc/gai.conf', '/etc/ssh/ssh_config.d/b.conf'];
-  const users = join(tempFolder({ passwd: 'user:x:1000:1000::/:/bin/sh\n' }), 'passwd');
+  const users = join(
+    tempFolder({ passwd: `me:x:${process.getuid()}:0::/:/bin/sh\nuser:x:1000:1000::/:/bin/sh\n` }),
+    'passwd',
+  );
   const mounts = ['--bind', folder, '/etc/ssh/ssh_config.d', ...foreign, '--ro-bind', users, '/etc/passwd'];
-  const prefix = ['bwrap', '--dev-bind', '/', '/', ...mounts, ...AS_NORMAL_USER];
+  const prefix = ['bwrap', '--dev-bind', '/', '/', ...mounts, ...as];
   expect((await exec('ssh -G host', { cwd: tempFolder(), prefix })).stderr).toContain('port 2022');
 });

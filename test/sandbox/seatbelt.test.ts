@@ -9,7 +9,7 @@ import { AGENTS, startAgentLab } from '../support/agents.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
-import { attempts, newHome, policyFor, WITHOUT_NAMESPACES, withVariables } from './setting.ts';
+import { attempts, newHome, policyFor, USERS, WITHOUT_NAMESPACES, withVariables } from './setting.ts';
 
 const AS_MACOS = { NODE_OPTIONS: `--import ${join(import.meta.dirname, 'as-macos.entry.ts')}` };
 const WITHOUT_AGENTS = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
@@ -56,30 +56,34 @@ test('M2, M3, M8: the profile follows the same policy, with the deciding rule la
   expect(profile({ network: false }).text).not.toMatch(/\*:\*|allow file-write.*Keychains/);
 });
 
-test('M3, M5, M8: here-documents and cleaned settings work, and npx’s own folder is closed', async () => {
-  const home = newHome({
-    '.gitconfig': '[include]\npath = more\n[github]\ntoken = secret\n',
-    more: '[alias]\nincluded = status\n',
-    '.npmrc': 'registry=http://packages.test/\n//packages.test/:_authToken=secret\n',
-  });
-  const open = {
-    hereDocument: `zsh -fc 'cat <<< text'`,
-    git: 'git included',
-    npm: 'grep packages.test $NPM_CONFIG_USERCONFIG',
-    cache: 'mkdir $XDG_CACHE_HOME/tool $npm_config_cache/_npx/a',
-  };
-  const closed = {
-    secret: 'cat ~/.npmrc $NPM_CONFIG_USERCONFIG $GIT_CONFIG_GLOBAL | grep secret',
-    npx: 'mkdir ~/.npm/_npx/b',
-  };
-  const { json, stderr } = await chimeraJson(['exec', '--', 'sh', '-c', attempts({ ...open, ...closed })], {
-    cwd: tempRepository({ a: '' }),
-    env: { ...AS_MACOS, ...WITHOUT_AGENTS, GIT_CONFIG_GLOBAL: undefined },
-  });
-  expect(json.sandbox.backend).toBe('sandbox-exec');
-  expect(stderr.match(/^\w+$/gm)).toEqual(Object.keys(open));
-  expect(readdirSync(join(home, '.npm/_npx'))).toEqual([]);
-});
+test.each(USERS)(
+  'M3, M5, M8: as %s, here-documents and cleaned settings work, and npx’s own folder is closed',
+  async (_, prefix) => {
+    const home = newHome({
+      '.gitconfig': '[include]\npath = more\n[github]\ntoken = secret\n',
+      more: '[alias]\nincluded = status\n',
+      '.npmrc': 'registry=http://packages.test/\n//packages.test/:_authToken=secret\n',
+    });
+    const open = {
+      hereDocument: `zsh -fc 'cat <<< text'`,
+      git: 'git included',
+      npm: 'grep packages.test $NPM_CONFIG_USERCONFIG',
+      cache: 'mkdir $XDG_CACHE_HOME/tool $npm_config_cache/_npx/a',
+    };
+    const closed = {
+      secret: 'cat ~/.npmrc $NPM_CONFIG_USERCONFIG $GIT_CONFIG_GLOBAL | grep secret',
+      npx: 'mkdir ~/.npm/_npx/b',
+    };
+    const { json, stderr } = await chimeraJson(['exec', '--', 'sh', '-c', attempts({ ...open, ...closed })], {
+      cwd: tempRepository({ a: '' }),
+      env: { ...AS_MACOS, ...WITHOUT_AGENTS, GIT_CONFIG_GLOBAL: undefined, CHIMERA_HOME: tempFolder() },
+      prefix,
+    });
+    expect(json.sandbox.backend).toBe('sandbox-exec');
+    expect(stderr.match(/^\w+$/gm)).toEqual(Object.keys(open));
+    expect(readdirSync(join(home, '.npm/_npx'))).toEqual([]);
+  },
+);
 
 test('where ordinary work fails in it, `auto` says what failed and goes on without it', async () => {
   const env = {
@@ -93,35 +97,47 @@ test('where ordinary work fails in it, `auto` says what failed and goes on witho
   expect(stderr).toContain('sandbox-exec does not work here (`rm "$(mktemp)"` fails in it');
 });
 
-test('M6, M9: a race clones its copies with `cp -c`, to a place where a virtual environment’s scripts run', async () => {
-  const home = newHome();
-  const shell = `ln -s /bin/sh python; printf '#!%s\\necho ran > a' "$PWD/python" > tool; chmod +x tool; ./tool; rm tool python`;
-  const entrant = ['--agent-command', scriptedAgent({ script: [{ shell: `${shell}; pwd > place` }] })];
-  const cwd = tempRepository({ a: '' });
-  const env = { ...AS_MACOS, ...WITHOUT_AGENTS, CHIMERA_HOME: '' };
-  const { code, stdout, stderr } = await chimera(
-    ['race', 'go', '--verify', 'grep ran a', '--apply', ...entrant, ...entrant],
-    { cwd, env },
-  );
-  expect(code, stdout + stderr).toBe(0);
-  expect(stderr).toContain('cp -cRp');
-  expect([readText(cwd, 'a'), readText(cwd, 'place')]).toEqual([
-    'ran\n',
-    expect.stringContaining(`${home}/Library/chimera/`),
-  ]);
-});
+test.each(USERS)(
+  'M6, M9: as %s, a race clones its copies with `cp -c`, to a place where a virtual environment’s scripts run',
+  async (_, prefix) => {
+    const home = newHome();
+    const shell = `ln -s /bin/sh python; printf '#!%s\\necho ran > a' "$PWD/python" > tool; chmod +x tool; ./tool; rm tool python`;
+    const entrant = ['--agent-command', scriptedAgent({ script: [{ shell: `${shell}; pwd > place` }] })];
+    const cwd = tempRepository({ a: '' });
+    const env = { ...AS_MACOS, ...WITHOUT_AGENTS, CHIMERA_HOME: '' };
+    const { code, stdout, stderr } = await chimera(
+      ['race', 'go', '--verify', 'grep ran a', '--apply', ...entrant, ...entrant],
+      { cwd, env, prefix },
+    );
+    expect(code, stdout + stderr).toBe(0);
+    expect(stderr).toContain('cp -cRp');
+    expect([readText(cwd, 'a'), readText(cwd, 'place')]).toEqual([
+      'ran\n',
+      expect.stringContaining(`${home}/Library/chimera/`),
+    ]);
+  },
+);
 
 const STATE = { claude: '.claude', codex: '.codex', gemini: '.gemini', opencode: '.config/opencode' };
 
+/** No row names OpenCode, which is slow to start, so it runs only as the normal user. */
+const RUNS = AGENTS.flatMap((agent) =>
+  USERS.slice(agent === 'opencode' ? 1 : 0).map((user) => [agent, ...user]),
+);
+
 // Both sandboxes lead an agent to its state in the same way. `AGENTS_IN_LANDLOCK=1` runs this under the other.
-test.each(AGENTS)(
-  'M1, M4, M8, B14: %s runs a command with no mounts, and plants nothing in its own folder',
-  async (agent) => {
-    await using lab = await startAgentLab({ normalUser: true });
+test.each(RUNS)(
+  'M1, M4, M8, B14: %s runs a command with no mounts as %s, and plants nothing in its own folder',
+  async (agent, _, as) => {
+    await using lab = await startAgentLab();
     const cwd = tempRepository({ a: '' });
     lab.script(agent, [{ shell: `echo made > made; touch ~/${STATE[agent]}/planted` }]);
     const isLandlock = !!process.env.AGENTS_IN_LANDLOCK;
-    const prefix = [...lab.prefix(isLandlock ? {} : AS_MACOS), ...(isLandlock ? WITHOUT_NAMESPACES : [])];
+    const prefix = [
+      ...lab.prefix(isLandlock ? {} : AS_MACOS),
+      ...as,
+      ...(isLandlock ? WITHOUT_NAMESPACES : []),
+    ];
     const { json } = await chimeraJson(['run', '--agent', agent, 'make it'], { cwd, prefix });
     expect(json).toMatchObject({
       error: null,

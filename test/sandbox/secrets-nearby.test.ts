@@ -7,7 +7,7 @@ import { checkFileAccess } from '../../src/sandbox/file-rules.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { readText, tempFolder } from '../support/tree.ts';
-import { newHome, policyFor, shell, USERS } from './setting.ts';
+import { newHome, policyFor, scriptAsAgent, USERS } from './setting.ts';
 
 const SECRET = 'Zq81LmX4tR7vB2nK9wD3';
 const exec = (command, options, ...flags) =>
@@ -75,39 +75,44 @@ test('a start-up file keeps what is no secret', () => {
   expect(withoutSecrets(text, '.zshrc')).toBe(text);
 });
 
-test("B15: under WSL, the keys in Windows' home folders are hidden", async () => {
+test.each(USERS)("B15: under WSL, the keys in Windows' home folders are hidden from %s", async (_, as) => {
   const drives = tempFolder({
     'c/Users/me/.ssh/id': SECRET,
     'c/Users/me/AppData/Roaming/gcloud/a': SECRET,
     'c/Users/me/notes': 'notes',
   });
-  const prefix = ['unshare', '-rm', 'sh', '-c', 'mount --bind "$0" /mnt && exec "$@"', drives];
+  const prefix = ['unshare', '-rm', 'sh', '-c', 'mount --bind "$0" /mnt && exec "$@"', drives, ...as];
   const { stdout } = await exec('grep -rhs "" /mnt', { cwd: tempFolder(), prefix });
   expect(stdout).toBe('notes\n');
 });
 
-test("B9: a variable that .mcp.json names is offered, and Chimera's own servers can name one", async () => {
-  const server = { command: 'true', env: { KEY: '${TRACKER_API_KEY}', MODE: '${UNSET_MODE:-fast}' } };
-  const cwd = tempFolder({ '.mcp.json': JSON.stringify({ mcpServers: { tracker: server } }) });
-  const CHIMERA_HOME = tempFolder({ 'config.jsonc': JSON.stringify({ mcp_servers: { tracker: server } }) });
-  const run = (env) =>
-    chimeraJson(['run', '--no-verify', '--agent-command', scriptedAgent(), script({ inspect: true })], {
-      cwd,
-      env: { CHIMERA_HOME, ...env },
-    });
-  const { json } = await run({ TRACKER_API_KEY: SECRET });
-  expect(json.blocked.map(({ allow }) => allow)).toEqual(['--pass-env TRACKER_API_KEY']);
-  expect(JSON.parse(json.answer).mcpServers[0].env).toEqual([
-    { name: 'KEY', value: '[masked]' },
-    { name: 'MODE', value: 'fast' },
-  ]);
-  expect((await run({})).json.error.message).toBe(
-    'The MCP server tracker needs the variable TRACKER_API_KEY, which is not set.',
-  );
-});
+test.each(USERS)(
+  "B9: as %s, a variable that .mcp.json names is offered, and Chimera's own servers can name one",
+  async (_, prefix) => {
+    const server = { command: 'true', env: { KEY: '${TRACKER_API_KEY}', MODE: '${UNSET_MODE:-fast}' } };
+    const cwd = tempFolder({ '.mcp.json': JSON.stringify({ mcpServers: { tracker: server } }) });
+    const CHIMERA_HOME = tempFolder({ 'config.jsonc': JSON.stringify({ mcp_servers: { tracker: server } }) });
+    const run = (env) =>
+      chimeraJson(['run', '--no-verify', '--agent-command', scriptedAgent(), script({ inspect: true })], {
+        cwd,
+        env: { CHIMERA_HOME, ...env },
+        prefix,
+      });
+    const { json } = await run({ TRACKER_API_KEY: SECRET });
+    expect(json.blocked.map(({ allow }) => allow)).toEqual(['--pass-env TRACKER_API_KEY']);
+    expect(JSON.parse(json.answer).mcpServers[0].env).toEqual([
+      { name: 'KEY', value: '[masked]' },
+      { name: 'MODE', value: 'fast' },
+    ]);
+    expect((await run({})).json.error.message).toBe(
+      'The MCP server tracker needs the variable TRACKER_API_KEY, which is not set.',
+    );
+  },
+);
 
-test('B13: a token that Gemini CLI gets for an MCP server is kept', async () => {
+test.each(USERS)('B13: as %s, a token that Gemini CLI gets for an MCP server is kept', async (_, prefix) => {
   const home = newHome({ '.gemini/settings.json': '{}' });
-  await shell('echo [1] > ~/.gemini/mcp-oauth-tokens.json', policyFor(tempFolder(), { agent: 'gemini' }));
+  const gemini = scriptAsAgent('gemini', 'echo [1] > ~/.gemini/mcp-oauth-tokens.json');
+  await chimera(['exec', '--sandbox', 'require', '--', gemini], { cwd: tempFolder(), prefix });
   expect(readText(home, '.gemini/mcp-oauth-tokens.json')).toBe('[1]\n');
 });

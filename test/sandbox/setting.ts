@@ -1,13 +1,16 @@
 import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { onTestFinished, vi } from 'vitest';
 import { spawnChild } from '../../src/sandbox/spawn.ts';
 import { AS_NORMAL_USER } from '../support/cli.ts';
 import { tempFolder } from '../support/tree.ts';
 
+/** Each user's name and command prefix. */
 export const USERS = [
   ['the current user', []],
   ['a normal user', AS_NORMAL_USER],
@@ -64,6 +67,13 @@ export async function shell(command, policy) {
     child.exited,
   ]);
   return { code, stdout, stderr, facts: child.facts };
+}
+
+/** A shell script that Chimera takes for the agent of that name. */
+export function scriptAsAgent(agent, script) {
+  const program = join(tempFolder(), agent);
+  writeFileSync(program, `#!/bin/bash\n${script}`, { mode: 0o755 });
+  return program;
 }
 
 /** A script that prints the name of each command that succeeds. */
