@@ -12,7 +12,7 @@ export function tryLockFile(file: string, mode: 'exclusive' | 'shared' = 'exclus
   const db = new DatabaseSync(file);
   try {
     db.exec(
-      mode === 'shared' ? 'BEGIN; PRAGMA schema_version' : 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE',
+      mode === 'shared' ? 'BEGIN; PRAGMA schema_version' : 'PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE',
     );
   } catch (error) {
     db.close();
