@@ -41,7 +41,8 @@ export const ROWS = {
   pip: { work: 'python3 -m pip install -q --target lib sample; test -e lib/sample.py' },
   uv: {
     files: { 'pyproject.toml': '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.8"\n' },
-    work: 'uv add sample; uv run sample; uvx sample',
+    // An agent gives an MCP server only a few variables.
+    work: 'env -i HOME=$HOME PATH=$PATH uvx sample; uv add sample; uv run sample; uvx sample',
   },
   Cargo: {
     files: {
@@ -112,7 +113,7 @@ export const homeFiles = (hosted) => ({
  * Gives, for each, whether it works and what it printed.
  */
 export async function runOrdinaryWork(runs, folder = tempFolder()) {
-  const isolate = ['unshare', process.getuid() === 0 ? '-nmpf' : '-rnmpf', '--mount-proc', '--kill-child'];
+  const isolate = ['unshare', process.getuid() === 0 ? '-inmpf' : '-rinmpf', '--mount-proc', '--kill-child'];
   const entry = [process.execPath, join(import.meta.dirname, 'ordinary-work.entry.ts')];
   const { stdout } = await promisify(execFile)(isolate[0], [
     ...isolate.slice(1),

@@ -135,7 +135,7 @@ export async function startStandIns(folder) {
   }).listen(22, '127.0.0.1');
   await Promise.all([registry, https, ssh].map((server) => once(server, 'listening')));
 
-  const start = `${POSTGRES}/initdb -N -A trust -U app --no-locale data && exec ${POSTGRES}/postgres -D data -k '' -h 127.0.0.1`;
+  const start = `${POSTGRES}/initdb -N -A trust -U app --no-locale data && exec ${POSTGRES}/postgres -D data -k '' -h 127.0.0.1 -c dynamic_shared_memory_type=mmap`;
   const { stderr } = asUser(['sh', '-c', start], { stdio: ['ignore', 'ignore', 'pipe'] });
   let log = '';
   for await (const chunk of stderr.iterator({ destroyOnReturn: false }))
