@@ -126,6 +126,8 @@ export interface TurnHost {
 export interface ExecutorResult {
   stopped: Exclude<StoppedReason, 'interrupted' | 'timeout'>;
   error?: ErrorInfo;
+  /** The agent's name, if it ended without a word. What that means depends on whether it changed files. */
+  silentAgent?: string;
   /** The total for the turn, earlier `--fix` rounds included. */
   usage?: Partial<Usage>;
 }

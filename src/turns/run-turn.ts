@@ -71,9 +71,11 @@ export async function runTurn(turn: StartedTurn): Promise<Receipt> {
 
   try {
     for (let prompt = { message: turn.message, attachments: turn.attachments }; ; receipt.fix_rounds++) {
-      await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
+      const earlier = record.operations.length;
+      const { silentAgent } = await timed('executor', () => execute({ ...turn, ...prompt }, cancel.signal));
       if (plan.executor.onPreview) await preview(record, plan.executor.onPreview);
       const changes = await timed('changes', () => closeOperation(record, 'work', host.evidence));
+      if (silentAgent) noteSilence(record, silentAgent, changes, earlier);
       record.emit({ event: 'changes', data: { changes: receipt.changes } });
       record.setPhase('verifying');
       // The agent that is to fix a failure needs the checkout again.
@@ -150,6 +152,20 @@ async function execute(turn: StartedTurn, cancel: AbortSignal) {
   }
   // An agent that failed to start has not seen the message, nor what it was to catch up on.
   if (host.heardFrom || result.stopped === 'end_turn') store.contexts.markSeen(sessionId, key, row.seq);
+  return result;
+}
+
+/** A blocked request is the likely cause only if no file changed. `earlier` counts the operations of earlier `--fix` rounds. */
+function noteSilence(record: TurnRecord, agent: string, changes: AuthoredChange[], earlier: number) {
+  const worked =
+    changes.some(({ by }) => by === 'executor' || by === 'late') &&
+    record.operations.slice(earlier).some(({ kind, before, after }) => kind === 'work' && before !== after);
+  record.notice(
+    'empty_reply',
+    worked
+      ? sentence`${agent} changed files, but gave no answer.`
+      : sentence`${agent} gave no answer. Its model may have blocked the request: try other words, or another model.`,
+  );
 }
 
 /** Gives the turn its verdict. Says whether the checks needed something that was withheld. */

@@ -30,3 +30,8 @@ test('C11: any agent that ends a turn with no word and no tool call is said to h
   expect(await notices({ say: '\n' })).toEqual(['empty_reply']);
   expect([await notices({ say: 'Yes.' }), await notices({ shell: 'true' })]).toEqual([[], []]);
 });
+
+test('a silent agent that changed files is not said to have been blocked', async () => {
+  const { shown } = await converse().turn([{ write: 'a.txt', content: 'two\n' }]);
+  expect(shown('notice')).toMatchObject([{ message: 'The agent changed files, but gave no answer.' }]);
+});

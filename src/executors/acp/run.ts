@@ -71,10 +71,7 @@ export async function runAgentTurn(
     const { answered, sawToolCall } = agent.link!;
     const unanswered = !answered && (launch.traits.hidesBlocks || !sawToolCall);
     if (result.stopped === 'end_turn' && unanswered && !isSlashCommand(input))
-      agent.link!.notice(
-        'empty_reply',
-        sentence`${launch.traits.label} gave no answer. Its model may have blocked the request: try other words, or another model.`,
-      );
+      result.silentAgent = launch.traits.label;
   } catch (error) {
     if (!prompting) agent.showFeatures();
     const { info } = toChimeraError(error);
