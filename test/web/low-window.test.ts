@@ -22,8 +22,6 @@ test('"Stop the checks" stops only them: the turn has still ended by itself', as
 test("while a task's action runs, its other actions are disabled", async () => {
   const { page, server, sidebar, button } = await openScreen({ window });
   await server.client.runTurn({ task: 'login', message: script({ edit: 'a.txt' }) });
-  // A toast about that turn would cover the row.
-  await page.reload();
   await sidebar.getByRole('button', { name: /^Tasks in/ }).click();
   const slow = Promise.withResolvers();
   await page.route('**/api/code/tasks/login/update*', (route) => slow.promise.then(() => route.abort()));

@@ -19,7 +19,7 @@ export function Conversation({ id }: { id: string }) {
   useFollowedTurn(detail?.turns.at(-1)?.turn_id);
   useEffect(preloadMarkdown, []);
   if (!detail || (error && error.code !== 'unreachable'))
-    return <Missing title={t('sidebar.conversation')} error={error} />;
+    return <Missing title={error ? t('sidebar.conversation') : ''} error={error} />;
   const receipt = detail.turns.find(({ turn_id }) => turn_id === reviewed?.turnId)?.receipt;
   const whole = reviewWhole(detail);
   return (

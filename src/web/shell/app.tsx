@@ -31,9 +31,11 @@ function Page() {
     memory: id && <MemoryPage workspace={id} />,
     new: id && <NewConversation workspace={id} />,
   };
+  // The code of a page is not fetched while the server is down.
+  const waiting = <Missing title={page === 'session' || page === 'new' ? '' : t(`${page}.title`)} />;
   return (
-    <ErrorBoundary key={`${page} ${id}`} fallback={<Missing title="" />} failure={<PartFailed />}>
-      {pages[page] || <Missing title="" />}
+    <ErrorBoundary key={`${page} ${id}`} fallback={waiting} failure={<PartFailed />}>
+      {pages[page] || waiting}
     </ErrorBoundary>
   );
 }
@@ -64,9 +66,12 @@ export function App() {
   });
   if (connection === 'signed_out') return <SignedOut />;
   return (
-    <div className="flex h-full">
+    <div className="grid h-full grid-cols-[auto_minmax(0,1fr)] grid-rows-[minmax(0,1fr)_auto]">
       <SidebarFrame place={sidebar} />
-      <main inert={sidebar === 'over'} className="flex min-w-0 flex-1 flex-col">
+      <main
+        inert={sidebar === 'over'}
+        className={`col-start-2 row-start-1 flex min-h-0 flex-col ${sidebar === 'beside' ? 'row-end-3' : ''}`}
+      >
         {connection === 'down' && (
           <p role="alert" className="flex gap-2 border-b border-warn/30 bg-warn/8 px-4 py-2">
             <Unplug className="mt-0.75 text-warn" />
@@ -80,7 +85,7 @@ export function App() {
         </div>
       </main>
       <OpenDialog />
-      <Toasts />
+      <Toasts belowSidebar={sidebar === 'beside'} />
     </div>
   );
 }

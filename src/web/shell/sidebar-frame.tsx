@@ -24,7 +24,7 @@ export function SidebarFrame({ place }: { place: ReturnType<typeof useSidebarLay
       <div
         ref={frame}
         hidden={place === 'hidden'}
-        className={drawer ? 'fixed inset-y-0 z-40 shadow-float' : ''}
+        className={drawer ? 'z-40 col-span-full row-start-1 w-fit shadow-float' : ''}
       >
         <Sidebar />
       </div>

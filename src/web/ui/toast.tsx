@@ -38,20 +38,20 @@ export function reportFailure(error: unknown) {
   showToast({ title: say(message), detail: say(fix), failed: true });
 }
 
-export function Toasts() {
+/** Toasts have a cell of the window's grid, so they cover nothing: below the sidebar if that is shown, else below the page. */
+export function Toasts({ belowSidebar }: { belowSidebar: boolean }) {
   const { toasts } = useToasts();
   return (
-    <div aria-live="polite" className="fixed top-23 right-3 z-50 grid w-88 max-w-[calc(100vw-1.5rem)] gap-2">
-      {toasts.map((toast) => (
-        <div key={keyOf(toast)} className="floating flex items-start gap-1 p-2 pl-3.5">
-          <div className="min-w-0 flex-1 py-1 wrap-anywhere">
-            <p className={`font-medium ${toast.failed ? 'text-bad' : ''}`}>{toast.title}</p>
-            {toast.detail && (
-              <p className="text-soft">
-                <InlineCode text={toast.detail} />
-              </p>
-            )}
-          </div>
+    <div
+      aria-live="polite"
+      className={`row-start-2 grid gap-2 overflow-y-auto bg-side not-empty:border-t not-empty:p-2 ${belowSidebar ? 'col-start-1 max-h-[45vh] w-64 border-r' : 'z-40 col-start-2 max-h-[25vh]'}`}
+    >
+      {toasts.toReversed().map((toast) => (
+        <div
+          key={keyOf(toast)}
+          className="floating flex flex-wrap items-start gap-x-1 p-1.5 pl-3 wrap-anywhere shadow-none!"
+        >
+          <p className={`min-w-0 flex-1 py-1 font-medium ${toast.failed ? 'text-bad' : ''}`}>{toast.title}</p>
           {toast.open && (
             <Button
               onClick={() => {
@@ -63,6 +63,11 @@ export function Toasts() {
             </Button>
           )}
           <Button look="quiet" icon={X} label={t('common.close')} onClick={() => dismiss(toast)} />
+          {toast.detail && (
+            <p className="w-full pr-1.5 pb-1 text-soft">
+              <InlineCode text={toast.detail} />
+            </p>
+          )}
         </div>
       ))}
     </div>
