@@ -25,6 +25,11 @@ const UNEDITED = { added: 0, removed: 0, binary: false };
 export const authorOf = (changes: Pick<Change, 'by'>[]) =>
   PRECEDENCE.find((author) => changes.some(({ by }) => by === author))!;
 
+function undoneOf(changes: Pick<Change, 'undone'>[]): Pick<Change, 'undone'> {
+  if (!changes.some(({ undone }) => undone)) return {};
+  return { undone: changes.every(({ undone }) => undone === 'all') ? 'all' : 'some' };
+}
+
 /** Source comes before what is ignored, each in path order. A renamed or ignored folder is one row. */
 export function groupChanges(changes: Change[]): { rows: ChangeRow[]; totals: ChangeTotals } {
   const files = joinRenames(changes);
@@ -76,6 +81,7 @@ function joinRenames(changes: Change[]): ChangeRow[] {
       added,
       removed,
       outside_write_region: old.outside_write_region || change.outside_write_region,
+      ...undoneOf([old, change]),
     };
   });
   return rows.filter((row) => !joined.has(row));
@@ -132,5 +138,6 @@ export function summarize<Row extends ChangeRow>(path: string, inside: Row[]) {
     removed: null,
     outside_write_region: inside.some((row) => row.outside_write_region),
     count: countFiles(inside),
+    ...undoneOf(inside),
   };
 }

@@ -13,6 +13,10 @@ export const Change = z
     added: z.int().nullable().describe('Lines added; null where they were not counted.'),
     removed: z.int().nullable().describe('Lines removed; null where they were not counted.'),
     outside_write_region: z.boolean().describe('The turn was not meant to write it.'),
+    undone: z
+      .enum(['all', 'some'])
+      .optional()
+      .describe('In a partly undone turn: how much of this change is undone.'),
     count: z.int().optional().describe('Set when this entry stands for the changes in an ignored folder.'),
     ignored_folder: z
       .string()

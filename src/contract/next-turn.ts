@@ -4,7 +4,7 @@ import { TurnPosture } from './session.ts';
 
 /** All that an interface needs to show a turn's controls as they will take effect. */
 export const NextTurn = TurnPosture.extend({
-  configured: TurnOptions.pick({ model: true, mode: true, permissions: true }).describe(
+  configured: TurnOptions.pick({ model: true, mode: true, permissions: true, verify: true }).describe(
     'What the config files say, for a turn that leaves these out.',
   ),
   asking_modes: z

@@ -17,6 +17,7 @@ export const Session = z
       .enum(['idle', 'running', 'waiting', 'error'])
       .describe('waiting: a permission request needs an answer.'),
     verdict: VerdictState.nullable().describe('Of its latest turn.'),
+    verdict_stale: z.boolean().describe('Files changed while or after those checks ran.'),
     turn_count: z.int(),
     created_at: z.iso.datetime(),
     updated_at: z.iso.datetime(),

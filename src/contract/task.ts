@@ -32,6 +32,7 @@ export const Task = z
     provider: z.string().nullable(),
     turn_id: z.string().nullable().describe('Its latest turn.'),
     verdict: VerdictState.nullable().describe('Of its latest turn that has one and is not undone.'),
+    verdict_stale: z.boolean().describe('Files changed while or after those checks ran.'),
     unapplied: z
       .boolean()
       .describe('It holds work that the workspace has not got: files, ignored ones too, or commits.'),

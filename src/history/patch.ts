@@ -12,7 +12,7 @@ import { bytesOf } from '../snapshots/version.ts';
 import type { Snapshots } from '../snapshots/snapshots.ts';
 import { describeFiles, type Diff } from './diff.ts';
 import type { FileRename } from './renames.ts';
-import type { Undone } from './undo-state.ts';
+import { isUndone, type Undone } from './undo-state.ts';
 
 const MAX_SHOWN_BYTES = 2 << 20;
 /** A binary patch holds both sides, at 1.3 times their size, and `git apply` refuses a patch of 1 GiB. */
@@ -106,8 +106,6 @@ export async function fileDiff(diff: Diff, path: string, undone: Undone | null):
     withheld: null,
   };
 }
-
-const isUndone = (undone: Undone | null | undefined) => Boolean(undone?.operations?.length);
 
 /** What a patch for reading does not show. */
 function describeVersion(side: PatchSide, text = ''): FileVersion | null {

@@ -37,6 +37,8 @@ export const FOLDER_KEY = '\0folder';
 export const undoState = (store: Store, seq: number): UndoState =>
   store.operations.latestTargeting(seq)?.state ?? 'applied';
 
+export const isUndone = (undone: Undone | null | undefined) => Boolean(undone?.operations?.length);
+
 /** What of a turn is undone, by path or by `gitKey`. With `whole`, without the paths that the mark of a folder stands for. */
 export function readUndone(store: Store, seq: number, { whole = false } = {}) {
   const marks = new Map(store.operations.marks<Undone>(seq));

@@ -12,11 +12,11 @@ function agentTraits({ executor, problem, provider, provider_command: command }:
 }
 
 export async function describeNextTurn(posture: TurnPosture): Promise<NextTurn> {
-  const { model, mode, permissions } = (await loadSettings(posture.workspace)).settings;
+  const { model, mode, permissions, verify } = (await loadSettings(posture.workspace)).settings;
   const traits = agentTraits(posture);
   return {
     ...posture,
-    configured: { model, mode, permissions },
+    configured: { model, mode, permissions, verify },
     asking_modes: traits && !traits.askingEnv ? askingModes(traits) : null,
     demo: posture.provider_command === demoAgentCommand(),
   };

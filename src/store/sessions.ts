@@ -2,6 +2,7 @@ import type { AgentFeatures } from '../contract/agent.ts';
 import type { TaintSource } from '../contract/permission.ts';
 import type { Session } from '../contract/session.ts';
 import type { ChangeFeed } from './change-feed.ts';
+import { JOIN_RECHECK, VERDICT_COLUMNS, withStaleFlag } from './listed-verdict.ts';
 import type { Sql } from './sql.ts';
 
 export interface SessionQuery {
@@ -20,13 +21,12 @@ const inWorkspace = (which: string) =>
   `checkout_id IN (SELECT id FROM checkouts WHERE ${which} AND (?1 IS NULL OR workspace = ?1))`;
 /** A race's attempts are listed with their race. */
 const LISTED = 'NOT is_attempt';
-const latestTurn = (column: string) =>
-  `(SELECT ${column} FROM turns WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)`;
 const SELECT = `
   SELECT s.id, workspace, name AS task, title, provider, provider_command, created_at, updated_at,
-    coalesce(${latestTurn('status')}, 'idle') AS status, ${latestTurn('verdict')} AS verdict,
+    coalesce(turns.status, 'idle') AS status, ${VERDICT_COLUMNS},
     (SELECT count(*) FROM turns WHERE session_id = s.id) AS turn_count
-  FROM sessions s JOIN checkouts ON checkouts.id = checkout_id`;
+  FROM sessions s JOIN checkouts ON checkouts.id = s.checkout_id
+    LEFT JOIN turns ON turns.seq = (SELECT max(seq) FROM turns WHERE session_id = s.id) ${JOIN_RECHECK}`;
 // Microseconds, so that a revision is not given out again after the newest conversation is deleted.
 const NEXT_REVISION = `(SELECT max(coalesce(max(revision), 0) + 1, CAST(unixepoch('subsec') * 1e6 AS INTEGER)) FROM sessions)`;
 
@@ -65,8 +65,12 @@ export class SessionTable {
     queueMicrotask(() => this.#feed.emit('sessions'));
   }
 
+  #where(condition: string, ...values: (string | number | null)[]) {
+    return this.#sql.all<Session>(`${SELECT} WHERE ${condition}`, ...values).map(withStaleFlag);
+  }
+
   get(id: string) {
-    return this.#sql.one<Session>(`${SELECT} WHERE s.id = ?`, id);
+    return this.#where('s.id = ?', id).at(0);
   }
 
   idsWithPrefix(prefix: string) {
@@ -76,8 +80,8 @@ export class SessionTable {
 
   list({ workspace, search, limit }: SessionQuery) {
     const pattern = search ? `%${search.replaceAll(/[\\%_]/g, '\\$&')}%` : null;
-    return this.#sql.all<Session>(
-      `${SELECT} WHERE s.id IN (
+    return this.#where(
+      `s.id IN (
          SELECT id FROM sessions WHERE ${inWorkspace(LISTED)} AND (?2 IS NULL OR title LIKE ?2 ESCAPE '\\' OR EXISTS (
            SELECT 1 FROM turns JOIN turn_texts ON turn_seq = seq
            WHERE session_id = sessions.id AND instr(folded, ?4)))
@@ -93,12 +97,12 @@ export class SessionTable {
   /** The latest conversation with an agent: in `workspace`, or anywhere. */
   latestWithAgent(workspace: string | null) {
     const newest = `SELECT id FROM sessions WHERE provider != 'command' AND ${inWorkspace(`kind = 'workspace'`)} ORDER BY updated_at DESC LIMIT 1`;
-    return this.#sql.one<Session>(`${SELECT} WHERE s.id = (${newest})`, workspace);
+    return this.#where(`s.id = (${newest})`, workspace).at(0);
   }
 
   /** Those of one checkout, the latest first. */
   latestIn(checkoutId: number) {
-    return this.#sql.all<Session>(`${SELECT} WHERE checkout_id = ? ORDER BY updated_at DESC`, checkoutId);
+    return this.#where('s.checkout_id = ? ORDER BY updated_at DESC', checkoutId);
   }
 
   workspaces() {
@@ -117,7 +121,7 @@ export class SessionTable {
   }
 
   changedSince(revision: number) {
-    return this.#sql.all<Session>(`${SELECT} WHERE revision > ? AND ${LISTED} ORDER BY revision`, revision);
+    return this.#where(`revision > ? AND ${LISTED} ORDER BY revision`, revision);
   }
 
   rename(id: string, title: string) {

@@ -4,6 +4,7 @@ import type { Session } from '../contract/session.ts';
 import type { Verdict } from '../contract/verdict.ts';
 import type { ChangeFeed } from './change-feed.ts';
 import { SAME_WORKSPACE } from './checkouts.ts';
+import { JOIN_RECHECK, type ListedVerdict, VERDICT_COLUMNS, withStaleFlag } from './listed-verdict.ts';
 import { packChanges, unpackChanges } from './packed-changes.ts';
 import { foldForSearch } from './sessions.ts';
 import type { Sql } from './sql.ts';
@@ -215,6 +216,11 @@ export class TurnTable {
 
   verdict(seq: number) {
     return this.#sql.json<Verdict>(`SELECT receipt -> 'verdict' FROM turn_records WHERE turn_seq = ?`, seq)!;
+  }
+
+  listedVerdict(seq: number) {
+    const query = `SELECT ${VERDICT_COLUMNS} FROM turns ${JOIN_RECHECK} WHERE seq = ?`;
+    return withStaleFlag(this.#sql.one<ListedVerdict>(query, seq)!);
   }
 
   /** The latest turns whose checks gave a result, newest first. */

@@ -63,7 +63,7 @@ export async function describeTasks(
     const verdicts = turns
       .values()
       .filter(({ seq, phase }) => phase === 'done' && undoState(store, seq) !== 'undone')
-      .map(({ seq }) => store.turns.verdict(seq).state);
+      .map(({ seq }) => store.turns.listedVerdict(seq));
     const applied = standingSyncs(store, task).findLast(({ kind }) => kind === 'apply');
     return {
       name: task.name,
@@ -83,7 +83,10 @@ export async function describeTasks(
       title: session?.title ?? null,
       provider: session?.provider ?? null,
       turn_id: latest?.id ?? null,
-      verdict: verdicts.find((state) => state !== 'none') ?? (latest?.phase === 'done' ? 'none' : null),
+      ...(verdicts.find(({ verdict }) => verdict !== 'none') ?? {
+        verdict: latest?.phase === 'done' ? 'none' : null,
+        verdict_stale: false,
+      }),
       ...(await sizeOf(store, task, now)),
       overlaps: [],
       servers: task.dropped_at === null ? devServers(shownPorts(rootOf(task))) : [],

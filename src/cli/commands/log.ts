@@ -1,6 +1,7 @@
+import { shownVerdict } from '../../client/shown-verdict.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
-import { changeCount, shortId, undoStatus, VERDICT_TONES, whoRan } from '../../turns/report/receipt.ts';
+import { changeCount, listedTone, shortId, undoStatus, whoRan } from '../../turns/report/receipt.ts';
 import { joined } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -30,9 +31,11 @@ export const log = (flags: Flags & { limit?: number; path?: string }) =>
   });
 
 function logLine(receipt: Receipt) {
-  const { turn_id, started_at, verdict, changes, hazards, stopped_reason } = receipt;
-  const tone = VERDICT_TONES[verdict.state];
+  const { turn_id, started_at, changes, hazards, stopped_reason } = receipt;
+  const verdict = shownVerdict(receipt);
+  const tone = listedTone(verdict.state, verdict.stale);
   const remarks = joined(
+    verdict.stale && 'stale',
     hazards.length > 0 && 'hazards',
     verdict.tampering.length > 0 && 'tampering',
     stopped_reason !== 'end_turn' && stopped_reason,

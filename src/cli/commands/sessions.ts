@@ -1,6 +1,6 @@
 import type { Session } from '../../contract/session.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
-import { shortId, VERDICT_TONES } from '../../turns/report/receipt.ts';
+import { listedTone, shortId } from '../../turns/report/receipt.ts';
 import { counted } from '../../turns/report/section.ts';
 import { EXIT } from '../exit-code.ts';
 import type { Flags } from '../flags.ts';
@@ -28,8 +28,9 @@ export const sessions = (flags: Flags & { limit?: number; search?: string }) =>
     return EXIT.done;
   });
 
-function sessionLine({ id, updated_at, provider, status, verdict, turn_count, title, task }: Session) {
-  const tone = status === 'idle' && verdict ? VERDICT_TONES[verdict] : undefined;
+function sessionLine(session: Session) {
+  const { id, updated_at, provider, status, verdict, verdict_stale, turn_count, title, task } = session;
+  const tone = status === 'idle' && verdict ? listedTone(verdict, verdict_stale) : undefined;
   const columns: Column[] = [
     [shortId(id), 'cyan'],
     [localTime(updated_at), 'dim'],
@@ -37,6 +38,7 @@ function sessionLine({ id, updated_at, provider, status, verdict, turn_count, ti
     [(status === 'idle' ? (verdict ?? '') : status).padEnd(9), tone && TONES[tone]],
     [counted(turn_count, 'turn').padStart(9)],
   ];
+  if (status === 'idle' && verdict_stale) columns.push(['[stale]', TONES.warn]);
   if (task) columns.push([`[task ${task}]`, 'dim']);
   return tableRow(out, columns, title);
 }

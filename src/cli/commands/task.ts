@@ -4,7 +4,7 @@ import { ChimeraError } from '../../platform/errors.ts';
 import { oneLine } from '../../platform/terminal-text.ts';
 import { firstFew } from '../../platform/text/clip.ts';
 import type { RunningTurn } from '../../runtime/app.ts';
-import { VERDICT_TONES } from '../../turns/report/receipt.ts';
+import { listedTone } from '../../turns/report/receipt.ts';
 import { counted } from '../../turns/report/section.ts';
 import { EXIT, exitCodeOf } from '../exit-code.ts';
 import { type AgentFlags, type Flags, turnOptions, turnSetup } from '../flags.ts';
@@ -45,8 +45,8 @@ function printTasks(tasks: Task[]) {
   const widest = (text: (task: Task) => string) => Math.max(...tasks.map((task) => text(task).length));
   const widths = { name: widest(({ name }) => name), holds: widest(holds) };
   for (const task of tasks) {
-    const { name, status, verdict, provider, title, overlaps } = task;
-    const tone = status === 'idle' && verdict ? VERDICT_TONES[verdict] : undefined;
+    const { name, status, verdict, verdict_stale, provider, title, overlaps } = task;
+    const tone = status === 'idle' && verdict ? listedTone(verdict, verdict_stale) : undefined;
     const state = status === 'waiting' ? 'needs you' : status === 'idle' ? (verdict ?? '') : status;
     const columns: Column[] = [
       [name.padEnd(widths.name), 'cyan'],
@@ -54,6 +54,7 @@ function printTasks(tasks: Task[]) {
       [state.padEnd(9), status === 'waiting' ? 'yellow' : tone && TONES[tone]],
       [holds(task).padEnd(widths.holds)],
     ];
+    if (status === 'idle' && verdict_stale) columns.push(['[stale]', TONES.warn]);
     out.line(tableRow(out, columns, title ?? ''));
     for (const { port, url } of task.servers)
       out.line(`${' '.repeat(widths.name)}  port ${port} is at ${url}`);

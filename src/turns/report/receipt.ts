@@ -37,6 +37,10 @@ export function duration({ timing_ms }: Receipt) {
   return seconds < 60 ? `${(ms / 1000).toFixed(1)} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 
+/** In a list, a stale pass is not green. */
+export const listedTone = (state: Verdict['state'], stale: boolean) =>
+  stale && state === 'passed' ? undefined : VERDICT_TONES[state];
+
 export const VERDICT_TONES: Record<Verdict['state'], Tone | undefined> = {
   passed: 'good',
   failed: 'bad',

@@ -29,6 +29,7 @@ export const en = {
     title: 'What should change in {{name}}?',
     snapshot: 'Snapshot first',
     verdict: 'Checks after',
+    verdictIfFound: 'Checks after, if any are found',
     undo: 'Undo in one click',
     noAgent: 'No agent is set up yet',
     noAgentText:
@@ -317,6 +318,8 @@ export const en = {
     ignored: 'ignored',
     binary: 'binary',
     outside: 'outside the write region',
+    undone: 'undone',
+    undoneInPart: 'undone in part',
     unmentioned: 'not mentioned',
     unmentionedHint: 'It changed on the disk, but the agent did not say so.',
     unknown: 'maybe yours',

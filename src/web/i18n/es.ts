@@ -32,6 +32,7 @@ export const es: Translation = {
     title: '¿Qué hay que cambiar en {{name}}?',
     snapshot: 'Instantánea antes',
     verdict: 'Comprobaciones después',
+    verdictIfFound: 'Comprobaciones después, si las hay',
     undo: 'Deshacer con un clic',
     noAgent: 'Aún no hay ningún agente',
     noAgentText:
@@ -322,6 +323,8 @@ export const es: Translation = {
     ignored: 'ignorado',
     binary: 'binario',
     outside: 'fuera de la región de escritura',
+    undone: 'deshecho',
+    undoneInPart: 'deshecho en parte',
     unmentioned: 'no mencionado',
     unmentionedHint: 'Cambió en el disco, pero el agente no lo dijo.',
     unknown: 'quizá tuyo',

@@ -1,4 +1,5 @@
-import { currentLanguage } from './language.ts';
+import type { Session } from '../../client/index.ts';
+import { currentLanguage, t } from './language.ts';
 
 export const formatNumber = (value: number, options?: Intl.NumberFormatOptions) =>
   value.toLocaleString(currentLanguage(), options);
@@ -15,11 +16,18 @@ export function formatDuration(ms: number) {
 }
 
 export function formatAge(date: string, now: number) {
-  const minutes = Math.max(1, Math.floor((now - Date.parse(date)) / 60_000));
+  const minutes = Math.floor((now - Date.parse(date)) / 60_000);
+  if (minutes < 1)
+    return new Intl.RelativeTimeFormat(currentLanguage(), { numeric: 'auto' }).format(0, 'second');
   if (minutes < 60) return inUnit(minutes, 'minute');
   return minutes < 1440
     ? inUnit(Math.floor(minutes / 60), 'hour')
     : inUnit(Math.floor(minutes / 1440), 'day');
+}
+
+export function formatVerdict({ verdict, verdict_stale }: Pick<Session, 'verdict' | 'verdict_stale'>) {
+  const state = t(`verdict.${verdict ?? 'none'}`);
+  return verdict_stale ? `${state} (${t('verdict.stale')})` : state;
 }
 
 /** A cost under a cent keeps its digits, so that it does not read as nothing. */

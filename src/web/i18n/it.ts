@@ -32,6 +32,7 @@ export const it: Translation = {
     title: 'Cosa va cambiato in {{name}}?',
     snapshot: 'Prima uno snapshot',
     verdict: 'Poi i controlli',
+    verdictIfFound: 'Poi i controlli, se ci sono',
     undo: 'Annulli con un clic',
     noAgent: 'Non c’è ancora nessun agente',
     noAgentText:
@@ -320,6 +321,8 @@ export const it: Translation = {
     ignored: 'ignorato',
     binary: 'binario',
     outside: 'fuori dall’area di scrittura',
+    undone: 'annullato',
+    undoneInPart: 'annullato in parte',
     unmentioned: 'non dichiarato',
     unmentionedHint: 'È cambiato sul disco, ma l’agente non lo ha detto.',
     unknown: 'forse tuo',

@@ -32,6 +32,7 @@ export const ja: Translation = {
     title: '{{name}} の何を変更しますか？',
     snapshot: '先にスナップショット',
     verdict: '後でチェック',
+    verdictIfFound: 'チェックがあれば後で実行',
     undo: 'ワンクリックで元に戻す',
     noAgent: 'エージェントが未設定です',
     noAgentText:
@@ -321,6 +322,8 @@ export const ja: Translation = {
     ignored: '無視対象',
     binary: 'バイナリ',
     outside: '書き込み範囲外',
+    undone: '元に戻し済み',
+    undoneInPart: '一部を元に戻し済み',
     unmentioned: '報告なし',
     unmentionedHint: 'ディスク上で変わりましたが、エージェントは報告していません。',
     unknown: 'あなたの変更かも',

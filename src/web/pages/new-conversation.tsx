@@ -5,24 +5,25 @@ import { nativeIsReady, runnableAgents } from '../composer/executor-names.ts';
 import { t } from '../i18n/language.ts';
 import { Header } from '../shell/header.tsx';
 import { api } from '../state/api.ts';
-import { usePlan } from '../state/next-turn.ts';
+import { type Plan, usePlan } from '../state/next-turn.ts';
 import { goTo } from '../state/route.ts';
 import { useServer } from '../state/server.ts';
 import { useWorkspaceName } from '../state/workspace.ts';
 import { Button } from '../ui/button.tsx';
 import { runDemo } from './demo.ts';
 
-const PROMISES = [
-  [Camera, 'snapshot'],
-  [CircleCheck, 'verdict'],
-  [Undo2, 'undo'],
-] as const;
+const promises = (verify: Plan['verify']) =>
+  [
+    [Camera, 'snapshot'],
+    ...(verify === false ? [] : ([[CircleCheck, verify ? 'verdict' : 'verdictIfFound']] as const)),
+    [Undo2, 'undo'],
+  ] as const;
 
 export function NewConversation({ workspace }: { workspace: string }) {
   const doctor = useServer((server) => server.doctor);
   const firstRun = useServer(({ sessions, workspaces }) => !!workspaces && sessions.length === 0);
   // A custom command or a local model may be set up although doctor finds nothing.
-  const { racing, participants } = usePlan({ workspace });
+  const { racing, participants, verify } = usePlan({ workspace });
   const name = useWorkspaceName()(workspace);
   const nobodyRuns =
     !racing &&
@@ -50,7 +51,7 @@ export function NewConversation({ workspace }: { workspace: string }) {
             <p className="text-base text-balance text-soft">{t('welcome.noAgentText')}</p>
           ) : (
             <ul className="flex flex-wrap justify-center gap-x-5 gap-y-1 text-soft">
-              {PROMISES.map(([Icon, name]) => (
+              {promises(verify).map(([Icon, name]) => (
                 <li key={name} className="flex items-center gap-1.5">
                   <Icon />
                   {t(`welcome.${name}`)}

@@ -1,5 +1,5 @@
 import { SquareArrowRight, SquareDot, SquareMinus, SquarePlus } from 'lucide-react';
-import { useMemo } from 'react';
+import { type ReactNode, useMemo } from 'react';
 import { type ChangeRow, changeTotals, groupChanges } from '../../client/change-rows.ts';
 import type { Receipt } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
@@ -24,7 +24,14 @@ export function ChangeKind({ kind }: Pick<ChangeRow, 'kind'>) {
 const unmentioned = (change: ChangeRow, { executor }: Receipt) =>
   executor !== 'command' && change.by === 'executor' && !change.reported;
 
-export function ChangeLine({ change, receipt }: { change: ChangeRow; receipt: Receipt }) {
+interface LineProps {
+  change: ChangeRow;
+  receipt: Receipt;
+  /** More badges. */
+  children?: ReactNode;
+}
+
+export function ChangeLine({ change, receipt, children }: LineProps) {
   return (
     <>
       <ChangeKind kind={change.kind} />
@@ -50,6 +57,7 @@ export function ChangeLine({ change, receipt }: { change: ChangeRow; receipt: Re
         )}
         {change.ignored && <Badge>{t('change.ignored')}</Badge>}
         {change.binary && <Badge>{t('change.binary')}</Badge>}
+        {children}
       </span>
       <LineCounts added={change.added} removed={change.removed} />
     </>
@@ -77,6 +85,7 @@ export function ChangeList({ receipt }: { receipt: Receipt }) {
   // Where not all fit, the surprises come first.
   const weight = (change: ChangeRow) =>
     4 * Number(change.outside_write_region) +
+    3 * Number(!!change.undone) +
     Number(unmentioned(change, receipt)) -
     2 * Number(change.ignored);
   const shown =
@@ -94,10 +103,16 @@ export function ChangeList({ receipt }: { receipt: Receipt }) {
           key={`${change.by} ${change.kind} ${change.path}`}
           type="button"
           disabled={receipt.expired}
-          className={`${line} ${receipt.undone && change.by !== 'unknown' ? 'grayscale [&_.truncate]:line-through' : ''}`}
+          className={`${line} ${change.undone === 'all' || (receipt.undone && change.by !== 'unknown') ? 'grayscale [&_.truncate]:line-through' : ''}`}
           onClick={() => showReview({ turnId, path: change.firstFile ?? change.path })}
         >
-          <ChangeLine change={change} receipt={receipt} />
+          <ChangeLine change={change} receipt={receipt}>
+            {change.undone && (
+              <Badge tone="accent">
+                {t(change.undone === 'all' ? 'change.undone' : 'change.undoneInPart')}
+              </Badge>
+            )}
+          </ChangeLine>
         </button>
       ))}
       {shown.length < rows.length && (

@@ -12,13 +12,19 @@ import { reportFailure } from '../ui/toast.tsx';
 import { Evidence } from './evidence.tsx';
 import { Findings } from './findings.tsx';
 
-export const VERDICT_LOOKS = {
+const VERDICT_LOOKS = {
   passed: { Icon: CircleCheck, colour: 'text-good' },
   failed: { Icon: CircleX, colour: 'text-bad' },
   abstained: { Icon: CircleHelp, colour: 'text-warn' },
   none: { Icon: CircleDashed, colour: 'text-soft' },
   pending: { Icon: LoaderCircle, colour: 'text-accent' },
 } satisfies Record<VerdictState, unknown>;
+
+/** A stale pass keeps its tick and loses its colour. */
+export const verdictLook = (state: VerdictState, stale: boolean) => ({
+  Icon: VERDICT_LOOKS[state].Icon,
+  colour: VERDICT_LOOKS[stale && state === 'passed' ? 'none' : state].colour,
+});
 
 function comparison({ state, before }: Verdict) {
   if (state === 'failed' && before === 'failed') return t('verdict.failedBefore');
@@ -38,8 +44,7 @@ interface Props {
 }
 
 export function VerdictSection({ id, verdict, brief, again, acceptFor }: Props) {
-  const { Icon } = VERDICT_LOOKS[verdict.state];
-  const { colour } = VERDICT_LOOKS[verdict.stale && verdict.state === 'passed' ? 'none' : verdict.state];
+  const { Icon, colour } = verdictLook(verdict.state, verdict.stale);
   // What was withheld has its own section, with the button that allows it.
   const reason = hasCode(verdict.reason ?? '', '{0} To allow it: {1}')
     ? t('verdict.withheld')

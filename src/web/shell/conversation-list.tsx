@@ -1,9 +1,9 @@
 import { CircleAlert, Flag, GitBranch, Plus, ShieldQuestion } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import type { RaceSummary, Session, WorkspaceEntry } from '../../client/index.ts';
-import { formatAge } from '../i18n/format.ts';
+import { formatAge, formatVerdict } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
-import { VERDICT_LOOKS } from '../receipt/verdict.tsx';
+import { verdictLook } from '../receipt/verdict.tsx';
 import { goTo, linkTo, type Route, useRoute } from '../state/route.ts';
 import { Button } from '../ui/button.tsx';
 import { useNow } from '../ui/clock.ts';
@@ -14,9 +14,11 @@ import { sessionActions } from './session-actions.tsx';
 
 const FIRST_ENTRIES = 10;
 
-export function StatusMark({ status, verdict }: Pick<Session, 'status' | 'verdict'>) {
-  const { Icon, colour } = VERDICT_LOOKS[verdict ?? 'none'];
-  const label = status === 'idle' ? t(`verdict.${verdict ?? 'none'}`) : t(`status.${status}`);
+type MarkProps = Pick<Session, 'status'> & Partial<Pick<Session, 'verdict' | 'verdict_stale'>>;
+
+export function StatusMark({ status, verdict = null, verdict_stale = false }: MarkProps) {
+  const { Icon, colour } = verdictLook(verdict ?? 'none', verdict_stale);
+  const label = status === 'idle' ? formatVerdict({ verdict, verdict_stale }) : t(`status.${status}`);
   const marks = {
     running: <Spinner />,
     waiting: <ShieldQuestion className="text-warn" />,
@@ -121,7 +123,7 @@ export function ConversationList({ workspace: { path, name }, entries, search }:
               age={age}
               mark={
                 entry.status === 'running' ? (
-                  <StatusMark status={entry.waiting ? 'waiting' : 'running'} verdict={null} />
+                  <StatusMark status={entry.waiting ? 'waiting' : 'running'} />
                 ) : (
                   <Flag className="text-soft" />
                 )

@@ -43,6 +43,8 @@ export interface Plan {
   participants: Participant[];
   options: TurnOptions;
   permissions: TurnOptions['permissions'];
+  /** As the turn will take it: false for no checks, undefined where they are to be found in the project. */
+  verify: TurnOptions['verify'];
   /** The last agent to run here was the demo's. */
   afterDemo: boolean;
 }
@@ -129,6 +131,7 @@ function settle({ session }: Place, draft: Draft, options: TurnOptions, { answer
     racing: !!draft.entrants,
     participants,
     permissions,
+    verify: options.verify ?? configured.verify,
     afterDemo: Object.values(answers).some(({ demo }) => demo),
     // A strict choice that is shown is sent, even if the config has changed since. An "allow" never overrides one.
     options: permissions === 'allow' ? options : { ...options, permissions },

@@ -1,4 +1,5 @@
 import type { RaceSummary, Session } from '../../client/index.ts';
+import { formatVerdict } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { showToast } from '../ui/toast.tsx';
 import { goTo, isAt, usePanels } from './route.ts';
@@ -9,7 +10,7 @@ export function askToNotify() {
   if (globalThis.Notification?.permission === 'default') void Notification.requestPermission();
 }
 
-interface Work extends Pick<Session, 'id' | 'title' | 'status' | 'verdict'> {
+interface Work extends Pick<Session, 'id' | 'title' | 'status' | 'verdict' | 'verdict_stale'> {
   page: 'session' | 'race';
   /** The workspace among whose tasks it is listed. */
   listedIn?: string;
@@ -21,11 +22,12 @@ const raceWork = ({ race_id, message, status, waiting }: RaceSummary): Work => (
   title: message.slice(0, 200),
   status: waiting ? 'waiting' : status === 'running' ? 'running' : 'idle',
   verdict: null,
+  verdict_stale: false,
 });
 
-function headline({ page, status, verdict }: Work) {
+function headline({ page, status, verdict, verdict_stale }: Work) {
   if (status === 'waiting' || status === 'error') return t(`status.${status}`);
-  if (verdict === 'passed' || verdict === 'failed') return t(`verdict.${verdict}`);
+  if (verdict === 'passed' || verdict === 'failed') return formatVerdict({ verdict, verdict_stale });
   return t(page === 'race' ? 'race.ended' : 'status.ended');
 }
 

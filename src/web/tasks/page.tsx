@@ -1,6 +1,7 @@
 import { Plus } from 'lucide-react';
 import type { Task } from '../../client/index.ts';
 import { useExecutorName } from '../composer/executor-names.ts';
+import { formatVerdict } from '../i18n/format.ts';
 import { t } from '../i18n/language.ts';
 import { StatusMark } from '../shell/conversation-list.tsx';
 import { Header } from '../shell/header.tsx';
@@ -16,7 +17,7 @@ import { Overlaps, Previews, TaskSize } from './facts.tsx';
 import { newTask } from './start.tsx';
 
 function TaskRow({ task }: { task: Task }) {
-  const { name, title, provider, session_id, verdict } = task;
+  const { name, title, provider, session_id } = task;
   const nameOf = useExecutorName();
   // The list is read now and then, but a request for an answer is heard of at once.
   const asks = useServer(({ sessions }) =>
@@ -31,7 +32,7 @@ function TaskRow({ task }: { task: Task }) {
         : task.status;
   const state =
     status === 'idle'
-      ? t(`verdict.${verdict ?? 'none'}`)
+      ? formatVerdict(task)
       : task.status === 'checking'
         ? t('tasks.checking')
         : t(`status.${status}`);
@@ -49,7 +50,7 @@ function TaskRow({ task }: { task: Task }) {
       </a>
       <span className={`flex items-center gap-2 ${status === 'waiting' ? 'font-medium text-warn' : ''}`}>
         <span aria-hidden className="contents">
-          <StatusMark status={status} verdict={verdict} />
+          <StatusMark {...task} status={status} />
         </span>
         {state}
       </span>
