@@ -28,6 +28,14 @@ const isSentence = (entry: Partial<Sentence> | null): entry is Sentence =>
   Array.isArray(entry.params) &&
   entry.params.every((param) => typeof param === 'string');
 
+/** A reviver in `JSON.parse` would take several times as long. */
+function findSentences(value: unknown, onSentence: (sentence: Sentence) => void) {
+  if (typeof value !== 'object' || value === null) return;
+  for (const entry of Object.values(value)) findSentences(entry, onSentence);
+  if ('sentences' in value && Array.isArray(value.sentences))
+    value.sentences.filter(isSentence).forEach((made) => onSentence(made));
+}
+
 /** In a file's name, a byte that is not UTF-8 stands as the lone surrogate U+DC00 + byte. It is sent as that byte. */
 const encodeBytes = (text: string) =>
   Array.from(text, (character) =>
@@ -38,12 +46,9 @@ const encodeBytes = (text: string) =>
 
 export function createTransport({ url, token, fetch: send = fetch, onSentence }: ClientOptions) {
   function parse<T>(text: string): T {
-    if (!onSentence || !text.includes('"sentences":[')) return JSON.parse(text);
-    return JSON.parse(text, (key, value) => {
-      if (key === 'sentences' && Array.isArray(value))
-        value.filter(isSentence).forEach((made) => onSentence(made));
-      return value;
-    });
+    const value = JSON.parse(text);
+    if (onSentence && text.includes('"sentences":[')) findSentences(value, onSentence);
+    return value;
   }
 
   async function request(method: Method, path: string, { query = {}, body, headers, signal }: Call = {}) {

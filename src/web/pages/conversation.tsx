@@ -4,7 +4,7 @@ import { t } from '../i18n/language.ts';
 import { WithReview } from '../review/with-review.tsx';
 import { Header } from '../shell/header.tsx';
 import { commitConversation, reviewWhole, sessionActions } from '../shell/session-actions.tsx';
-import { useFollowedTurn, useOpenConversation } from '../state/conversation.ts';
+import { useFollowedConversation, useOpenConversation } from '../state/conversation.ts';
 import { usePanels } from '../state/route.ts';
 import { TaskBar } from '../tasks/bar.tsx';
 import { preloadMarkdown } from '../transcript/lazy-markdown.tsx';
@@ -16,7 +16,7 @@ import { Missing } from './missing.tsx';
 export function Conversation({ id }: { id: string }) {
   const { detail, error } = useOpenConversation(id);
   const reviewed = usePanels((panels) => panels.review);
-  useFollowedTurn(detail?.turns.at(-1)?.turn_id);
+  useFollowedConversation(id);
   useEffect(preloadMarkdown, []);
   if (!detail || (error && error.code !== 'unreachable'))
     return <Missing title={error ? t('sidebar.conversation') : ''} error={error} />;

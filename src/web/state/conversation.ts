@@ -91,13 +91,26 @@ function onVisibility(changed: () => void) {
   return () => document.removeEventListener('visibilitychange', changed);
 }
 
-/** Keeps a turn's timeline current. A hidden window lets go of its connection, and catches up later. */
-export function useFollowedTurn(turnId: string | undefined) {
+/** Keeps the last turn's timeline current. A hidden window lets go of its connection, and catches up later. */
+export function useFollowedConversation(id: string) {
   const visible = useSyncExternalStore(onVisibility, () => !document.hidden);
   useEffect(() => {
-    if (!turnId || !visible) return;
-    const stop = new AbortController();
-    readEvents(turnId, stop.signal).catch(noteFailure);
-    return () => stop.abort();
-  }, [turnId, visible]);
+    if (!visible) return;
+    let followed: string | undefined;
+    let stop = new AbortController();
+    function follow({ detail }: Conversation) {
+      const turnId = detail?.turns.at(-1)?.turn_id;
+      if (turnId === followed) return;
+      stop.abort();
+      [followed, stop] = [turnId, new AbortController()];
+      if (turnId) readEvents(turnId, stop.signal).catch(noteFailure);
+    }
+    follow(useConversation.getState());
+    // The store tells this before the page is drawn, so the events load meanwhile.
+    const unsubscribe = useConversation.subscribe(follow);
+    return () => {
+      unsubscribe();
+      stop.abort();
+    };
+  }, [id, visible]);
 }
