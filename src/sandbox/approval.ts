@@ -45,7 +45,7 @@ export function ruleOnRequest(
   if (settings.permissions === 'ask')
     return ask(
       situation,
-      'Permission requests are set to be asked.',
+      'Chimera is set to ask you first.',
       'Run it in a terminal, or use --permissions allow.',
     );
   if (kind === 'leave_plan' && interactive)
