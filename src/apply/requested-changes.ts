@@ -81,7 +81,6 @@ export async function requestedChanges(
     const covered = selection.covers(path) || chosenUnits.has(unit!);
     const onTheWay =
       selection.leadsToNamed(path) && edits.some(({ before, after }) => before?.type !== after?.type);
-    const isOwnWork = ({ by, before, after }: Edit) => by !== 'unknown' && !sameEntry(before, after);
 
     result.leavesSome ||= standing.some((edit) => !taken[edit.operation] && isOwnWork(edit));
     if (!covered && !hunks && !onTheWay) {
@@ -129,6 +128,8 @@ export async function requestedChanges(
   return result;
 }
 
+const isOwnWork = ({ by, before, after }: Edit) => by !== 'unknown' && !sameEntry(before, after);
+
 function beyondUndo(root: string, edits: Edit[]): string | undefined {
   const [first] = edits;
   const left = edits.at(-1)?.after;
@@ -166,10 +167,17 @@ async function undoRequest(
     moves[0]!.from = await (await hunksOf(snapshots, moves[0]!.to, moves[0]!.from)).without(before.hunks);
   const operations = (before.operations ?? []).concat(chosen.map(({ operation }) => operation));
   const gaveBack = before.displaced ? true : before.gaveBack;
+  const earlierStands =
+    edits.some((edit) => isOwnWork(edit) && !operations.includes(edit.operation)) || undefined;
   return {
     path,
     moves,
-    record: ({ from, to }) => ({ moves: before.moves.concat({ from, to }), operations, gaveBack }),
+    record: ({ from, to }) => ({
+      moves: before.moves.concat({ from, to }),
+      operations,
+      earlierStands,
+      gaveBack,
+    }),
   };
 }
 
@@ -201,6 +209,10 @@ async function hunkRequest(
         ? sentence`The patch of ${path} has only 1 hunk.`
         : sentence`The patch of ${path} has only ${file.count} hunks.`;
     throw usageError('no_such_hunk', message, 'Count them from 1 for --hunk, and from 0 over HTTP.');
+  }
+  if (before.earlierStands && new Set(asked).size < file.count) {
+    const message = sentence`Some tool calls' edits of ${path} are undone, so it no longer has the hunks of its patch.`;
+    throw usageError('no_such_hunk', message, 'Undo or redo the whole file.');
   }
   const every = Array.from({ length: file.count }, (_, index) => index);
   const were = before.operations?.length ? every : (before.hunks ?? []);

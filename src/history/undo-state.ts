@@ -10,6 +10,8 @@ export interface Undone {
   moves: Move[];
   /** The places, among the turn's operations, of those whose edit is undone. */
   operations?: number[];
+  /** The edit of an earlier tool call still stands. */
+  earlierStands?: true;
   hunks?: number[];
   gitItems?: string[];
   /** Items whose move was cut short, so that both an undo and a redo have to look at them. */
@@ -37,7 +39,8 @@ export const FOLDER_KEY = '\0folder';
 export const undoState = (store: Store, seq: number): UndoState =>
   store.operations.latestTargeting(seq)?.state ?? 'applied';
 
-export const isUndone = (undone: Undone | null | undefined) => Boolean(undone?.operations?.length);
+export const isUndone = (undone: Undone | null | undefined) =>
+  Boolean(undone?.operations?.length) && !undone?.earlierStands;
 
 /** What of a turn is undone, by path or by `gitKey`. With `whole`, without the paths that the mark of a folder stands for. */
 export function readUndone(store: Store, seq: number, { whole = false } = {}) {
@@ -67,15 +70,19 @@ export const markedBy = (store: Store, seq: number, path: string) =>
 /** Writes out what the mark of a folder stands for. Call it before any other mark of the turn is set. */
 export function spreadFolderMark(store: Store, seq: number) {
   const log = store.operations;
-  const rename = log.mark<Undone>(seq, FOLDER_KEY)?.folder;
+  const rename = undoneRename(store, seq);
   if (!rename) return;
   const operationId = log.markedBy(seq, FOLDER_KEY)!;
   for (const [path, undone] of marksInFolder(store, seq, rename)) log.addMark(operationId, seq, path, undone);
   log.addMark(operationId, seq, FOLDER_KEY, null);
 }
 
+/** The rename that the turn's mark under `FOLDER_KEY` stands for. */
+export const undoneRename = (store: Store, seq: number) =>
+  store.operations.mark<Undone>(seq, FOLDER_KEY)?.folder;
+
 function renameAround(store: Store, seq: number, path: string) {
-  const rename = store.operations.mark<Undone>(seq, FOLDER_KEY)?.folder;
+  const rename = undoneRename(store, seq);
   return rename && [rename.from, rename.to].some((end) => isAtOrBelow(end, path)) ? rename : undefined;
 }
 

@@ -75,11 +75,27 @@ test('--path starts at the current folder, else at the workspace, and --hunk cou
   ]);
   await chimera(['undo', '--hunk', 'long.txt:2'], { cwd });
   expect(readText(cwd, 'long.txt')).toBe(`top ${lines}`);
+  expect((await chimera(['show'], { cwd })).stdout).toMatch(
+    /M sub\/long.txt +\+2 -2 · undone in part\n +A sub\/x +undone\n +A sub\/y +undone\n +A x\n/,
+  );
   expect((await chimeraJson(['undo', '--path', '../..'], { cwd })).json.error.code).toBe('bad_path');
   await chimera(['undo', '--path', '.'], { cwd });
   expect(existsSync(join(root, 'x'))).toBe(true);
   await chimera(['undo', '--path', '.'], { cwd: root });
   expect(existsSync(join(root, 'x'))).toBe(false);
+});
+
+test('an ignored folder that is one entry is undone when all its files are, however many folders are', async () => {
+  const cwd = tempRepository({ '.gitignore': 'out\n' });
+  await turn(
+    cwd,
+    'touch source; mkdir -p out/most/a out/most/b; touch out/last; cd out/most; touch $(seq 1000)',
+  );
+  const shown = async () => (await chimeraJson(['show'], { cwd })).json.changes[0];
+  await chimera(['undo', '--path', 'out/most'], { cwd });
+  expect(await shown()).toMatchObject({ path: 'out', count: 1001, undone: 'some' });
+  await chimera(['undo', '--path', 'out'], { cwd });
+  expect((await shown()).undone).toBe('all');
 });
 
 test('an undo that finds nothing names the folder or the earlier turn that has something', async () => {

@@ -1,12 +1,13 @@
 import { chmodSync, cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { createApp } from '../../src/runtime/app.ts';
 import { AGENT_PROGRAMS, AGENTS, fixingSteps, startAgentLab } from '../support/agents.ts';
 import { chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedRun } from '../support/scripted-agent.ts';
 import { describeTree, failingProject, git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { busyRepository, stateOf } from '../undo/git-repositories.ts';
-import { redo, shell, undo } from '../undo/turns.ts';
+import { numbered, redo, shell, undo } from '../undo/turns.ts';
 import { stage } from './stage.ts';
 
 const pathsByCall = ({ calls }) => calls.map(({ number, paths }) => [number, ...paths]);
@@ -48,11 +49,32 @@ test('each tool call is a checkpoint: the receipt lists what it changed, and und
     git(cwd, 'log', '--format=%s'),
     existsSync(join(cwd, 'node_modules')),
   ]).toEqual(['one\n', 'Start', false]);
+  const { changes } = (await chimeraJson(['show'], { cwd })).json;
+  expect(changes.filter(({ undone }) => undone !== 'all')).toMatchObject([{ path: 'a.txt', undone: 'some' }]);
   await chimera(['redo'], { cwd });
   expect([describeTree(cwd), git(cwd, 'log', '--format=%s')]).toEqual([after, 'Four\nStart']);
   await undoWith('--from-call', '3');
   await undoWith();
   expect([describeTree(cwd), (await chimeraJson(['show'], { cwd })).json.undone]).toEqual([before, true]);
+});
+
+test('a file with only its later call undone is not shown as undone, and one hunk does not take back more', async () => {
+  const cwd = tempRepository({ 'a.txt': numbered(30) });
+  const contents = [
+    { 1: 'top', 15: 'middle' },
+    { 1: 'top', 15: 'middle', 30: 'end' },
+  ].map((lines) => numbered(30, lines));
+  const { json } = await chimeraJson(scriptedRun(contents.map((content) => ({ edit: 'a.txt', content }))), {
+    cwd,
+  });
+  await undo(cwd, ['--from-call', '2']);
+  const { error } = await undo(cwd, ['--hunk', 'a.txt:1']);
+  expect([readText(cwd, 'a.txt'), error?.code]).toEqual([contents[0], 'no_such_hunk']);
+  const app = createApp({ workspace: cwd });
+  onTestFinished(() => app.close());
+  expect(await app.fileDiff(json.turn_id, 'a.txt')).toMatchObject({ undone: false, undone_hunks: [] });
+  await undo(cwd, ['--path', 'a.txt']);
+  expect(await app.fileDiff(json.turn_id, 'a.txt')).toMatchObject({ undone: true });
 });
 
 test('calls that are announced together get their own writes, and a hook goes with the call before it', async () => {

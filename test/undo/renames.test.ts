@@ -1,6 +1,7 @@
-import { closeSync, lstatSync, openSync } from 'node:fs';
+import { closeSync, lstatSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { storeFolder } from '../../src/snapshots/store.ts';
 import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { describeTree, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { store } from './logged-turns.ts';
@@ -128,6 +129,16 @@ describe('P16: a large folder', () => {
     const { stdout } = await chimera(['redo'], { cwd: root });
     expect(stdout).toMatch(/Renamed +old\/ → lib\/new\/\nRestored +1 path\n +lone.bin\nFolders/);
     expect([describeTree(root), marksOf(turn_id)]).toEqual([after, 0]);
+  });
+
+  test('is marked as undone on a receipt that needs no snapshot', async () => {
+    const { root } = await renamed('mv old new; echo turn > lone.bin');
+    shell(root, 'echo user > lone.bin');
+    await undo(root, ['--on-conflict', 'keep']);
+    rmSync(storeFolder(root), { recursive: true });
+    expect((await chimera(['show'], { cwd: root })).stdout).toMatch(
+      /lone.bin +binary\n +R old\/ → new\/ .* · undone\n/,
+    );
   });
 
   test('can be redone in part', async () => {

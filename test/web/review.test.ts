@@ -9,7 +9,9 @@ const source = (first, last) =>
   `// Limits from ${first}\nconst first = ${first};\n${'step();\n'.repeat(20)}const last = ${last};\n`;
 
 test('a hunk and a file are undone and redone alone', async () => {
-  const { send, button, review, workspace, page } = await openScreen({ files: { 'a.js': source(1, 2) } });
+  const { send, button, review, receipts, workspace, page } = await openScreen({
+    files: { 'a.js': source(1, 2) },
+  });
   await send({ edit: 'a.js', content: source(10, 20) }, { edit: 'b.js', content: 'b\n' });
   await button('Review').click();
   await see(review.locator('[data-line] span[style]').first()).toBeVisible();
@@ -19,6 +21,7 @@ test('a hunk and a file are undone and redone alone', async () => {
   await see(button('Redo hunk')).toHaveCount(1);
   expect(readText(workspace, 'a.js')).toBe(source(10, 2));
   await see(review).toContainText('Partly undone');
+  await see(receipts.getByText('undone in part')).toHaveCount(1);
 
   await button('Undo this file', review.getByRole('region', { name: 'b.js' })).click();
   await see(button('Redo this file')).toHaveCount(1);

@@ -1,7 +1,6 @@
-import type { Change } from '../../contract/change.ts';
 import type { Receipt } from '../../contract/receipt.ts';
 import type { SessionDetail } from '../../contract/session.ts';
-import { isUndone, readUndone, type Undone } from '../../history/undo-state.ts';
+import { markUndone } from '../../history/undone-changes.ts';
 import type { NewOperation } from '../../store/operations.ts';
 import type { Store } from '../../store/store.ts';
 import { hasReceipt, type TurnRow } from '../../store/turns.ts';
@@ -26,7 +25,7 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
   return store.answers.complete(turn.seq, {
     ...stored,
     ...(sentences && { sentences: [...(stored.sentences ?? []), ...sentences] }),
-    ...(state === 'partial' && { changes: markUndone(stored.changes, readUndone(store, turn.seq)) }),
+    ...(state === 'partial' && { changes: markUndone(store, turn.seq, stored.changes) }),
     attribution,
     ...(rechecked && { rechecked }),
     calls,
@@ -38,19 +37,6 @@ export function currentReceipt(store: Store, turn: TurnRow): Receipt {
     partly_undone: state === 'partial',
     ...(kind === 'undo' && kept.length > 0 && { undo_kept: kept }),
     expired: !snapshotsOfTurn(store, turn).isPinned(turn.id),
-  });
-}
-
-/** An entry with a `count` stands for the files in a folder. */
-function markUndone(changes: Change[], marks: Map<string, Undone>): Change[] {
-  return changes.map((change) => {
-    const { path, count } = change;
-    const own =
-      count === undefined
-        ? [marks.get(path)]
-        : [...marks].flatMap(([key, mark]) => (key.startsWith(`${path}/`) ? [mark] : []));
-    if (own.filter(isUndone).length >= (count ?? 1)) return { ...change, undone: 'all' };
-    return own.some((mark) => isUndone(mark) || mark?.hunks?.length) ? { ...change, undone: 'some' } : change;
   });
 }
 

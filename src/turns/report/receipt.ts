@@ -212,7 +212,7 @@ export function changesSection(
   full: boolean,
 ): Section {
   const item = (row: ChangeRow): Item => {
-    const { path, from, kind, by, reported, ignored, binary, outside_write_region, count } = row;
+    const { path, from, kind, by, reported, ignored, binary, outside_write_region, count, undone } = row;
     // A command reports nothing, so its silence says nothing.
     const unmentioned = executor !== 'command' && by === 'executor' && !reported;
     const standsOut =
@@ -229,6 +229,7 @@ export function changesSection(
         unmentioned && 'not mentioned',
         (attribution === 'observed' ? OBSERVED_AUTHORS : AUTHORS)[by],
         outside_write_region && 'outside the write region',
+        undone && (undone === 'all' ? 'undone' : 'undone in part'),
       ),
     };
   };
