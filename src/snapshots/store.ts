@@ -12,7 +12,6 @@ import type { SnapshotId } from './entry.ts';
 import { noteGrowth, storesFolder } from './gc/size-estimate.ts';
 import { Objects } from './objects/objects.ts';
 import { locationsIn, syncFolder, type Location, type Pack } from './objects/packs.ts';
-import { keepLinksChecked } from './objects/store-check.ts';
 import { runPausable, type Pausable } from './pausable.ts';
 import { Trees } from './trees.ts';
 
@@ -161,7 +160,6 @@ export class SnapshotStore {
       links.length > 0 && syncFolder(this.objects.links),
     ]);
     await runPausable(this.#insert({ packs, links }));
-    keepLinksChecked(this, links);
     const rows = packs
       .flatMap(({ blocks }) => blocks)
       .reduce((sum, { hashes }) => sum + hashes.length, links.length);

@@ -3,6 +3,7 @@ import type { PendingSnapshot } from './pending-snapshot.ts';
 import type { Manifest, SnapshotId } from '../entry.ts';
 import { ParallelReader } from './parallel-reader.ts';
 import { PackWriter } from '../objects/packs.ts';
+import { keepLinksChecked } from '../objects/store-check.ts';
 import { pacer } from '../pausable.ts';
 import type { SnapshotStore } from '../store.ts';
 import { allThreads, runOnThread } from '../threads.ts';
@@ -54,6 +55,8 @@ export function commitSnapshot(
     } catch (error) {
       throw signal?.aborted ? signal.reason : error;
     }
+    // Before the flush, during which another process may check the store.
+    keepLinksChecked(store, capture.links);
     const id = capture.keep(Buffer.from(JSON.stringify(manifest)), 'record');
     store.trees.remember(id, manifest);
 
