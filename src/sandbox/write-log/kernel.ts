@@ -30,7 +30,6 @@ const O_CLOEXEC = 0o2000000;
 /** Filters this thread and all that it starts from now on, for good. Gives the listener's descriptor. */
 export function installFilter(filter: Buffer): number {
   const [PR_SET_NO_NEW_PRIVS, SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV] = [38, 1, 8, 32];
-  const [SET_FLAGS, SYNC_WAKE_UP] = [0x40082104, 1];
   // `struct sock_fprog`, followed by the instructions that it points to.
   const program = fixedBuffer(16 + filter.length);
   const address = koffi.address(program);
@@ -44,9 +43,13 @@ export function installFilter(filter: Buffer): number {
   );
   // The buffer is used here, so it outlives the call above.
   program.fill(0);
-  // Caller and listener then take turns on one CPU, which is faster. Kernels before 6.6 refuse it.
-  syscall(IOCTL, listener, SET_FLAGS, SYNC_WAKE_UP);
   return listener;
+}
+
+/** Has each caller and the listener take turns on one CPU, or not. Kernels before 6.6 refuse it. */
+export function setSyncWakeUp(listener: number, isOn: boolean) {
+  const [SET_FLAGS, SYNC_WAKE_UP] = [0x40082104, 1];
+  syscall(IOCTL, listener, SET_FLAGS, isOn ? SYNC_WAKE_UP : 0);
 }
 
 /** A call that waits for its answer: `struct seccomp_notif`. */

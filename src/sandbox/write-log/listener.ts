@@ -19,6 +19,7 @@ import type { RunningCall } from './running-call.ts';
 import { lstatOf, type Place } from './places.ts';
 import { descriptorPath, PathResolver, seenBy } from './resolve-path.ts';
 import { decodeSocketCall } from './socket-calls.ts';
+import { WakeMode } from './wake-mode.ts';
 
 const CALLS = writingCalls(architecture);
 const SOCKETS = Object.values(SOCKET_CALLS[architecture]);
@@ -42,6 +43,7 @@ function isOpenForWriting({ onHost }: Place) {
 export class Listener {
   readonly writes = new OpenWrites();
   readonly #descriptor: number;
+  readonly #wakeMode: WakeMode;
   readonly #resolver: PathResolver;
   readonly #report: (report: Report) => void;
   readonly #gate: Gate | undefined;
@@ -82,6 +84,7 @@ export class Listener {
     this.#wrapper = gate?.hasMounts === false ? null : pid;
     this.#gate = gate && new Gate(gate, roots, report);
     this.#descriptor = descriptor;
+    this.#wakeMode = new WakeMode(descriptor);
     this.#hasRoots = roots.length > 0;
     this.#socketCalls = hasPrivateNetwork ? new Map() : null;
     this.#resolver = new PathResolver(roots);
@@ -116,6 +119,7 @@ export class Listener {
     const notification = Notification.receive(this.#descriptor);
     if (!notification) return;
     if (this.#isBubblewrap(notification.thread)) return notification.answer(this.#descriptor);
+    this.#wakeMode.noteCall();
     this.writes.heardFrom(notification.thread);
     if (this.writes.isMoving) this.#settle('due');
     this.#handle(notification);
