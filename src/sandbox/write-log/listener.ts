@@ -64,6 +64,7 @@ export class Listener {
   #waiting: Notification[] = [];
   #asks: Parameters<Listener['record']>[1];
   #newsSeen = -1;
+  readonly #askedThreads = new Set<number>();
   /** The call that waits to hear whose it is. */
   #asking: Notification | null = null;
   #copying: { notification: Notification; intent: Intent; call: RunningCall; isConfig?: boolean } | null =
@@ -101,6 +102,7 @@ export class Listener {
   record(to: Destination, asking?: { signs: Int32Array; hasUnreadOutput(): boolean }) {
     this.#asks = asking;
     this.#newsSeen = -1;
+    this.#askedThreads.clear();
     this.#capture = new Capture(to);
     this.#hasWritten = false;
     this.writes.recordTo(this.#capture);
@@ -226,7 +228,8 @@ export class Listener {
     const decoded = attempt && intentOf(attempt);
     const intent = decoded && this.writes.canChange(decoded) ? decoded : null;
     if (intent && !this.#mayWrite) return this.#keepWaiting(notification);
-    if (intent && !hasAsked && this.#mustAsk(intent)) {
+    if (intent && !hasAsked && this.#mustAsk(notification, intent)) {
+      this.#askedThreads.add(notification.thread);
       this.#asking = notification;
       return this.#report({ type: 'ask', path: (intent.to ?? intent.target).path });
     }
@@ -279,8 +282,10 @@ export class Listener {
       this.#report({ type: 'waiting', isReleased: this.#isReleased });
   }
 
-  #mustAsk({ target }: Intent) {
+  #mustAsk({ thread }: Notification, { target }: Intent) {
     if (!this.#asks) return false;
+    // Output that has been read is counted only a moment later, and a command's process can start within it.
+    if (!this.#askedThreads.has(thread)) return true;
     const { signs, hasUnreadOutput } = this.#asks;
     // In this order, since reading the output moves the count.
     if (hasUnreadOutput() || Atomics.load(signs, NEWS) !== this.#newsSeen) return true;
