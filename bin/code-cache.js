@@ -27,7 +27,7 @@ function runBundle(main, cacheFolder, command) {
     const source = `(function (exports, require, module, __filename, __dirname) {${fs.readFileSync(filename, 'utf8')}\n})`;
     const cacheFile = join(folder, `${command}-${id.slice(2)}.bin`);
     const cachedData = isUsable ? attempt(() => fs.readFileSync(cacheFile)) : undefined;
-    const script = new Script(source, { filename, cachedData });
+    const script = withDefaultFlags(() => new Script(source, { filename, cachedData }));
     if (isUsable && script.cachedDataRejected !== false) uncached.set(cacheFile, script);
     const module = { exports: {} };
     modules.set(id, module);
@@ -36,9 +36,18 @@ function runBundle(main, cacheFolder, command) {
   }
 
   process.on('exit', (code) => {
-    if (uncached.size > 0 && code <= FAILED_VERDICT) attempt(() => save(folder, uncached));
+    if (uncached.size > 0 && code <= FAILED_VERDICT)
+      attempt(() => withDefaultFlags(() => save(folder, uncached)));
   });
   load(`./${basename(main)}`);
+}
+
+/** Tells `src/platform/heap.ts`, which may have changed V8's flags. */
+function withDefaultFlags(work) {
+  process.emit('codeCache', true);
+  const result = work();
+  process.emit('codeCache', false);
+  return result;
 }
 
 /** Makes the folder before any turn, since a sandbox can only guard one that exists. False if it is another user's. */

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import {
   chownSync,
   existsSync,
+  globSync,
   readdirSync,
   statSync,
   truncateSync,
@@ -11,6 +12,7 @@ import {
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHECKOUT, chimera } from '../support/cli.ts';
+import { startServer } from '../support/server.ts';
 import { tempFolder, writeFiles } from '../support/tree.ts';
 
 function smallBundle() {
@@ -81,6 +83,19 @@ test.each(['.cache', '.cache/chimera/compiled'])(
     expect(existsSync(join(home, '.cache/chimera/compiled/made'))).toBe(false);
   },
 );
+
+test("a server, which changes V8's flags, still uses what the last one stored", async () => {
+  const [home, cwd] = [tempFolder(), tempFolder()];
+  async function storedAfterRun() {
+    const { client, stop } = await startServer(cwd, { env: { HOME: home } });
+    await client.doctor();
+    await stop();
+    return globSync(join(home, '.cache/chimera/compiled/*/*')).map((file) => [file, statSync(file).ctimeMs]);
+  }
+  const first = await storedAfterRun();
+  expect(first.length).toBeGreaterThan(3);
+  expect(await storedAfterRun()).toEqual(first);
+});
 
 test('a relative XDG_CACHE_HOME does not put it into the project', async () => {
   const [home, cwd] = [tempFolder(), tempFolder()];
