@@ -33,10 +33,9 @@ test('every list calls a pass stale when its receipt does, and the receipt marks
   const row = page.getByRole('listitem', { name: 'login' });
   await see(row).toContainText('Checks passed (stale)');
   const lists = [['sessions'], ['task', 'list'], ['log', '-C', (await client.tasks.list())[0].path]];
-  for (const { stdout } of await Promise.all(
-    lists.map((args) => chimera(args, { cwd: workspace, env: { CHIMERA_HOME: home } })),
-  ))
-    expect(stdout).toMatch(/passed.*\[stale/);
+  const printed = () =>
+    Promise.all(lists.map((args) => chimera(args, { cwd: workspace, env: { CHIMERA_HOME: home } })));
+  for (const { stdout } of await printed()) expect(stdout).toMatch(/passed.*\[stale/);
 
   const listed = async () =>
     [...(await client.sessions()), ...(await client.tasks.list())].map(
@@ -46,6 +45,7 @@ test('every list calls a pass stale when its receipt does, and the receipt marks
   await client.redo(revert_token, { paths: ['b.txt'] });
   await client.verify(turn_id);
   expect(await listed()).toEqual(['failed', 'failed']);
+  for (const { stdout } of await printed()) expect(stdout).toMatch(/failed(?!.*stale)/);
   await client.redo(revert_token);
   expect(await listed()).toEqual(['failed stale', 'failed stale']);
   await client.verify(turn_id);

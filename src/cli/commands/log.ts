@@ -32,12 +32,12 @@ export const log = (flags: Flags & { limit?: number; path?: string }) =>
 
 function logLine(receipt: Receipt) {
   const { turn_id, started_at, changes, hazards, stopped_reason } = receipt;
-  const verdict = shownVerdict(receipt);
+  const verdict = receipt.rechecked ?? shownVerdict(receipt);
   const tone = listedTone(verdict.state, verdict.stale);
   const remarks = joined(
     verdict.stale && 'stale',
     hazards.length > 0 && 'hazards',
-    verdict.tampering.length > 0 && 'tampering',
+    receipt.verdict.tampering.length > 0 && 'tampering',
     stopped_reason !== 'end_turn' && stopped_reason,
     undoStatus(receipt),
   );
