@@ -5,6 +5,7 @@ import type { Receipt } from '../contract/receipt.ts';
 import type { AgentPool } from '../executors/acp/pool.ts';
 import { checkpointOf } from '../executors/checkpoint.ts';
 import { writeLogProblem } from '../sandbox/confinement/backends/probe.ts';
+import { uncreatedPaths } from '../sandbox/confinement/missing-paths.ts';
 import { createMask } from '../sandbox/mask.ts';
 import { missedByMcpServers } from '../sandbox/mcp-variables.ts';
 import { describePosture } from '../sandbox/posture.ts';
@@ -185,6 +186,13 @@ export async function startTurn(
     for (const { code, message: text } of [...plan.notices, ...(replacement?.notices ?? [])])
       record.notice(code, text);
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
+    // Seatbelt allows a path by its name, whether it exists or not.
+    if (posture.sandbox.active && posture.sandbox.backend !== 'sandbox-exec')
+      for (const path of uncreatedPaths(settings.allow_write, workspace))
+        record.notice(
+          'allowed_path_missing',
+          sentence`${path} is allowed but does not exist, so commands cannot write there. Create it first, as a file or as a folder.`,
+        );
     const host = new Host(record, plan, inRegion, writes, network);
     writes?.begin();
     if (!early) context.onPosture?.(mask.text(posture.line));

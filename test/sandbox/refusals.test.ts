@@ -1,8 +1,8 @@
-import { chmodSync, chownSync, existsSync } from 'node:fs';
+import { chmodSync, chownSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { splitCommand } from '../../src/platform/argv.ts';
-import { chimeraJson } from '../support/cli.ts';
+import { chimera, chimeraJson } from '../support/cli.ts';
 import { startServer } from '../support/server.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { newHome, SANDBOXES, USERS } from './setting.ts';
@@ -61,6 +61,29 @@ test.each(USERS)(
     expect(
       ['.tool/allowed', '.tool/removed', '.other'].filter((path) => existsSync(join(home, path))),
     ).toEqual(['.tool/allowed']);
+  },
+);
+
+test.each(SANDBOXES)(
+  '%s, an allowed path that cannot be made is named, and works once it exists',
+  async (_, prefix) => {
+    const home = newHome();
+    const cwd = tempFolder();
+    const allowed = [join(home, '.tool'), join(home, 'out'), join(home, 'out/a.txt'), join(cwd, 'b.txt')];
+    const run = (script) =>
+      chimera(['exec', ...allowed.flatMap((path) => ['--allow-write', path]), '--', 'sh', '-ec', script], {
+        cwd,
+        prefix,
+      });
+    const named = ({ stderr }) => [...stderr.matchAll(/(\S+)\s+is\s+allowed\s+but/g)].map(([, path]) => path);
+    expect(named(await run('true'))).toEqual([allowed[0]]);
+    mkdirSync(allowed[0]);
+    expect(named(await run('touch ~/.tool/a ~/out/a.txt b.txt'))).toEqual([]);
+    expect([readText(home, '.tool/a'), readText(home, 'out/a.txt'), readText(cwd, 'b.txt')]).toEqual([
+      '',
+      '',
+      '',
+    ]);
   },
 );
 

@@ -1,7 +1,8 @@
 // Only what exists can be mounted, so a missing path that the user allows is made first.
 import { hash } from 'node:crypto';
 import { basename } from 'node:path';
-import { ifPresent, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import { isInside } from '../../platform/paths.ts';
+import { ifPresent, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
 import { sandboxStore } from './home-folders.ts';
 import type { Opening } from './narrowest-path.ts';
 import type { Rule } from './rules.ts';
@@ -19,3 +20,12 @@ export function whatToCreate(path: string): Rule['create'] {
   // A name with a dot in it may be meant as a file, which a folder there would spoil.
   return kind === 'file' ? kind : kind === 'folder' || !basename(path).includes('.');
 }
+
+/** The allowed paths that are missing and will not be made, where nothing around them is writable either. */
+export const uncreatedPaths = (allowed: string[], workspace: string) =>
+  allowed.filter(
+    (path) =>
+      !statIfPresent(path) &&
+      !whatToCreate(realPath(path) ?? path) &&
+      ![workspace, ...allowed].some((folder) => folder !== path && isInside(folder, path)),
+  );
