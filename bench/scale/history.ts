@@ -17,7 +17,7 @@ function repeatTurn(root: string, turns: ({ session_id?: string } & Partial<Ends
   const [{ seq, checkout_id }] = turnsIn(store, root);
   const [work] = store.operations.ofTurn(seq);
   const [first, state] = [store.turns.receipt(seq), store.turns.state<TurnState>(seq)];
-  const events = store.events.batch(seq, 0);
+  const events = [...store.events.batches(seq)].flat();
   const session = store.sessions.get(first.session_id)!;
   store.transaction(() => {
     for (const { session_id = session.id, before = work.before, after = work.after } of turns) {

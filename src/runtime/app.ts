@@ -11,7 +11,7 @@ import { notFound, usageError } from '../platform/errors.ts';
 import { sentence } from '../platform/sentence.ts';
 import type { SessionQuery } from '../store/sessions.ts';
 import { Store } from '../store/store.ts';
-import { followEvents } from '../turns/queries/follow-events.ts';
+import { followEvents, followEventTexts } from '../turns/queries/follow-events.ts';
 import { replyToQuestion } from '../turns/host/questions.ts';
 import { sessionDetail } from '../turns/queries/receipts.ts';
 import { commitCalls } from './commits.ts';
@@ -140,6 +140,9 @@ export function createApp({ workspace, onWait }: { workspace: string; onWait?():
     /** Batches of events, history first, up to `done`. */
     events: (turnId: string, { after = 0, signal }: { after?: number; signal?: AbortSignal } = {}) =>
       followEvents(store, findTurn(store, turnId), after, signal),
+    /** The same, with most data left as JSON text. */
+    eventTexts: (turnId: string, after: number, signal: AbortSignal) =>
+      followEventTexts(store, findTurn(store, turnId), after, signal),
     /** Does nothing for a turn that has ended. */
     cancel(turnId: string) {
       const { seq, phase } = findTurn(store, turnId);

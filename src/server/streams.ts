@@ -1,13 +1,10 @@
 import { isLong, jsonPieces } from '../platform/json-pieces.ts';
 import { withSentences } from '../platform/sentence.ts';
+import { PIECE_CHARACTERS } from '../platform/text-pieces.ts';
 
 const HEARTBEAT_MS = 15_000;
 
-export interface Message {
-  id?: number;
-  event: string;
-  data: unknown;
-}
+export type Message = { id?: number; event: string } & ({ data: unknown } | { json: string });
 
 type Source<T> = (signal: AbortSignal) => AsyncIterable<T>;
 
@@ -56,14 +53,17 @@ export function jsonResponse(answer: unknown, status?: number) {
 
 async function* framed(messages: Message[]) {
   let text = '';
-  for (const { id, event, data: bare } of messages) {
-    const data = withSentences(bare);
-    text += `${id === undefined ? '' : `id: ${id}\n`}event: ${event}\ndata: `;
-    if (isLong(data)) {
-      yield Buffer.from(text);
-      yield* jsonBytes(data);
-      text = '\n\n';
-    } else text += `${JSON.stringify(data)}\n\n`;
+  for (const message of messages) {
+    text += `${message.id === undefined ? '' : `id: ${message.id}\n`}event: ${message.event}\ndata: `;
+    if ('json' in message) text += message.json;
+    else
+      for (const piece of jsonPieces(withSentences(message.data))) {
+        text += piece;
+        if (text.length < PIECE_CHARACTERS) continue;
+        yield Buffer.from(text);
+        text = '';
+      }
+    text += '\n\n';
   }
   yield Buffer.from(text);
 }

@@ -8,6 +8,18 @@ import type { Sql } from './sql.ts';
 export type StoredEvent = NewEvent<Exclude<EventName, 'done'>> | { event: 'done'; data: null };
 export type LoggedEvent = Exclude<TurnEvent, { event: 'done' }> | { id: number; event: 'done'; data: null };
 
+/** An event with its data as it is stored. */
+export interface EventText {
+  id: number;
+  event: EventName;
+  json: string;
+}
+
+export function parseEvent({ id, event, json }: EventText) {
+  const data = JSON.parse(json);
+  return { id, event, data: event === 'changes' ? unpackChanges(data) : data } as LoggedEvent;
+}
+
 const BATCH = { events: 1000, characters: 1_000_000 };
 
 /** One numbered log per turn. The live stream, a reconnect and the history all read it. */
@@ -39,23 +51,14 @@ export class EventTable {
   }
 
   /** The next events after `after`, bounded in count and size. */
-  batch(seq: number, after: number): LoggedEvent[] {
-    const query = 'SELECT id, name, data FROM events WHERE turn_seq = ? AND id > ? ORDER BY id LIMIT ?';
-    const events: LoggedEvent[] = [];
+  batch(seq: number, after: number): EventText[] {
+    const query =
+      'SELECT id, name AS event, data AS json FROM events WHERE turn_seq = ? AND id > ? ORDER BY id LIMIT ?';
+    const events: EventText[] = [];
     let characters = 0;
-    for (const row of this.#sql.each<{ id: number; name: EventName; data: string }>(
-      query,
-      seq,
-      after,
-      BATCH.events,
-    )) {
-      const data = JSON.parse(row.data);
-      events.push({
-        id: row.id,
-        event: row.name,
-        data: row.name === 'changes' ? unpackChanges(data) : data,
-      } as LoggedEvent);
-      characters += row.data.length;
+    for (const row of this.#sql.each<EventText>(query, seq, after, BATCH.events)) {
+      events.push(row);
+      characters += row.json.length;
       if (characters > BATCH.characters) break;
     }
     if ((this.#charactersRead += characters) > BATCH.characters) keepHeapSmall();
@@ -64,7 +67,7 @@ export class EventTable {
 
   *batches(seq: number): Generator<LoggedEvent[]> {
     for (let events = this.batch(seq, 0); events.length > 0; events = this.batch(seq, events.at(-1)!.id))
-      yield events;
+      yield events.map(parseEvent);
   }
 
   replace(seq: number, id: number, data: unknown) {

@@ -16,7 +16,7 @@ import { eventStream, jsonResponse } from '../streams.ts';
 
 export function turnRoutes({ route, app, activity, workspaceOf }: Services) {
   const events = (turnId: string, after = 0) =>
-    eventStream((signal) => app.events(turnId, { after, signal }));
+    eventStream((signal) => app.eventTexts(turnId, after, signal));
   const start = (request: TurnRequest, signal?: AbortSignal) =>
     app.startTurn(request, {
       signal,
