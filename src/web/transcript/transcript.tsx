@@ -95,6 +95,9 @@ export function Transcript({ turns }: { turns: SessionTurn[] }) {
   }, []);
 
   useLayoutEffect(toEnd, [latest?.turn_id]);
+  // The observer above would see a turn's history a frame later, when its first rows have been drawn for nothing.
+  const hasHistory = latest !== undefined && latest.turn_id in timelines;
+  useLayoutEffect(() => void (pinned.current && toEnd()), [hasHistory]);
 
   const touch = (event: { timeStamp: number }) => (touchedAt.current = event.timeStamp);
   return (
