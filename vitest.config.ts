@@ -2,6 +2,7 @@ import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { NEW_GIT, RUNNERS } from './scripts/steps.js';
+import { quickStartOption } from './test/support/quick-start.ts';
 import { SlowestFirst } from './test/support/slowest-first.ts';
 
 const root = import.meta.dirname;
@@ -23,7 +24,12 @@ export default defineConfig({
       { extends: true, test: { name: 'vite', include: files.filter(needsVite) } },
     ],
     // The compile cache is for the workers. `isolate.ts` keeps it from the programs that tests start.
-    env: { NEW_GIT, RUNNERS, NODE_COMPILE_CACHE: join(root, 'node_modules/.cache/compiled-tests') },
+    env: {
+      NEW_GIT,
+      RUNNERS,
+      NODE_OPTIONS: quickStartOption(),
+      NODE_COMPILE_CACHE: join(root, 'node_modules/.cache/compiled-tests'),
+    },
     setupFiles: ['test/support/isolate.ts'],
     // Most tests wait on real processes and the disk, so it takes this many to keep two cores busy.
     maxWorkers: 5,

@@ -71,7 +71,8 @@ export async function installPackages(folder) {
 export const build = () =>
   together(tool('tsdown', ['--log-level', 'warn']), tool('vite', ['build', '--logLevel', 'warn']));
 
-const inCache = (name) => join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera', name);
+export const inCache = (name) =>
+  join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'chimera', name);
 
 /** The tests of git's reftable format need a git that has it, which many systems' own does not. */
 export const NEW_GIT = inCache('git-2.56');

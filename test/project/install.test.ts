@@ -39,6 +39,8 @@ async function install(source, scope, major, folder = tempFolder({ 'package.json
 
 beforeAll(async () => {
   Object.assign(process.env, downloads);
+  // The suite's start-up snapshot fits only the Node that runs it.
+  delete process.env.NODE_OPTIONS;
   const folder = tempFolder();
   const pack = ['pack', '--json', '--ignore-scripts', '--pack-destination', folder];
   [packed] = JSON.parse((await execute('npm', pack, { cwd: CHECKOUT })).stdout);

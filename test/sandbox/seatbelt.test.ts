@@ -1,18 +1,18 @@
 // sandbox-exec exists only on macOS. These tests read the profile, or have bubblewrap apply its file rules.
 import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { reachOf } from '../../src/sandbox/confinement/policy-rules.ts';
 import { seatbelt } from '../../src/sandbox/confinement/backends/seatbelt.ts';
 import { policyEnvironment } from '../../src/sandbox/confinement/variables.ts';
 import { AGENTS, startAgentLab } from '../support/agents.ts';
-import { chimera, chimeraJson } from '../support/cli.ts';
+import { BARE_PATH, chimera, chimeraJson } from '../support/cli.ts';
 import { scriptedAgent } from '../support/scripted-agent.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { attempts, newHome, policyFor, USERS, WITHOUT_NAMESPACES, withVariables } from './setting.ts';
 
 const AS_MACOS = { NODE_OPTIONS: `--import ${join(import.meta.dirname, 'as-macos.entry.ts')}` };
-const WITHOUT_AGENTS = { PATH: `${dirname(process.execPath)}:/usr/bin:/bin` };
+const WITHOUT_AGENTS = { PATH: BARE_PATH };
 
 test('M2, M3, M8: the profile follows the same policy, with the deciding rule last', () => {
   const home = newHome();

@@ -61,7 +61,10 @@ export async function startAgentLab({ normalUser = false, modelPort } = {}) {
 
   async function startRelay(prefix, from, to) {
     const [program, ...args] = [...prefix, ...RELAY, from, to];
-    const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'], env: { PATH: SYSTEM_PATH } });
+    const child = spawn(program, args, {
+      stdio: ['pipe', 'pipe', 'inherit'],
+      env: { PATH: SYSTEM_PATH, NODE_OPTIONS: process.env.NODE_OPTIONS },
+    });
     started.push(child);
     if (!(await child.stdout.take(1).toArray()).length)
       throw new Error(`${program} could not start a relay.`);
@@ -80,6 +83,7 @@ export async function startAgentLab({ normalUser = false, modelPort } = {}) {
     CHIMERA_HOME: join(folder, 'chimera'),
     CHIMERA_SERVER_TOKEN: 'lab-server-token',
     npm_config_update_notifier: 'false',
+    NODE_OPTIONS: process.env.NODE_OPTIONS,
   };
   for (const recipe of Object.values(recipes)) {
     Object.assign(env, recipe.env(MODEL_URL));

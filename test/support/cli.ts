@@ -1,8 +1,11 @@
 import { spawn } from 'node:child_process';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 export const CHECKOUT = join(import.meta.dirname, '../..');
 export const LAUNCHER = join(CHECKOUT, 'bin/chimera.js');
+
+/** No agent is on it. */
+export const BARE_PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
 
 /** A command prefix: uid 1000 with no capabilities, owning the caller's files, so that permission bits bind. */
 export const AS_NORMAL_USER = ['unshare', '--user', '--map-user=1000', '--map-group=1000'];
@@ -20,7 +23,13 @@ export const WITHOUT_WRITE_LOG = ['/usr/bin/python3', '-c', TAKE_LISTENER];
 /** Starts the built CLI. `prefix` wraps the command; `env` adds to the test's environment. */
 export function startChimera(args, { cwd, env, input, prefix = [] } = {}) {
   const [program, ...rest] = [...prefix, process.execPath, LAUNCHER, ...args];
-  const child = spawn(program, rest, { cwd: cwd ?? process.env.TEST_ROOT, env: { ...process.env, ...env } });
+  const added = env?.NODE_OPTIONS && {
+    NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ''} ${env.NODE_OPTIONS}`,
+  };
+  const child = spawn(program, rest, {
+    cwd: cwd ?? process.env.TEST_ROOT,
+    env: { ...process.env, ...env, ...added },
+  });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'])
     child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));

@@ -39,7 +39,14 @@ for (const [index, { row, wrapper, limitMs = 90_000 }] of runs.entries()) {
   const known_hosts = `${GIT_HOST} ${readFileSync(join(hosted, 'host-key.pub'))}`;
   writeFiles(home, { ...homeFiles(hosted), known_hosts });
   writeFiles(cwd, files);
-  const env = { PATH, HOME: home, HOSTED: hosted, ROW: `row-${index}`, NO_COLOR: '1' };
+  const env = {
+    PATH,
+    HOME: home,
+    HOSTED: hosted,
+    ROW: `row-${index}`,
+    NO_COLOR: '1',
+    NODE_OPTIONS: process.env.NODE_OPTIONS,
+  };
   // Without this pnpm locks in /tmp, under the name of uid 0, which is the real root's.
   const outside = ['env', `XDG_RUNTIME_DIR=${folder}`, 'sh', '-c'];
   const run = (script, [program, ...args] = outside) =>

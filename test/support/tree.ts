@@ -33,9 +33,9 @@ export const git = (folder, ...args) =>
 /** A new repository with `files` committed on main. */
 export function tempRepository(files) {
   const folder = tempFolder(files);
-  git(folder, 'init', '-q', '-b', 'main');
-  git(folder, 'add', '-A');
-  git(folder, 'commit', '-q', '--allow-empty', '-m', 'Start');
+  const script =
+    'git init -qb main; git add -A; git -c maintenance.auto=false commit -q --allow-empty -m Start';
+  execFileSync('sh', ['-ec', script], { cwd: folder, stdio: 'pipe' });
   return folder;
 }
 

@@ -9,7 +9,9 @@ import { NPM_RUNNERS } from '../verifier/turn.ts';
 import { stateOf } from './support.ts';
 
 const exporting = (name, value) => `export const ${name} = '${value}';`;
-const SERVE = 'setsid node serve.cjs 3000 >/dev/null 2>&1 & until [ -e 3000.listens ]; do sleep 0.05; done';
+// Codex runs a login shell, whose PATH may have another Node.
+const NODE = process.execPath;
+const SERVE = `setsid ${NODE} serve.cjs 3000 >/dev/null 2>&1 & until [ -e 3000.listens ]; do sleep 0.05; done`;
 const manifest = (fields) => JSON.stringify({ type: 'module', version: '1.0.0', ...fields });
 
 test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty pnpm monorepo, each with a server on port 3000; all are applied, one through a conflict, and undone', async () => {
@@ -47,7 +49,7 @@ test('Claude Code, Codex and Gemini CLI work at once in three tasks of a dirty p
   };
   const edit = (path, from, to) => [together({ read: join(cwd, path) }), { edit: join(cwd, path), from, to }];
   const report = (agent) => ({
-    shell: `(pwd; node packages/app/main.js; cat notes.md) > ${agent}.txt; printf ${agent} > page.txt; ${SERVE}`,
+    shell: `(pwd; ${NODE} packages/app/main.js; cat notes.md) > ${agent}.txt; printf ${agent} > page.txt; ${SERVE}`,
   });
   lab.script('claude', [
     ...edit('packages/lib/index.js', exporting('greeting', 'hello'), exporting('greeting', 'hi')),

@@ -1,6 +1,7 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import { expect as playwrightExpect } from '@playwright/test';
 import { afterAll, expect, onTestFinished } from 'vitest';
+import { BARE_PATH } from '../support/cli.ts';
 import { PIXEL_PNG } from '../support/pixel.ts';
 import { script, scriptedAgent } from '../support/scripted-agent.ts';
 import { startServer } from '../support/server.ts';
@@ -76,7 +77,7 @@ export async function openScreen({ files = failingProject, config = {}, agent = 
   const settings = { agent_command: agent ? scriptedAgent(agent) : undefined, verify: false, ...config };
   const home = tempFolder({ 'config.jsonc': JSON.stringify(settings) });
   const start = (port) =>
-    startServer(workspace, { port, env: { CHIMERA_HOME: home, PATH: '/usr/bin:/bin', ...env } });
+    startServer(workspace, { port, env: { CHIMERA_HOME: home, PATH: BARE_PATH, ...env } });
   const server = await start();
   return {
     workspace,
