@@ -285,3 +285,23 @@ test('a long turn keeps to its end, draws only what is in sight, and lets the re
   await page.reload();
   await see(receipts).toBeInViewport();
 });
+
+test("a conversation waits a moment for its last turn's events, and opens without them if they are slow", async () => {
+  const { send, transcript, receipts, message, page } = await openScreen();
+  await send({ tool: 'Read a file', kind: 'read' }, { say: 'Finished' });
+  await see(receipts).toBeVisible();
+  const released = Promise.withResolvers();
+  await page.route('**/turns/*/events*', (route) => released.promise.then(() => route.continue()));
+  await page.clock.install({ time: 0 });
+  await page.clock.pauseAt(Date.now());
+  await page.reload();
+  await see(message).toBeVisible();
+  expect(await transcript.count()).toBe(0);
+
+  await page.clock.resume();
+  await see(receipts).toBeInViewport();
+  const call = transcript.getByText('Read a file', { exact: true });
+  expect(await call.count()).toBe(0);
+  released.resolve();
+  await see(call).toBeInViewport();
+});

@@ -1,5 +1,5 @@
 import { ArrowDown, ChevronsUpDown } from 'lucide-react';
-import { useLayoutEffect, useMemo, useRef, useState } from 'react';
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { Virtualizer } from 'virtua';
 import type { SessionTurn } from '../../client/index.ts';
 import { t } from '../i18n/language.ts';
@@ -50,7 +50,7 @@ function RowView({ row, latest }: { row: Row; latest: boolean }) {
 
 const NEAR_END_PX = 24;
 
-export function Transcript({ turns }: { turns: SessionTurn[] }) {
+function RowList({ turns }: { turns: SessionTurn[] }) {
   const timelines = useTimelines();
   const folds = useFolds();
   const latest = turns.at(-1);
@@ -95,9 +95,6 @@ export function Transcript({ turns }: { turns: SessionTurn[] }) {
   }, []);
 
   useLayoutEffect(toEnd, [latest?.turn_id]);
-  // The observer above would see a turn's history a frame later, when its first rows have been drawn for nothing.
-  const hasHistory = latest !== undefined && latest.turn_id in timelines;
-  useLayoutEffect(() => void (pinned.current && toEnd()), [hasHistory]);
 
   const touch = (event: { timeStamp: number }) => (touchedAt.current = event.timeStamp);
   return (
@@ -142,4 +139,19 @@ export function Transcript({ turns }: { turns: SessionTurn[] }) {
       )}
     </div>
   );
+}
+
+const HISTORY_WAIT_MS = 300;
+
+/** Opens with the last turn's events, which would push away rows that were drawn before them. */
+export function Transcript({ turns }: { turns: SessionTurn[] }) {
+  const latest = turns.at(-1);
+  const isComplete = useTimelines((timelines) => !latest?.receipt || latest.turn_id in timelines);
+  const [hasOpened, setHasOpened] = useState(isComplete);
+  if (isComplete && !hasOpened) setHasOpened(true);
+  useEffect(() => {
+    const timer = setTimeout(setHasOpened, HISTORY_WAIT_MS, true);
+    return () => clearTimeout(timer);
+  }, []);
+  return hasOpened ? <RowList turns={turns} /> : <div className="flex-1" />;
 }
