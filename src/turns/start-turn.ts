@@ -188,7 +188,7 @@ export async function startTurn(
     if (before.uncovered.length > 0) record.notice('uncovered', describeUncovered(before.uncovered));
     // Seatbelt allows a path by its name, whether it exists or not.
     if (posture.sandbox.active && posture.sandbox.backend !== 'sandbox-exec')
-      for (const path of uncreatedPaths(settings.allow_write, workspace))
+      for (const path of uncreatedPaths(settings, workspace))
         record.notice(
           'allowed_path_missing',
           sentence`${path} is allowed but does not exist, so commands cannot write there. Create it first, as a file or as a folder.`,

@@ -2,7 +2,7 @@ import { chmodSync, chownSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { splitCommand } from '../../src/platform/argv.ts';
-import { chimera, chimeraJson } from '../support/cli.ts';
+import { AS_NORMAL_USER, chimera, chimeraJson } from '../support/cli.ts';
 import { startServer } from '../support/server.ts';
 import { git, readText, tempFolder, tempRepository } from '../support/tree.ts';
 import { newHome, SANDBOXES, USERS } from './setting.ts';
@@ -64,6 +64,8 @@ test.each(USERS)(
   },
 );
 
+const named = ({ stderr }) => [...stderr.matchAll(/(\S+)\s+is\s+allowed\s+but/g)].map(([, path]) => path);
+
 test.each(SANDBOXES)(
   '%s, an allowed path that cannot be made is named, and works once it exists',
   async (_, prefix) => {
@@ -75,7 +77,6 @@ test.each(SANDBOXES)(
         cwd,
         prefix,
       });
-    const named = ({ stderr }) => [...stderr.matchAll(/(\S+)\s+is\s+allowed\s+but/g)].map(([, path]) => path);
     expect(named(await run('true'))).toEqual([allowed[0]]);
     mkdirSync(allowed[0]);
     expect(named(await run('touch ~/.tool/a ~/out/a.txt b.txt'))).toEqual([]);
@@ -86,6 +87,19 @@ test.each(SANDBOXES)(
     ]);
   },
 );
+
+test('a missing path is named too where its folder is read-only, or where only the checks may write it', async () => {
+  const home = newHome();
+  mkdirSync(join(home, 'locked'), 0o555);
+  const [locked, forChecks] = [join(home, 'locked/out'), join(home, '.tool')];
+  const run = (...flags) =>
+    chimera(['exec', '--allow-write', locked, '--verifier-allow-write', forChecks, ...flags, '--', 'true'], {
+      cwd: tempFolder(),
+      prefix: AS_NORMAL_USER,
+    });
+  expect(named(await run())).toEqual([locked, forChecks]);
+  expect(named(await run('--no-verify'))).toEqual([locked]);
+});
 
 test('the program is told why, and no line opens the whole home folder', async () => {
   const home = newHome();

@@ -1,8 +1,10 @@
 // Only what exists can be mounted, so a missing path that the user allows is made first.
 import { hash } from 'node:crypto';
+import { constants } from 'node:fs';
 import { basename } from 'node:path';
-import { isInside } from '../../platform/paths.ts';
-import { ifPresent, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import { foldersUpward, isInside } from '../../platform/paths.ts';
+import { ifPresent, mayAccess, realPath, smallFileText, statIfPresent } from '../../platform/real-path.ts';
+import type { Settings } from '../../platform/settings.ts';
 import { sandboxStore } from './home-folders.ts';
 import type { Opening } from './narrowest-path.ts';
 import type { Rule } from './rules.ts';
@@ -21,11 +23,22 @@ export function whatToCreate(path: string): Rule['create'] {
   return kind === 'file' ? kind : kind === 'folder' || !basename(path).includes('.');
 }
 
+function willBeCreated(path: string) {
+  const nearest = foldersUpward(path).find(statIfPresent)!;
+  return whatToCreate(path) && mayAccess(`${nearest}/`, constants.W_OK | constants.X_OK);
+}
+
 /** The allowed paths that are missing and will not be made, where nothing around them is writable either. */
-export const uncreatedPaths = (allowed: string[], workspace: string) =>
+const uncreatedAmong = (allowed: string[], workspace: string) =>
   allowed.filter(
     (path) =>
       !statIfPresent(path) &&
-      !whatToCreate(realPath(path) ?? path) &&
+      !willBeCreated(realPath(path) ?? path) &&
       ![workspace, ...allowed].some((folder) => folder !== path && isInside(folder, path)),
   );
+
+export const uncreatedPaths = ({ allow_write, verifier, verify }: Settings, workspace: string) =>
+  new Set([
+    ...uncreatedAmong(allow_write, workspace),
+    ...(verify === false ? [] : uncreatedAmong([...allow_write, ...verifier.allow_write], workspace)),
+  ]);
