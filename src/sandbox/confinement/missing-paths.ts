@@ -29,16 +29,13 @@ function willBeCreated(path: string) {
 }
 
 /** The allowed paths that are missing and will not be made, where nothing around them is writable either. */
-const uncreatedAmong = (allowed: string[], workspace: string) =>
-  allowed.filter(
-    (path) =>
-      !statIfPresent(path) &&
-      !willBeCreated(realPath(path) ?? path) &&
-      ![workspace, ...allowed].some((folder) => folder !== path && isInside(folder, path)),
-  );
-
-export const uncreatedPaths = ({ allow_write, verifier, verify }: Settings, workspace: string) =>
-  new Set([
-    ...uncreatedAmong(allow_write, workspace),
-    ...(verify === false ? [] : uncreatedAmong([...allow_write, ...verifier.allow_write], workspace)),
-  ]);
+export function uncreatedPaths({ allow_write, verifier, verify }: Settings, workspace: string) {
+  const among = (allowed: string[]) =>
+    allowed.filter(
+      (path) =>
+        !statIfPresent(path) &&
+        !willBeCreated(realPath(path) ?? path) &&
+        ![workspace, ...allow_write, ...allowed].some((folder) => folder !== path && isInside(folder, path)),
+    );
+  return new Set([...among(allow_write), ...among(verify === false ? [] : verifier.allow_write)]);
+}
